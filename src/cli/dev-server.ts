@@ -1,0 +1,95 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { convertV4MiniflareOptions, Miniflare, type V4WorkerOptions } from 'miniflare'
+import { parse } from 'smol-toml'
+
+export const PACKAGE_ROOT: string = join(import.meta.dirname, '../..')
+
+/** The parts of `wrangler.toml` that a local server needs. */
+interface WranglerFile {
+  name: string
+  main: string
+  compatibility_date: string
+  compatibility_flags: string[]
+  durable_objects: { bindings: { name: string; class_name: string }[] }
+  kv_namespaces: { binding: string }[]
+  r2_buckets: { binding: string }[]
+  queues: {
+    producers: { binding: string; queue: string }[]
+    consumers: {
+      queue: string
+      max_batch_size: number
+      max_batch_timeout: number
+      max_retries?: number
+      dead_letter_queue?: string
+    }[]
+  }
+}
+
+export interface DevServerOptions {
+  /** 0 takes any free port. */
+  port: number
+  /** Where state is kept. Without it, state ends with the server. */
+  stateDir?: string
+  /** The Worker's secrets and variables. */
+  vars: Record<string, string>
+  onLog(line: string): void
+  /** Changes the Worker's script or bindings before it starts. */
+  adjust?(worker: V4WorkerOptions): V4WorkerOptions
+}
+
+export interface DevServer {
+  url: string
+  miniflare: Miniflare
+  close(): Promise<void>
+}
+
+/** Serves the built Worker in workerd on 127.0.0.1, with the bindings that `wrangler.toml` declares. */
+export async function startDevServer(options: DevServerOptions): Promise<DevServer> {
+  const worker = workerOptions(options.vars)
+  const miniflare = new Miniflare(
+    convertV4MiniflareOptions({
+      host: '127.0.0.1',
+      port: options.port,
+      cf: false,
+      resourcePersistencePath: options.stateDir,
+      handleStructuredLogs: ({ message }) => options.onLog(message),
+      workers: [options.adjust?.(worker) ?? worker],
+    }),
+  )
+  try {
+    return { url: (await miniflare.ready).origin, miniflare, close: () => miniflare.dispose() }
+  } catch (error) {
+    await miniflare.dispose().catch(() => undefined)
+    throw error
+  }
+}
+
+function workerOptions(vars: Record<string, string>): V4WorkerOptions {
+  const file = parse(readFileSync(join(PACKAGE_ROOT, 'wrangler.toml'), 'utf8')) as unknown as WranglerFile
+  return {
+    name: file.name,
+    modules: [{ type: 'ESModule', path: join(PACKAGE_ROOT, file.main) }],
+    modulesRoot: PACKAGE_ROOT,
+    compatibilityDate: file.compatibility_date,
+    compatibilityFlags: file.compatibility_flags,
+    bindings: vars,
+    durableObjects: Object.fromEntries(
+      file.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
+    ),
+    kvNamespaces: file.kv_namespaces.map(({ binding }) => binding),
+    r2Buckets: file.r2_buckets.map(({ binding }) => binding),
+    queueProducers: Object.fromEntries(file.queues.producers.map(({ binding, queue }) => [binding, queue])),
+    queueConsumers: Object.fromEntries(
+      file.queues.consumers.map((consumer) => [
+        consumer.queue,
+        {
+          maxBatchSize: consumer.max_batch_size,
+          maxBatchTimeout: consumer.max_batch_timeout,
+          maxRetries: consumer.max_retries,
+          deadLetterQueue: consumer.dead_letter_queue,
+        },
+      ]),
+    ),
+  }
+}

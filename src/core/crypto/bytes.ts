@@ -1,0 +1,10 @@
+const encoder = new TextEncoder()
+const decoder = new TextDecoder()
+
+export function utf8(text: string): Uint8Array<ArrayBuffer> {
+  return encoder.encode(text) as Uint8Array<ArrayBuffer>
+}
+
+export function fromUtf8(bytes: Uint8Array | ArrayBuffer): string {
+  return decoder.decode(bytes)
+}

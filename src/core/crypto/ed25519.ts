@@ -1,0 +1,91 @@
+import { getPublicKeyAsync, Point, signAsync, verifyAsync } from '@noble/ed25519'
+import { concatBytes, hexToBytes } from '@noble/hashes/utils.js'
+import { base64urlnopad } from '@scure/base'
+import { utf8 } from './bytes.ts'
+import { canonicalize } from './jcs.ts'
+
+type Bytes = Uint8Array<ArrayBuffer>
+
+export interface Signer {
+  kid: string
+  /** Unpadded base64url. */
+  publicKey: string
+  sign(message: Uint8Array): Promise<Uint8Array>
+}
+
+export type Verifier = (message: Uint8Array, signature: Uint8Array) => Promise<boolean>
+
+export interface PublicJwk {
+  kty: 'OKP'
+  crv: 'Ed25519'
+  kid: string
+  x: string
+  alg: 'EdDSA'
+  use: 'sig'
+}
+
+const ALGORITHM = 'Ed25519'
+const SEED_BYTES = 32
+const SIGNATURE_BYTES = 64
+/** RFC 8410: what stands before a raw seed in a PKCS #8 key. */
+const PKCS8_PREFIX = '302e020100300506032b657004220420'
+
+/** Signs with WebCrypto where the runtime has Ed25519, and otherwise with noble. The bytes are the same. */
+export async function createSigner(kid: string, seed: Uint8Array): Promise<Signer> {
+  if (seed.length !== SEED_BYTES) throw new TypeError(`An Ed25519 seed is ${SEED_BYTES} bytes, not ${seed.length}.`)
+  const pkcs8 = concatBytes(hexToBytes(PKCS8_PREFIX), seed) as Bytes
+  const native = await crypto.subtle.importKey('pkcs8', pkcs8, ALGORITHM, false, ['sign']).catch(() => null)
+  return {
+    kid,
+    publicKey: base64urlnopad.encode(await getPublicKeyAsync(seed)),
+    sign: async (message) =>
+      native ? new Uint8Array(await crypto.subtle.sign(ALGORITHM, native, message as Bytes)) : signAsync(message, seed),
+  }
+}
+
+/** Whether this is a canonical curve point of large order. A small-order key would verify any message. */
+export function isSoundPublicKey(publicKey: string): boolean {
+  try {
+    return !Point.fromBytes(base64urlnopad.decode(publicKey), false).isSmallOrder()
+  } catch {
+    return false
+  }
+}
+
+/** Null where the key is not sound. WebCrypto would accept a small-order key, so that is checked first. */
+export async function createVerifier(publicKey: string): Promise<Verifier | null> {
+  if (!isSoundPublicKey(publicKey)) return null
+  const raw = base64urlnopad.decode(publicKey) as Bytes
+  const native = await crypto.subtle.importKey('raw', raw, ALGORITHM, false, ['verify']).catch(() => null)
+  return async (message, signature) => {
+    if (signature.length !== SIGNATURE_BYTES) return false
+    return native
+      ? crypto.subtle.verify(ALGORITHM, native, signature as Bytes, message as Bytes)
+      : verifyAsync(signature, message, raw, { zip215: false })
+  }
+}
+
+/** A signature over text, in unpadded base64url. */
+export async function signText(signer: Signer, text: string): Promise<string> {
+  return base64urlnopad.encode(await signer.sign(utf8(text)))
+}
+
+export async function verifyText(verifier: Verifier | null, text: string, signature: string): Promise<boolean> {
+  try {
+    return verifier !== null && (await verifier(utf8(text), base64urlnopad.decode(signature)))
+  } catch {
+    return false
+  }
+}
+
+export function signCanonical(signer: Signer, payload: unknown): Promise<string> {
+  return signText(signer, canonicalize(payload))
+}
+
+export async function verifyCanonical(publicKey: string, payload: unknown, signature: string): Promise<boolean> {
+  return verifyText(await createVerifier(publicKey), canonicalize(payload), signature)
+}
+
+export function publicJwk(kid: string, publicKey: string): PublicJwk {
+  return { kty: 'OKP', crv: 'Ed25519', kid, x: publicKey, alg: 'EdDSA', use: 'sig' }
+}

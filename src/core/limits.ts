@@ -1,0 +1,7 @@
+// Limits that more than one part of the gateway holds to. The others stand beside the code that enforces them.
+
+export const MAX_ARGS_BYTES: number = 1024 * 1024
+export const MAX_ARGS_DEPTH = 64
+export const MAX_RESULT_BYTES: number = 8 * 1024 * 1024
+export const MAX_RECORD_BYTES: number = 16 * 1024
+export const MAX_WAIT_SECONDS = 25

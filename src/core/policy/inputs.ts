@@ -1,0 +1,54 @@
+// All that a verdict depends on besides the policy and the catalogue. It is recorded whole, so it can be judged again.
+import type { Dimension, DimensionValue, KnownValue, Origin } from './vocabulary.ts'
+
+/** The signals that feed a dimension. */
+export interface DimensionSignals {
+  op?: KnownValue<'operation'>
+  data_class?: KnownValue<'data_class'>
+  destination?: KnownValue<'destination'>
+  recipient_external?: boolean
+  record_count?: number
+  recipient_count?: number
+  /** In minor units. */
+  amount?: number
+  reversible?: boolean
+  reversibility?: KnownValue<'reversibility'>
+}
+
+/** What reducing a call found in it. */
+export interface CallFacts {
+  signals: DimensionSignals
+  /** The dimensions whose signals are a model's claim. */
+  inferred?: Dimension[]
+  currency?: string
+  amount_unreadable?: true
+  /** The rules whose `when` was true, and those whose `when` failed. */
+  when?: { true?: string[]; error?: string[] }
+}
+
+/** What the session had released before this call. */
+export interface SessionContext {
+  operations: DimensionValue<'operation'>[]
+  data_classes: DimensionValue<'data_class'>[]
+  /** Those of the policy's `after` and `not_after` tool patterns that an earlier tool matched. */
+  tools: string[]
+}
+
+/** An admin's statement that lifts the policy's unlocked rules for a time. */
+export interface WindowRef {
+  kind: 'shadow' | 'break_glass'
+  id: string
+}
+
+/** Absent members mean that the call has no such anchors. */
+export interface CallOrigins {
+  /** The least trusted origin among the call's anchors. */
+  origin?: Origin
+}
+
+export interface DecisionInputs extends CallFacts, CallOrigins {
+  tool: string
+  agent: string
+  context: SessionContext
+  window?: WindowRef
+}

@@ -1,0 +1,29 @@
+/** The five dimensions in their fixed order, each with its values besides `unknown`. */
+export const DIMENSIONS = {
+  operation: ['read', 'write', 'send', 'delete', 'execute'],
+  data_class: ['none', 'operational', 'financial', 'credential', 'personal'],
+  destination: ['none', 'internal', 'external', 'third_party'],
+  magnitude: ['none', 'single', 'bulk'],
+  reversibility: ['reversible', 'costly', 'terminal'],
+} as const
+
+export type Dimension = keyof typeof DIMENSIONS
+export type KnownValue<D extends Dimension> = (typeof DIMENSIONS)[D][number]
+export type DimensionValue<D extends Dimension> = KnownValue<D> | 'unknown'
+
+/** Where a dimension's value came from, weakest first. */
+export const SOURCES = ['unknown', 'derived', 'inferred', 'catalogued', 'declared'] as const
+export type Source = (typeof SOURCES)[number]
+
+export type Classification = { [D in Dimension]: { value: DimensionValue<D>; source: Source } }
+
+/** Where a session first met an anchor, most trusted first. */
+export const ORIGINS = ['request', 'perimeter', 'field', 'unseen', 'prose'] as const
+export type Origin = (typeof ORIGINS)[number]
+
+/** Most lenient first. */
+export const VERDICTS = ['ALLOW', 'STEP_UP', 'MODIFY', 'DEFER', 'DENY'] as const
+export type Verdict = (typeof VERDICTS)[number]
+
+export const EFFECTS = ['enforced', 'advisory'] as const
+export type Effect = (typeof EFFECTS)[number]

@@ -1,0 +1,35 @@
+import type { TenantConfig } from '../core/config/tenant-file.ts'
+import type { Signer } from '../core/crypto/ed25519.ts'
+import type { Mac } from '../core/crypto/mac.ts'
+import type { Catalogue } from '../core/policy/catalogue.ts'
+import type { CompiledPolicy } from '../core/policy/compile.ts'
+import type { WindowRef } from '../core/policy/inputs.ts'
+import type { Edge } from '../core/reduce/edge.ts'
+
+export type Stop = { scope: 'tenant' } | { scope: 'agent' | 'tool'; name: string }
+
+/** A shadow or break-glass window. */
+export interface PolicyWindow extends WindowRef {
+  startsAt: number
+  endsAt: number
+  /** Where given, the window covers only this agent. */
+  agent?: string
+}
+
+/** One version of a tenant, as the gate needs it. */
+export interface Tenant {
+  id: string
+  config: TenantConfig
+  policy: CompiledPolicy
+  catalogue: Catalogue
+  edge: Edge
+  stops: readonly Stop[]
+  windows: readonly PolicyWindow[]
+  signer: Signer
+  /** The text key of anchor tokens and shown-text digests. */
+  pseudonymSecret: string
+  /** Keyed by a secret that never rotates. Every use starts its message with its own label. */
+  mac: Mac
+  /** Seals held arguments, replayable results and sessions' secrets. */
+  vaultKey: Uint8Array
+}

@@ -1,0 +1,3 @@
+export default {
+  fetch: (): Response => Response.json({ status: 'ok' }),
+}

@@ -1,0 +1,33 @@
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { AddressInfo } from 'node:net'
+import { text } from 'node:stream/consumers'
+
+/** Listens on a free loopback port. */
+export async function listen(handle: (request: IncomingMessage, response: ServerResponse) => unknown) {
+  const server = createServer(handle)
+  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve))
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    close: () => new Promise<void>((resolve) => server.close(() => resolve()).closeAllConnections()),
+  }
+}
+
+export interface Received {
+  method: string
+  path: string
+  headers: IncomingMessage['headers']
+  body: string
+}
+
+/** A server that keeps what it is sent, and answers with a `Response` or a JSON value (by default, an echo). */
+export async function recordingServer(answer: (request: Received) => unknown = ({ body }) => JSON.parse(body || '{}')) {
+  const received: Received[] = []
+  const server = await listen(async (request, response) => {
+    const seen = { method: request.method!, path: request.url!, headers: request.headers, body: await text(request) }
+    received.push(seen)
+    const given = await answer(seen)
+    const reply = given instanceof Response ? given : Response.json(given)
+    response.writeHead(reply.status, Object.fromEntries(reply.headers)).end(Buffer.from(await reply.arrayBuffer()))
+  })
+  return { ...server, received }
+}

@@ -1,0 +1,25 @@
+import { cloudflareTest } from '@cloudflare/vitest-plugin'
+import { defineConfig } from 'vitest/config'
+import { TEST_SECRETS } from './test/support/secrets.ts'
+
+const timeouts = { testTimeout: 60_000, hookTimeout: 60_000 }
+
+export default defineConfig({
+  test: {
+    globalSetup: ['test/support/build-worker.ts'],
+    maxWorkers: 3,
+    projects: [
+      { test: { name: 'node', include: ['test/**/*.test.ts'], exclude: ['test/**/*.workerd.test.ts'], ...timeouts } },
+      {
+        plugins: [
+          cloudflareTest({
+            wrangler: { configPath: 'wrangler.toml' },
+            remoteBindings: false,
+            miniflare: { bindings: TEST_SECRETS },
+          }),
+        ],
+        test: { name: 'workerd', include: ['test/**/*.workerd.test.ts'], ...timeouts },
+      },
+    ],
+  },
+})
