@@ -1,0 +1,34 @@
+import * as z from 'zod'
+import { identifier } from './fields.ts'
+
+export const WEBHOOK_EVENTS = [
+  'approval.requested',
+  'approval.decided',
+  'action.ended',
+  'budget.exceeded',
+  'breaker.opened',
+] as const
+export type WebhookEventType = (typeof WEBHOOK_EVENTS)[number]
+
+const MAX_WEBHOOKS = 16
+
+const webhookSchema = z.strictObject({
+  url: z.url({ protocol: /^https?$/, error: 'must be an https URL' }).max(2048),
+  events: z
+    .array(z.enum(WEBHOOK_EVENTS))
+    .min(1)
+    .default([...WEBHOOK_EVENTS]),
+  secret: identifier.describe('The name of the tenant secret that signs each delivery.'),
+})
+
+export const webhooksSchema = z
+  .array(webhookSchema)
+  .max(MAX_WEBHOOKS)
+  .superRefine((webhooks, context) => {
+    for (const [index, { url }] of webhooks.entries()) {
+      if (webhooks.findIndex((other) => other.url === url) === index) continue
+      context.addIssue({ code: 'custom', path: [index, 'url'], message: 'is listed twice; give it one list of events' })
+    }
+  })
+
+export type Webhook = z.output<typeof webhookSchema>

@@ -1,0 +1,41 @@
+export interface Clock {
+  now(): number
+  /** A timer, which a restart forgets. Returns the function that cancels it. */
+  after(ms: number, run: () => void): () => void
+  /** Sets the object's one alarm, which outlives a restart. */
+  setAlarm(at: number): void
+}
+
+/** Keeps an object's one alarm at the earliest time that anything is due, setting it as seldom as it can. */
+export class Alarm {
+  readonly #clock: Clock
+  readonly #nextDue: () => number
+  /** Unknown after a restart and once the alarm has rung. */
+  #setFor: number | undefined
+
+  /** `nextDue` looks at all of the object's duties, and gives `Infinity` where there are none. */
+  constructor(clock: Clock, nextDue: () => number) {
+    this.#clock = clock
+    this.#nextDue = nextDue
+  }
+
+  ringBy(at: number): void {
+    if (this.#setFor !== undefined && this.#setFor <= at) return
+    this.#set(this.#setFor === undefined ? Math.min(at, this.#nextDue()) : at)
+  }
+
+  /** Call when the alarm's work is done, whether or not it succeeded. */
+  reset(notBefore: number): void {
+    this.#set(Math.max(notBefore, this.#nextDue()))
+  }
+
+  /** Call when the alarm rings, and after a failed transaction, which may have undone the last setting. */
+  forget(): void {
+    this.#setFor = undefined
+  }
+
+  #set(at: number): void {
+    if (at !== Number.POSITIVE_INFINITY) this.#clock.setAlarm(at)
+    this.#setFor = at
+  }
+}

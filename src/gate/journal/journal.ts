@@ -1,0 +1,150 @@
+import { SECOND } from '../../core/duration.ts'
+import type { RecordDetail } from '../../core/evidence/record.ts'
+import { Alarm, type Clock } from '../clock.ts'
+import { type ChainName, type Draft, extendChain, type Head, headAfter } from './chain.ts'
+import { type Courier, Outbox } from './outbox.ts'
+import type { Confirmation } from './parcel.ts'
+import type { JournalStore, Notices } from './store.ts'
+
+export interface JournalPorts {
+  store: JournalStore
+  clock: Clock
+  courier: Courier
+}
+
+/** The object that a journal lives in. They share its one alarm. */
+export interface JournalOwner {
+  /** When the owner next has work for the alarm, or `Infinity`. */
+  nextDue(): number
+  /** A transaction failed. It may or may not have committed, so whatever was cached must be read again. */
+  forget(): void
+}
+
+export interface StoredRecord {
+  position: number
+  /** RFC 8785 text. */
+  body: string
+  /** Null once erased. */
+  detail: RecordDetail | null
+}
+
+/** Long enough for a burst of calls to share one queue message. */
+const FLUSH_DELAY_MS = 400
+const MAX_COMMITS_READ = 1000
+
+/** One hash chain and its delivery. Sessions and tenants each keep one. */
+export class Journal {
+  readonly name: ChainName
+  readonly #store: JournalStore
+  readonly #clock: Clock
+  readonly #owner: JournalOwner
+  readonly #outbox: Outbox
+  readonly #alarm: Alarm
+  #head: Head | undefined
+  #flushIsTimed = false
+
+  constructor(name: ChainName, ports: JournalPorts, owner: JournalOwner) {
+    this.name = name
+    this.#store = ports.store
+    this.#clock = ports.clock
+    this.#owner = owner
+    this.#outbox = new Outbox(name, ports, () => this.head.next)
+    this.#alarm = new Alarm(ports.clock, () => Math.min(this.#outbox.nextDue(), owner.nextDue()))
+  }
+
+  get head(): Head {
+    this.#head ??= headAfter(this.#store.last())
+    return this.#head
+  }
+
+  /** The time that a record written now would carry. It never falls, even where the clock does. */
+  now(): number {
+    return Math.max(this.#clock.now(), this.head.at)
+  }
+
+  /** The first position that a destination has yet to confirm. Commits from there on must be kept. */
+  get oldestUndelivered(): number {
+    return this.#outbox.oldestNeeded
+  }
+
+  /** Runs `work` atomically. The alarm is set in the same transaction, so no crash leaves a record unwatched. */
+  transaction(work: () => void): void {
+    this.#guarded(() =>
+      this.#store.transaction(() => {
+        work()
+        this.#alarm.ringBy(this.#outbox.nextDue())
+      }),
+    )
+    this.#flushSoon()
+  }
+
+  /** Appends records as one commit. Only inside `transaction`. */
+  append(drafts: readonly Draft[], notices: Notices = {}, at: number = this.now()): Head {
+    const position = this.head.next
+    const { bodies, details, head } = extendChain(this.name, this.head, at, drafts)
+    this.#store.insert({ position, at, bodies, details, notices })
+    this.#head = head
+    for (const destination of Object.keys(notices)) this.#outbox.expect(destination, position)
+    return head
+  }
+
+  /** Makes sure that the alarm rings no later than `at`. */
+  wakeBy(at: number): void {
+    this.#alarm.ringBy(at)
+  }
+
+  confirm(confirmation: Confirmation): void {
+    this.#guarded(() => {
+      this.#outbox.confirm(confirmation)
+      this.#alarm.ringBy(this.#outbox.nextDue())
+    })
+    if (this.#outbox.hasUnsent) this.#flushSoon()
+  }
+
+  /** The records of up to 1,000 commits from `from` on, ending before `to`. Purged ones are left out. */
+  records(from: number, to: number = this.head.next): StoredRecord[] {
+    return this.#store
+      .detailedCommits(from, Math.max(0, Math.min(to - from, MAX_COMMITS_READ)))
+      .flatMap(({ position, bodies, details }) =>
+        bodies.map((body, index) => ({ position: position + index, body, detail: details?.[index] ?? null })),
+      )
+      .filter(({ position }) => position >= from && position < to)
+  }
+
+  /** The alarm's handler: the owner's work, then delivery. The platform retries only six times, so it sets itself. */
+  async onAlarm(work: () => Promise<void> | void): Promise<void> {
+    this.#alarm.forget()
+    let pause = 0
+    try {
+      await work()
+    } catch (error) {
+      pause = 5 * SECOND
+      throw error
+    } finally {
+      await this.#outbox.flush()
+      this.#alarm.reset(this.#clock.now() + pause)
+    }
+  }
+
+  #guarded(write: () => void): void {
+    try {
+      write()
+    } catch (error) {
+      this.#head = undefined
+      this.#outbox.forget()
+      this.#alarm.forget()
+      this.#owner.forget()
+      throw error
+    }
+  }
+
+  /** A timer costs nothing and an alarm costs a write, so the alarm is only the backstop. */
+  #flushSoon(): void {
+    if (this.#flushIsTimed) return
+    this.#flushIsTimed = true
+    this.#clock.after(FLUSH_DELAY_MS, () => {
+      this.#flushIsTimed = false
+      void this.#outbox.flush()
+    })
+  }
+}

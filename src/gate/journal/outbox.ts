@@ -1,0 +1,156 @@
+// The chain is the outbox. A send proves nothing: each destination's position moves only when its consumer confirms.
+import { HOUR, MINUTE, SECOND } from '../../core/duration.ts'
+import type { Clock } from '../clock.ts'
+import type { ChainName } from './chain.ts'
+import { type Confirmation, LOG, type Parcel, packParcel } from './parcel.ts'
+import type { JournalStore } from './store.ts'
+
+/** What a destination has left unconfirmed for longer than it should. */
+export interface Backlog {
+  destination: string
+  /** When the oldest unconfirmed record was written; null once the destination has caught up. */
+  since: number | null
+}
+
+export interface Courier {
+  send(parcel: Parcel): Promise<void>
+  /** Makes lag visible to operators. It may be lost. */
+  reportBacklog(name: ChainName, backlog: Backlog): void
+}
+
+/** The first unconfirmed position of the log, and of each other destination that has something waiting. */
+type Positions = Record<string, number>
+
+/** What this instance has sent. A restart forgets it, and sends again from the confirmed position. */
+interface Flight {
+  sentTo: number
+  resendAt: number
+}
+
+const STATE = 'outbox'
+const COMMITS_PER_READ = 128
+const MAX_POSITIONS_IN_FLIGHT = 4096
+const OVERDUE_MS = 2 * SECOND
+const LOG_PATIENCE = { first: 4 * SECOND, most: 30 * SECOND }
+const OUTBOUND_PATIENCE = { first: MINUTE, most: HOUR }
+
+export class Outbox {
+  readonly #name: ChainName
+  readonly #store: JournalStore
+  readonly #clock: Clock
+  readonly #courier: Courier
+  readonly #end: () => number
+  readonly #flights = new Map<string, Flight>()
+  #cached: Positions | undefined
+
+  constructor(name: ChainName, ports: { store: JournalStore; clock: Clock; courier: Courier }, end: () => number) {
+    this.#name = name
+    this.#store = ports.store
+    this.#clock = ports.clock
+    this.#courier = ports.courier
+    this.#end = end
+  }
+
+  get #positions(): Positions {
+    this.#cached ??= this.#store.getState<Positions>(STATE) ?? { [LOG]: 0 }
+    return this.#cached
+  }
+
+  /** Drops what was read from storage, after a transaction that may not have committed. */
+  forget(): void {
+    this.#cached = undefined
+  }
+
+  /** Notes, inside its transaction, that the commit at `position` has notices for `destination`. */
+  expect(destination: string, position: number): void {
+    if (this.#positions[destination] === undefined) this.#save({ ...this.#positions, [destination]: position })
+  }
+
+  /** The first position that some destination may still need. */
+  get oldestNeeded(): number {
+    return Math.min(...Object.values(this.#positions))
+  }
+
+  get hasUnsent(): boolean {
+    return this.#waiting().some(([destination, from]) => (this.#flights.get(destination)?.sentTo ?? from) < this.#end())
+  }
+
+  /** When the alarm must ring for delivery to go on even if every message and timer is lost. */
+  nextDue(): number {
+    const unsent = this.#clock.now() + LOG_PATIENCE.first
+    return Math.min(...this.#waiting().map(([destination]) => this.#flights.get(destination)?.resendAt ?? unsent))
+  }
+
+  /** Sends what is new, and again what is overdue. Never rejects: what fails is sent later. */
+  async flush(): Promise<void> {
+    const parcels = this.#waiting().flatMap(([destination, from]) => this.#takeParcels(destination, from))
+    for (const parcel of parcels) await this.#courier.send(parcel).catch(() => undefined)
+  }
+
+  confirm({ destination, from, to, failed }: Confirmation): void {
+    const position = this.#positions[destination]
+    if (position === undefined || from > position) return
+    const age = this.#ageAt(position)
+    const reached = Math.max(position, Math.min(to, this.#end()))
+    const next = destination === LOG ? reached : this.#nextNotice(destination, reached)
+    if (next !== position) {
+      const { [destination]: _, ...others } = this.#positions
+      this.#store.transaction(() => this.#save(next === null ? others : { ...others, [destination]: next }))
+    }
+    if (next === null || next === this.#end()) {
+      this.#flights.delete(destination)
+      if (age >= OVERDUE_MS) this.#courier.reportBacklog(this.#name, { destination, since: null })
+    } else if (failed || next !== position) {
+      const sentTo = Math.max(next, this.#flights.get(destination)?.sentTo ?? next)
+      this.#flights.set(destination, { sentTo, resendAt: this.#resendTime(destination, next, failed) })
+    }
+  }
+
+  #waiting(): [destination: string, from: number][] {
+    return Object.entries(this.#positions).filter(([, from]) => from < this.#end())
+  }
+
+  #takeParcels(destination: string, confirmed: number): Parcel[] {
+    let flight = this.#flights.get(destination)
+    if (flight === undefined || flight.resendAt <= this.#clock.now()) {
+      flight = { sentTo: confirmed, resendAt: this.#resendTime(destination, confirmed) }
+      this.#flights.set(destination, flight)
+      const age = this.#ageAt(confirmed)
+      if (age >= OVERDUE_MS) this.#courier.reportBacklog(this.#name, { destination, since: this.#clock.now() - age })
+    }
+    const parcels: Parcel[] = []
+    while (flight.sentTo < Math.min(this.#end(), confirmed + MAX_POSITIONS_IN_FLIGHT)) {
+      const commits = this.#store.commits(flight.sentTo, COMMITS_PER_READ)
+      const parcel = packParcel(this.#name, destination, flight.sentTo, commits)
+      flight.sentTo = parcel.to
+      if (parcel.records.length > 0 || parcel.notices.length > 0) parcels.push(parcel)
+    }
+    return parcels
+  }
+
+  /** The wait grows with the age of the oldest record, so backing off needs no stored count. */
+  #resendTime(destination: string, position: number, failed = false): number {
+    const { first, most } = destination === LOG ? LOG_PATIENCE : OUTBOUND_PATIENCE
+    return this.#clock.now() + Math.min(most, Math.max(failed ? SECOND : first, this.#ageAt(position) / 4))
+  }
+
+  #ageAt(position: number): number {
+    const [commit] = position < this.#end() ? this.#store.commits(position, 1) : []
+    return commit ? this.#clock.now() - commit.at : 0
+  }
+
+  #nextNotice(destination: string, from: number): number | null {
+    for (let position = from; position < this.#end(); ) {
+      for (const commit of this.#store.commits(position, COMMITS_PER_READ)) {
+        if (commit.notices[destination]) return commit.position
+        position = commit.position + commit.bodies.length
+      }
+    }
+    return null
+  }
+
+  #save(positions: Positions): void {
+    this.#cached = positions
+    this.#store.putState(STATE, positions)
+  }
+}

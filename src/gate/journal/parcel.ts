@@ -1,0 +1,45 @@
+import type { ChainName } from './chain.ts'
+import type { Commit } from './store.ts'
+
+/** The destination of every record. Any other destination gets only the notices addressed to it. */
+export const LOG = 'log'
+
+/** A queue message: what a chain's positions [from, to) hold for one destination. */
+export interface Parcel<Notice = unknown> extends ChainName {
+  v: 1
+  destination: string
+  from: number
+  to: number
+  /** Bodies as RFC 8785 text. Empty except for the log. */
+  records: string[]
+  notices: Notice[]
+}
+
+/** A consumer's word that its destination holds [from, to), and whether it failed on what comes next. */
+export interface Confirmation {
+  destination: string
+  from: number
+  to: number
+  failed?: boolean
+}
+
+/** With one more commit and JSON's escapes, still under a message's 128 KB. */
+const MAX_PARCEL_CHARS = 64_000
+/** Other destinations are slow, and a parcel that fails is sent again whole. */
+const MAX_OUTBOUND_NOTICES = 10
+
+/** Packs as many of `commits` as one message holds. */
+export function packParcel(name: ChainName, destination: string, from: number, commits: readonly Commit[]): Parcel {
+  const parcel: Parcel = { v: 1, ...name, destination, from, to: from, records: [], notices: [] }
+  let chars = 0
+  for (const commit of commits) {
+    const notices = commit.notices[destination] ?? []
+    const records = destination === LOG ? commit.bodies.slice(parcel.to - commit.position) : []
+    parcel.records.push(...records)
+    parcel.notices.push(...notices)
+    parcel.to = commit.position + commit.bodies.length
+    chars += records.reduce((sum, text) => sum + text.length, JSON.stringify(notices).length)
+    if (chars > MAX_PARCEL_CHARS || (destination !== LOG && parcel.notices.length >= MAX_OUTBOUND_NOTICES)) break
+  }
+  return parcel
+}

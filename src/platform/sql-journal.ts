@@ -1,0 +1,71 @@
+import type { Commit, DetailedCommit, JournalStore } from '../gate/journal/store.ts'
+
+/** For the first migration of an object that keeps a journal. */
+export const COMMITS_TABLE = `CREATE TABLE commits (
+  position INTEGER PRIMARY KEY, at INTEGER NOT NULL, notices TEXT NOT NULL, bodies TEXT NOT NULL, details TEXT
+);`
+
+type CommitRow = { position: number; at: number; notices: string; bodies: string }
+
+const COLUMNS = 'position, at, notices, bodies'
+const FROM_POSITION = `FROM commits
+  WHERE position >= coalesce((SELECT max(position) FROM commits WHERE position <= ?), 0) ORDER BY position LIMIT ?`
+
+export class SqlJournalStore implements JournalStore {
+  protected readonly storage: DurableObjectStorage
+
+  constructor(storage: DurableObjectStorage) {
+    this.storage = storage
+  }
+
+  transaction(work: () => void): void {
+    this.storage.transactionSync(work)
+  }
+
+  getState<T>(name: string): T | undefined {
+    return this.storage.kv.get<T>(name)
+  }
+
+  putState(name: string, value: unknown): void {
+    if (value === undefined) this.storage.kv.delete(name)
+    else this.storage.kv.put(name, value)
+  }
+
+  insert({ position, at, notices, bodies, details }: DetailedCommit): void {
+    // RFC 8785 text holds no raw newline, so one can separate the bodies.
+    const values = [position, at, JSON.stringify(notices), bodies.join('\n'), details && JSON.stringify(details)]
+    this.storage.sql.exec(`INSERT INTO commits (${COLUMNS}, details) VALUES (?, ?, ?, ?, ?)`, ...values)
+  }
+
+  last(): Commit | undefined {
+    const query = `SELECT ${COLUMNS} FROM commits ORDER BY position DESC LIMIT 1`
+    return this.storage.sql.exec<CommitRow>(query).toArray().map(toCommit)[0]
+  }
+
+  commits(position: number, limit: number): Commit[] {
+    return this.storage.sql
+      .exec<CommitRow>(`SELECT ${COLUMNS} ${FROM_POSITION}`, position, limit)
+      .toArray()
+      .map(toCommit)
+  }
+
+  detailedCommits(position: number, limit: number): DetailedCommit[] {
+    return this.storage.sql
+      .exec<CommitRow & { details: string | null }>(`SELECT ${COLUMNS}, details ${FROM_POSITION}`, position, limit)
+      .toArray()
+      .map((row) => ({ ...toCommit(row), details: JSON.parse(row.details ?? 'null') }))
+  }
+
+  eraseDetails(from: number, to: number): void {
+    const query = 'UPDATE commits SET details = NULL WHERE position >= ? AND position < ? AND details IS NOT NULL'
+    this.storage.sql.exec(query, from, to)
+  }
+
+  deleteBefore(position: number): void {
+    this.storage.sql.exec('DELETE FROM commits WHERE position < ?', position)
+  }
+}
+
+function toCommit({ position, at, notices, bodies }: CommitRow): Commit {
+  return { position, at, notices: JSON.parse(notices), bodies: bodies.split('\n') }
+}
