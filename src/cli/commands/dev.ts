@@ -1,0 +1,33 @@
+import { type Command, InvalidArgumentError } from 'commander'
+
+interface DevOptions {
+  port: number
+  state: string
+  quiet?: true
+}
+
+function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('A port is 0 to 65535.')
+  return Number(text)
+}
+
+async function dev({ port, state, quiet }: DevOptions): Promise<void> {
+  const { startLocalGateway, untilSignalled } = await import('../local-gateway.ts')
+  const gateway = await startLocalGateway({ port, stateDir: state, onLog: quiet ? () => undefined : console.log })
+  const signalled = untilSignalled()
+  console.log(`Egret is ready at ${gateway.url}`)
+  console.log(`Operator key: ${gateway.operatorKeyFile ? `in ${gateway.operatorKeyFile}` : 'from EGRET_OPERATOR_KEY'}`)
+  await signalled
+  await gateway.close()
+}
+
+export function registerDev(program: Command): void {
+  program
+    .command('dev')
+    .description('Serve the gateway on 127.0.0.1, with loopback upstreams allowed')
+    .option('--port <number>', 'the port to listen on; 0 takes any free one', parsePort, 8787)
+    .option('--state <folder>', 'where tenants, logs and generated keys are kept', '.egret')
+    .option('--quiet', "leave out the gateway's log lines")
+    .addHelpText('after', '\nThe operator key is EGRET_OPERATOR_KEY if that is set, and is otherwise generated once.')
+    .action(dev)
+}

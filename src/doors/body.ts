@@ -1,0 +1,52 @@
+import { concatBytes } from '@noble/hashes/utils.js'
+import { EgretError } from '../core/errors.ts'
+import { parseJson } from '../core/json/parse.ts'
+
+export interface BodyLimits {
+  /** 64 KiB unless given. */
+  maxBodyBytes?: number
+  /** 32 levels unless given. */
+  maxDepth?: number
+}
+
+const DEFAULT_BODY_BYTES = 64 * 1024
+const DEFAULT_DEPTH = 32
+
+// A lenient decoder would change an argument in silence.
+const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: false })
+
+function tooLarge(maxBytes: number): EgretError {
+  return new EgretError('too_large', 'body_too_large', `The request body is over the limit of ${maxBytes} bytes.`)
+}
+
+async function readBytes(request: Request, maxBytes: number): Promise<ArrayBuffer | Uint8Array> {
+  const declared = request.headers.get('content-length')
+  if (declared !== null) {
+    if (Number(declared) > maxBytes) throw tooLarge(maxBytes)
+    return request.arrayBuffer()
+  }
+  const chunks: Uint8Array[] = []
+  let size = 0
+  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length
+    if (size > maxBytes) throw tooLarge(maxBytes)
+    chunks.push(chunk)
+  }
+  return concatBytes(...chunks)
+}
+
+/** A request's body as text, without its byte order mark. */
+export async function readText(request: Request, maxBytes: number = DEFAULT_BODY_BYTES): Promise<string> {
+  const bytes = await readBytes(request, maxBytes)
+  try {
+    return decoder.decode(bytes)
+  } catch {
+    throw new EgretError('invalid_request', 'invalid_unicode', 'The request body is not UTF-8 text.')
+  }
+}
+
+/** A request's body as JSON, whatever its content type says. Undefined where it is empty. */
+export async function readJson(request: Request, limits: BodyLimits = {}): Promise<unknown> {
+  const text = await readText(request, limits.maxBodyBytes)
+  return text === '' ? undefined : parseJson(text, limits.maxDepth ?? DEFAULT_DEPTH)
+}

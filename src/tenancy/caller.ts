@@ -1,0 +1,36 @@
+import { EgretError } from '../core/errors.ts'
+import type { AdminEntry, Role } from '../core/evidence/record.ts'
+
+/** Whoever a request's credential proves its sender to be. */
+export interface Caller {
+  role: Role
+  /** A key's name, or the name that an identity provider gives. An agent's name is the agent. */
+  name: string
+  via: 'operator' | 'key' | 'jwt' | 'session_token'
+  /** The API key that was used, or that issued the session token. */
+  keyId?: string
+  /** Checks this holder's statements and intents. */
+  signingKey?: { kid: string; publicKey: string }
+  /** The one session that a session token may use. */
+  session?: { id: string }
+  /** The person for whom an agent's JWT was issued. */
+  principal?: { ref: string; labels: Record<string, string> }
+  /** When the credential lapses, in epoch milliseconds. */
+  expiresAt?: number
+}
+
+/** Who made a change. The name may be a person's, so it goes in a record's detail. */
+export interface Author {
+  role: AdminEntry['actor']['role']
+  name: string
+  keyId?: string
+}
+
+export const SYSTEM: Author = { role: 'system', name: 'egret' }
+
+/** Refuses a caller who has none of these roles. The operator is an admin of every tenant. */
+export function requireRole(caller: Caller, roles: readonly Role[]): void {
+  if (roles.includes(caller.role) || (caller.role === 'operator' && roles.includes('admin'))) return
+  const message = `This needs the role ${roles.join(' or ')}, and the credential has the role ${caller.role}.`
+  throw new EgretError('permission', 'role_not_allowed', message)
+}
