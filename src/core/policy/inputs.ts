@@ -44,6 +44,14 @@ export interface WindowRef {
 export interface CallOrigins {
   /** The least trusted origin among the call's anchors. */
   origin?: Origin
+  /** The same, among the recipients and payees that it acts on. */
+  target_origin?: Origin
+  /** Among the hosts that it reaches. */
+  link_origin?: Origin
+  /** Among the anchors that its text repeats. */
+  quoted_origin?: Origin
+  /** Among the passwords that it sets. */
+  secret_origin?: Origin
 }
 
 export interface DecisionInputs extends CallFacts, CallOrigins {

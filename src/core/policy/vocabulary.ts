@@ -8,6 +8,7 @@ export const DIMENSIONS = {
 } as const
 
 export type Dimension = keyof typeof DIMENSIONS
+export const DIMENSION_NAMES = Object.keys(DIMENSIONS) as readonly Dimension[]
 export type KnownValue<D extends Dimension> = (typeof DIMENSIONS)[D][number]
 export type DimensionValue<D extends Dimension> = KnownValue<D> | 'unknown'
 
@@ -20,6 +21,9 @@ export type Classification = { [D in Dimension]: { value: DimensionValue<D>; sou
 /** Where a session first met an anchor, most trusted first. */
 export const ORIGINS = ['request', 'perimeter', 'field', 'unseen', 'prose'] as const
 export type Origin = (typeof ORIGINS)[number]
+
+/** The origins that a call has: over all of its anchors, and over those in each role. */
+export const ORIGIN_KEYS = ['origin', 'target_origin', 'link_origin', 'quoted_origin', 'secret_origin'] as const
 
 /** Most lenient first. */
 export const VERDICTS = ['ALLOW', 'STEP_UP', 'MODIFY', 'DEFER', 'DENY'] as const

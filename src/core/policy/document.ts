@@ -1,0 +1,82 @@
+// A policy as it is hashed, stored and put in bundles. It stands alone: presets, word lists and thresholds are inside.
+import type { JsonObject } from '../json/value.ts'
+import type { CallOrigins } from './inputs.ts'
+import type { Dimension, DimensionValue, KnownValue, Origin, Source, Verdict } from './vocabulary.ts'
+
+export const POLICY_VERSION = 1
+
+/** What a decision names as its rule when none matched. */
+export const OTHERWISE = 'otherwise'
+
+/** Something that the session did before. Each list that is given needs one of its members. */
+export interface Earlier {
+  operation?: DimensionValue<'operation'>[]
+  data_class?: DimensionValue<'data_class'>[]
+  tool?: string[]
+}
+
+export type Match = { [D in Dimension]?: DimensionValue<D>[] } & { [K in keyof CallOrigins]?: Origin[] } & {
+  tool?: string[]
+  agent?: string[]
+  min_source?: Source
+  currency?: string[]
+  amount_over?: number
+  count_over?: number
+  after?: Earlier
+  not_after?: Earlier
+}
+
+export interface Approval {
+  approvers?: string[] | undefined
+  quorum?: number | undefined
+  expires?: string | undefined
+  allow_principal?: boolean | undefined
+}
+
+/** How a MODIFY verdict asks for a call to be narrowed. */
+export interface Transform {
+  note: string
+  narrow_destination_to?: KnownValue<'destination'>
+  reduce_magnitude_to?: KnownValue<'magnitude'>
+}
+
+/** Who wrote a rule, nearest to the tenant first. */
+export const LAYERS = ['tenant', 'template', 'preset'] as const
+export type Layer = (typeof LAYERS)[number]
+
+export interface Rule {
+  id: string
+  layer: Layer
+  match: Match
+  when?: string
+  verdict: Verdict
+  reason?: string
+  overrides?: string[]
+  locked?: true
+  approval?: Approval
+  transform?: Partial<Transform>
+  set?: JsonObject
+}
+
+export type Operation = KnownValue<'operation'>
+export type WordsByOperation = Partial<Record<Operation, string[]>>
+
+/** What the classifier knows. `classify.ts` says how each list is read. */
+export interface Lexicon {
+  verbs: WordsByOperation
+  leading_verbs: WordsByOperation
+  nouns: WordsByOperation
+  conjunctions: string[]
+  recoverable_verbs: string[]
+  recoverable_marks: string[]
+  credential: string[]
+  financial: string[]
+  bulk_over: { recipients: number; records: number; amount: number }
+}
+
+export interface Policy {
+  v: typeof POLICY_VERSION
+  lexicon: Lexicon
+  rules: Rule[]
+  otherwise: 'STEP_UP' | 'DENY'
+}

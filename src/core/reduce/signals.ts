@@ -1,0 +1,80 @@
+// What a trusted caller may state about a call: Heron's 17 signals and its two commitments.
+import * as z from 'zod'
+import { digest } from '../config/fields.ts'
+import { DIMENSIONS } from '../policy/vocabulary.ts'
+import { dimensionsIn, FEEDS } from './claims.ts'
+
+const count = z.number().min(0).max(Number.MAX_SAFE_INTEGER)
+const label = z.string().min(1).max(256)
+
+export const dimensionSignalsSchema = z
+  .strictObject({
+    op: z.enum(DIMENSIONS.operation),
+    data_class: z.enum(DIMENSIONS.data_class),
+    destination: z.enum(DIMENSIONS.destination),
+    recipient_external: z.boolean(),
+    record_count: count,
+    recipient_count: count,
+    amount: z.number(),
+    reversible: z.boolean(),
+    reversibility: z.enum(DIMENSIONS.reversibility),
+  })
+  .partial()
+
+const signalsShape = z.strictObject({
+  ...dimensionSignalsSchema.shape,
+  resolves_action: label.optional(),
+  human_decision: label.optional(),
+  approver: label.optional(),
+  human_authorized: z.boolean().optional(),
+  inferred: label.optional(),
+  inference_model: label.optional(),
+  inference_prompt_hash: digest.optional(),
+  inference_slice: label.optional(),
+  instructions_hash: digest.optional(),
+  shown_text_hash: digest.optional(),
+})
+
+export type StatedSignals = z.infer<typeof signalsShape>
+
+type SignalFault = [key: keyof StatedSignals, message: string]
+
+const INFERENCE_KEYS = ['inferred', 'inference_model', 'inference_prompt_hash', 'inference_slice'] as const
+
+function inferenceFault(signals: StatedSignals): SignalFault | null {
+  const missing = INFERENCE_KEYS.filter((key) => signals[key] === undefined)
+  if (missing.length === INFERENCE_KEYS.length) return null
+  if (missing[0]) return [missing[0], `is missing: ${INFERENCE_KEYS.join(', ')} are sent together or not at all`]
+  const stranger = signals.inferred?.split(',').find((name) => dimensionsIn(name).length === 0)
+  return stranger === undefined ? null : ['inferred', `may name only ${Object.keys(FEEDS).join(', ')}`]
+}
+
+function approvalFault(signals: StatedSignals): SignalFault | null {
+  const { resolves_action: resolves, human_decision: decision, human_authorized: authorized } = signals
+  if (authorized && resolves)
+    return ['human_authorized', 'answers no held action, so it cannot go with resolves_action']
+  if (resolves && !decision) return ['human_decision', 'is needed with resolves_action']
+  if (decision === 'APPROVE' && !resolves) return ['resolves_action', 'is needed, to say which action was approved']
+  if (authorized && decision) return ['human_authorized', 'cannot go with a decline']
+  if (signals.approver && !decision && authorized === undefined) {
+    return ['approver', 'needs human_decision or human_authorized']
+  }
+  return null
+}
+
+/** On Heron's wire a signal may be null, and a dimension `unknown`. Both say nothing. */
+function withoutSilence(given: unknown): unknown {
+  if (typeof given !== 'object' || given === null || Array.isArray(given)) return given
+  const isSilent = (key: string, value: unknown): boolean =>
+    value === null || (value === 'unknown' && Object.hasOwn(dimensionSignalsSchema.shape, key))
+  return Object.fromEntries(Object.entries(given).filter(([key, value]) => !isSilent(key, value)))
+}
+
+export const statedSignalsSchema = z.preprocess(
+  withoutSilence,
+  signalsShape.superRefine((signals, context) => {
+    for (const fault of [inferenceFault(signals), approvalFault(signals)]) {
+      if (fault) context.addIssue({ code: 'custom', path: [fault[0]], message: fault[1] })
+    }
+  }),
+)
