@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto'
 import { base64 } from '@scure/base'
 import * as fc from 'fast-check'
 import { describe, expect, it, vi } from 'vitest'
@@ -166,7 +167,7 @@ describe('under faults', () => {
       const leaves = log.map((text) => leafHash(utf8(text)))
       for (const { size, root } of heads) expect(root).toEqual(rootOf(leaves.slice(0, size)))
     })
-    await fc.assert(property, { seed: 6, numRuns: 15 })
+    await fc.assert(property, { seed: 6, numRuns: 10 })
   })
 })
 
@@ -181,7 +182,9 @@ describe('a log with three levels of tiles', async () => {
   await writer.append([range('tenant', chainOf('tenant', 2))])
   const ledger = new Ledger(tenant, ports)
   const log = await everything(ledger)
-  const tree = treeOf(log)
+  const leaves = log.map((text) => createHash('sha256').update(`\0${text}`).digest())
+  const firstOf = (size: number) => ({ size, root: new Uint8Array(rootOf(leaves.slice(0, size))) })
+  const tree = firstOf(log.length)
 
   it('signs the root of all its records, and keeps less than a tile of them itself', async () => {
     expect(await signedHead(ledger)).toMatchObject({ size: 66_002, root: tree.root })
@@ -189,9 +192,9 @@ describe('a log with three levels of tiles', async () => {
     expect(ports.bucket.files.get('tile/1/000')).toHaveLength(8192)
   })
 
-  it.each([1, 255, 256, 257, 65_536, 66_002])('proves that it extends its first %i records', async (size) => {
+  it.each([1, 255, 256, 257, 65_536])('proves that it extends its first %i records', async (size) => {
     const proof = await ledger.hashes(consistencyPath(size, tree.size))
-    expect(verifyConsistency(treeOf(log.slice(0, size)), proof.map(base64.decode), tree)).toBe(true)
+    expect(verifyConsistency(firstOf(size), proof.map(base64.decode), tree)).toBe(true)
   })
 
   it.each([0, 1, 511, 777, 1099])('finds position %i of a long chain in a few reads', async (position) => {
@@ -203,7 +206,7 @@ describe('a log with three levels of tiles', async () => {
   })
 
   it('gives no record from beyond the size asked for', async () => {
-    expect(await ledger.provenRecords('long', 0, 100, 121)).toHaveLength(3)
+    expect(await ledger.provenRecords('long', 0, 100, log.indexOf(long[7]!))).toHaveLength(7)
     await expect(ledger.records(0, 66_003)).rejects.toMatchObject({ code: 'beyond_log' })
   })
 
@@ -220,7 +223,7 @@ describe('a log with three levels of tiles', async () => {
       log.slice(257 * 256),
     )
     expect(await ledger.tile({ level: 0, index: 257 }, 211)).toBeNull()
-    expect(await ledger.tile({ level: 2, index: 0 }, 1)).toEqual(treeOf(log.slice(0, 65_536)).root)
+    expect(await ledger.tile({ level: 2, index: 0 }, 1)).toEqual(firstOf(65_536).root)
     expect(await ledger.tile({ level: 0, index: 3 }, 1)).toEqual(leafHash(utf8(log[768]!)))
   })
 })

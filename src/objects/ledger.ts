@@ -1,0 +1,48 @@
+import { DurableObject } from 'cloudflare:workers'
+import type { ChainRange } from '../ledger/admit.ts'
+import { type ChainProgress, Ledger } from '../ledger/ledger.ts'
+import type { Env } from '../platform/env.ts'
+import { logBucket, SqlLedgerStore } from '../platform/ledger-storage.ts'
+import { log, logError } from '../platform/log.ts'
+import { type Remote, type Reply, remote, type Served, serve } from '../platform/rpc.ts'
+import { tenantById } from '../tenancy/tenants.ts'
+
+class LedgerService extends Ledger {
+  readonly #state: DurableObjectState
+  readonly #attributes: { 'egret.tenant.id': string }
+
+  constructor(state: DurableObjectState, env: Env, tenant: string) {
+    super(tenant, {
+      store: new SqlLedgerStore(state.storage),
+      bucket: logBucket(env.LOG, tenant),
+      signer: async () => (await tenantById(env, tenant, { waitUntil: (work) => state.waitUntil(work) })).signer,
+    })
+    this.#state = state
+    this.#attributes = { 'egret.tenant.id': tenant }
+  }
+
+  /** Tiles that fail to move are still served from here, and the next append tries again, so no alarm is needed. */
+  override async append(ranges: readonly ChainRange[]): Promise<ChainProgress[]> {
+    const progress = await super.append(ranges)
+    for (const { chain, fork } of progress) {
+      if (fork) log('error', 'egret.ledger.fork', { ...this.#attributes, 'egret.chain': chain })
+    }
+    this.#state.waitUntil(
+      this.archive().catch((error) => logError('egret.ledger.archive_failed', error, this.#attributes)),
+    )
+    return progress
+  }
+}
+
+export class LedgerObject extends DurableObject<Env> implements Served<string> {
+  #service: LedgerService | undefined
+
+  invoke(tenant: string, method: string, args: unknown[]): Promise<Reply> {
+    this.#service ??= new LedgerService(this.ctx, this.env, tenant)
+    return serve(this.#service, method, args)
+  }
+}
+
+export function ledgerOf(env: Env, tenantId: string): Remote<LedgerService> {
+  return remote<LedgerService, string>(env.LEDGER, tenantId, tenantId)
+}
