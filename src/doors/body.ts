@@ -19,7 +19,7 @@ function tooLarge(maxBytes: number): EgretError {
   return new EgretError('too_large', 'body_too_large', `The request body is over the limit of ${maxBytes} bytes.`)
 }
 
-async function readBytes(request: Request, maxBytes: number): Promise<ArrayBuffer | Uint8Array> {
+async function readBytes(request: Request | Response, maxBytes: number): Promise<ArrayBuffer | Uint8Array> {
   const declared = request.headers.get('content-length')
   if (declared !== null) {
     if (Number(declared) > maxBytes) throw tooLarge(maxBytes)
@@ -35,8 +35,8 @@ async function readBytes(request: Request, maxBytes: number): Promise<ArrayBuffe
   return concatBytes(...chunks)
 }
 
-/** A request's body as text, without its byte order mark. */
-export async function readText(request: Request, maxBytes: number = DEFAULT_BODY_BYTES): Promise<string> {
+/** A body as text, without its byte order mark. */
+export async function readText(request: Request | Response, maxBytes: number = DEFAULT_BODY_BYTES): Promise<string> {
   const bytes = await readBytes(request, maxBytes)
   try {
     return decoder.decode(bytes)

@@ -1,0 +1,53 @@
+// The tenant file. Every section is optional.
+import * as z from 'zod'
+import { isJsonObject } from '../json/value.ts'
+import { validate } from '../validate.ts'
+import { budgetsSchema } from './budgets.ts'
+import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './edge.ts'
+import { duration } from './fields.ts'
+import { identitySchema } from './identity.ts'
+import { policySchema } from './policy.ts'
+import { upstreamsSchema } from './upstreams.ts'
+import { webhooksSchema } from './webhooks.ts'
+
+export const MAX_TENANT_FILE_BYTES: number = 8 * 1024 * 1024
+export const MAX_TENANT_FILE_DEPTH = 64
+
+const limitsSchema = z.strictObject({
+  per_key: z
+    .strictObject({ requests: z.int().min(1).default(10_000), window: duration('1s', '1h').default('1s') })
+    .prefault({})
+    .describe('How many requests one key may make, in each isolate.'),
+})
+
+const retentionSchema = z.strictObject({
+  details: duration('1s', '36500d').default('90d').describe("How long records' details are kept. The log is for ever."),
+})
+
+export const tenantFileSchema = z.strictObject({
+  $schema: z.string().optional().describe('For editors. The gateway ignores it.'),
+  perimeter: perimeterSchema.optional(),
+  upstreams: upstreamsSchema.default({}),
+  unwrap: unwrapSchema.default([]),
+  catalogue: catalogueSchema.default({}),
+  contracts: contractsSchema.default({}),
+  policy: policySchema.optional(),
+  budgets: budgetsSchema.default([]),
+  webhooks: webhooksSchema.default([]),
+  identity: identitySchema.optional(),
+  limits: limitsSchema.prefault({}),
+  retention: retentionSchema.prefault({}),
+})
+
+/** As it is written. */
+export type TenantFile = z.input<typeof tenantFileSchema>
+/** With defaults applied. */
+export type TenantConfig = z.output<typeof tenantFileSchema>
+
+/** Throws `invalid_config` with every fault. A section with nothing under it, which YAML reads as null, is absent. */
+export function parseTenantFile(file: unknown): TenantConfig {
+  const isEmptySection = ([name, value]: [string, unknown]): boolean =>
+    value === null && Object.hasOwn(tenantFileSchema.shape, name)
+  const given = isJsonObject(file) ? Object.fromEntries(Object.entries(file).filter((e) => !isEmptySection(e))) : file
+  return validate(tenantFileSchema, given, 'invalid_config')
+}

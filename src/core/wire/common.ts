@@ -1,0 +1,48 @@
+// Shapes that many routes share.
+import * as z from 'zod'
+
+const MAX_PAGE = 1000
+
+export const timestamp = z.iso.datetime({ offset: true, error: 'must be a time such as 2030-01-31T12:00:00Z' })
+
+/** One line that a person wrote. */
+export function line(maxLength: number): z.ZodString {
+  return z
+    .string()
+    .trim()
+    .min(1, 'must not be empty')
+    .max(maxLength)
+    .refine((text) => !/\p{Cc}/u.test(text), 'must be one line, without control characters')
+}
+
+export const pageQuery = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100),
+  cursor: z.string().max(512).optional(),
+})
+
+export interface Page<Item> {
+  data: Item[]
+  next_cursor: string | null
+}
+
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<Page<z.output<Item>>> {
+  return z.object({ data: z.array(item), next_cursor: z.string().nullable() })
+}
+
+/** A list that is bounded, and so is sent whole. */
+export function wholeList<Item>(data: Item[]): Page<Item> {
+  return { data, next_cursor: null }
+}
+
+export const faultSchema = z.object({ path: z.string(), message: z.string() })
+
+export const errorSchema = z.object({
+  error: z.object({
+    type: z.string(),
+    code: z.string().describe('Stable. The message may change.'),
+    message: z.string(),
+    param: z.string().optional().describe('The field, header or path at fault.'),
+    faults: z.array(faultSchema).optional(),
+    request_id: z.string(),
+  }),
+})

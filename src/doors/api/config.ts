@@ -1,0 +1,113 @@
+// The tenant file, and the catalogue that follows from it.
+import {
+  MAX_TENANT_FILE_BYTES,
+  MAX_TENANT_FILE_DEPTH,
+  parseTenantFile,
+  type TenantConfig,
+  tenantFileSchema,
+} from '../../core/config/tenant-file.ts'
+import { signText } from '../../core/crypto/ed25519.ts'
+import { canonicalize } from '../../core/crypto/jcs.ts'
+import { EgretError } from '../../core/errors.ts'
+import { catalogueText } from '../../core/evidence/catalogue-signature.ts'
+import { TENANT_SLUG } from '../../core/names.ts'
+import { compilePolicy } from '../../core/policy/compile.ts'
+import { expandPolicy, templateRef } from '../../core/policy/expand.ts'
+import { refuseFaults } from '../../core/validate.ts'
+import { type ConfigWritten, configWrittenSchema, signedCatalogueSchema } from '../../core/wire/tenants.ts'
+import type { Caller } from '../../tenancy/caller.ts'
+import { directoryObject, tenantObject } from '../../tenancy/clients.ts'
+import { checkPreconditions } from '../../tenancy/publish.ts'
+import type { ConfigWrite } from '../../tenancy/tenant-service.ts'
+import { changeTenant } from '../../tenancy/tenants.ts'
+import { readJson } from '../body.ts'
+import { configWarnings, egressFaults } from './config-checks.ts'
+import { defineRoute, type RootContext, type Route } from './route.ts'
+
+interface Checked {
+  config: TenantConfig
+  write: ConfigWrite
+}
+
+/** Everything that can refuse a file happens here, before anything is stored. */
+async function readTenantFile({ env, request }: RootContext): Promise<Checked> {
+  const file = await readJson(request, { maxBodyBytes: MAX_TENANT_FILE_BYTES, maxDepth: MAX_TENANT_FILE_DEPTH })
+  if (file === undefined) {
+    throw new EgretError(
+      'invalid_request',
+      'invalid_json',
+      'The body is empty. For a tenant with the defaults, send {}.',
+    )
+  }
+  const config = parseTenantFile(file)
+  const faults = egressFaults(config, env)
+  if (faults.length > 0) throw refuseFaults('invalid_config', faults)
+  const ref = templateRef(config.policy)
+  const template = ref && (await directoryObject(env).template(ref.name, ref.version))
+  const policy = expandPolicy(config.policy, template?.policy)
+  compilePolicy(policy)
+  const header = (name: string): string | undefined => request.headers.get(name) ?? undefined
+  const preconditions = { ifMatch: header('if-match'), ifNoneMatch: header('if-none-match') }
+  return { config, write: { config: JSON.stringify(file), policy: canonicalize(policy), ...preconditions } }
+}
+
+async function store(
+  context: RootContext & { caller: Caller; tenant: { id: string; slug: string } },
+  { config, write }: Checked,
+  hasSecret: (name: string) => boolean,
+): Promise<Response> {
+  const { id, slug } = context.tenant
+  const { lease, etag, created } = await changeTenant(context, (object) => object.writeConfig(context.caller, write))
+  const { policy = '', catalogue = '' } = lease.documents
+  const warnings = configWarnings(config, hasSecret)
+  const answer: ConfigWritten = { id, slug, created, version: lease.version, etag, policy, catalogue, warnings }
+  return Response.json(answer, { headers: { etag } })
+}
+
+export const configRoutes: Route[] = [
+  defineRoute({
+    method: 'PUT',
+    path: '/v1/config',
+    summary: "Replace the tenant file. The operator's first one creates the tenant",
+    roles: ['admin'],
+    headers: { 'If-Match': 'The ETag of the file that this one replaces.', 'If-None-Match': '`*` only creates.' },
+    documentedBody: tenantFileSchema,
+    response: configWrittenSchema,
+    handle: async (context) =>
+      store(context, await readTenantFile(context), (name) => context.tenant.secret(name) !== undefined),
+    handleNewTenant: async ({ slug, ...context }) => {
+      if (!TENANT_SLUG.test(slug)) {
+        const message = "A tenant's slug is 1 to 63 lower-case letters, digits and hyphens, and starts with no hyphen."
+        throw new EgretError('invalid_request', 'invalid_field', message, { param: 'tenant' })
+      }
+      const { config, write } = await readTenantFile(context)
+      checkPreconditions(write, undefined)
+      const tenant = { id: await directoryObject(context.env).claim(slug), slug }
+      return store({ ...context, tenant }, { config, write: { ...write, createAs: slug } }, () => false)
+    },
+  }),
+  defineRoute({
+    method: 'GET',
+    path: '/v1/config',
+    summary: 'Read the tenant file, as it was written',
+    roles: ['admin'],
+    response: tenantFileSchema,
+    handle: async ({ env, tenant }) => {
+      const { text, etag } = await tenantObject(env, tenant.id).config()
+      return new Response(text, { headers: { 'content-type': 'application/json', 'cache-control': 'no-store', etag } })
+    },
+  }),
+  defineRoute({
+    method: 'GET',
+    path: '/v1/catalogue',
+    summary: "Read the catalogue in force, signed with the tenant's key",
+    roles: ['admin', 'platform', 'auditor'],
+    response: signedCatalogueSchema,
+    handle: async ({ tenant: { id, catalogue, signer } }) => ({
+      catalogue: catalogue.document,
+      hash: catalogue.hash,
+      kid: signer.kid,
+      signature: await signText(signer, catalogueText(id, catalogue.hash)),
+    }),
+  }),
+]

@@ -1,0 +1,80 @@
+// Serves one route: who is asking, then what they sent, then the handler.
+import type * as z from 'zod'
+import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
+import { validate } from '../../core/validate.ts'
+import { requireRole } from '../../tenancy/caller.ts'
+import { isTenantNotFound } from '../../tenancy/lease.ts'
+import { admit, admitOperator, findTenant } from '../admit.ts'
+import type { Admitted } from '../authenticate.ts'
+import { readJson } from '../body.ts'
+import { asEgretError, type DoorContext, errorHeaders, REQUEST_ID_HEADER, waitUntilOf } from '../context.ts'
+import type { RootContext, Route, TenantRoute } from './route.ts'
+
+function json(c: DoorContext, value: unknown, status = 200, headers?: Record<string, string>): Response {
+  return Response.json(value, {
+    status,
+    headers: { [REQUEST_ID_HEADER]: c.get('requestId'), 'cache-control': 'no-store', ...headers },
+  })
+}
+
+export function errorResponse(c: DoorContext, thrown: unknown, headers?: Record<string, string>): Response {
+  const error = asEgretError(c, thrown)
+  const { type, code, message, extras } = error
+  const body = { type, code, message, param: extras.param, faults: extras.faults, request_id: c.get('requestId') }
+  return json(c, { error: body }, ERROR_STATUS[type], { ...errorHeaders(error), ...headers })
+}
+
+function readParams(c: DoorContext, schema: z.ZodType): unknown {
+  const { tenant: _, ...params }: Record<string, string> = c.req.param()
+  return validate(schema, params)
+}
+
+function readQuery(c: DoorContext, schema: z.ZodType): unknown {
+  const entries = Object.entries(c.req.queries()).map(([name, values]) => [
+    name,
+    values.length > 1 ? values : values[0],
+  ])
+  return validate(schema, Object.fromEntries(entries))
+}
+
+async function readBody(c: DoorContext, route: Route, schema: z.ZodType): Promise<unknown> {
+  const value = await readJson(c.req.raw, route)
+  return validate(schema, value === undefined ? {} : value)
+}
+
+async function readInput(c: DoorContext, route: Route): Promise<RootContext<undefined, undefined, undefined>> {
+  const input: RootContext = {
+    env: c.env,
+    request: c.req.raw,
+    waitUntil: waitUntilOf(c),
+    params: route.params && readParams(c, route.params),
+    query: route.query && readQuery(c, route.query),
+    body: route.body && (await readBody(c, route, route.body)),
+  }
+  // The table forgets each route's own types. `defineRoute` has checked the handler against these same schemas.
+  return input as RootContext<undefined, undefined, undefined>
+}
+
+async function runTenantRoute(c: DoorContext, route: TenantRoute): Promise<unknown> {
+  if ('public' in route)
+    return route.handle({ tenant: await findTenant(c), caller: null, ...(await readInput(c, route)) })
+  let admitted: Admitted
+  try {
+    admitted = await admit(c)
+  } catch (error) {
+    const caller = c.get('caller')
+    if (!(route.handleNewTenant && caller?.role === 'operator' && isTenantNotFound(error))) throw error
+    return route.handleNewTenant({ slug: c.req.param('tenant') ?? '', caller, ...(await readInput(c, route)) })
+  }
+  requireRole(admitted.caller, route.roles)
+  if (route.sessionTokens === false && admitted.caller.session) {
+    throw new EgretError('permission', 'session_token_not_allowed', 'A session token cannot be used on this route.')
+  }
+  return route.handle({ ...admitted, ...(await readInput(c, route)) })
+}
+
+export async function serveRoute(c: DoorContext, route: Route): Promise<Response> {
+  if (route.scope === 'root' && 'roles' in route) admitOperator(c)
+  const answer = await (route.scope === 'root' ? route.handle(await readInput(c, route)) : runTenantRoute(c, route))
+  return answer instanceof Response ? answer : json(c, answer)
+}

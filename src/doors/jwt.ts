@@ -1,0 +1,130 @@
+// JWTs from a tenant's identity provider.
+import {
+  createLocalJWKSet,
+  createRemoteJWKSet,
+  customFetch,
+  errors,
+  type FetchImplementation,
+  type JWTPayload,
+  type JWTVerifyGetKey,
+  jwtVerify,
+} from 'jose'
+import type { Identity } from '../core/config/identity.ts'
+import { SECOND } from '../core/duration.ts'
+import { EgretError } from '../core/errors.ts'
+import { AGENT_NAME } from '../core/names.ts'
+import { checkedFetch } from '../outbound/egress.ts'
+import type { Env } from '../platform/env.ts'
+import type { Caller } from '../tenancy/caller.ts'
+import { readText } from './body.ts'
+
+type Agents = NonNullable<Identity['agents']>
+
+const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA', 'Ed25519']
+const CLOCK_TOLERANCE_SECONDS = 5
+const REFETCH_AFTER_MS = 5 * SECOND
+const MAX_JWKS_BYTES = 256 * 1024
+const MAX_NAME_LENGTH = 256
+/** The last moment that a `Date` can hold. */
+const LATEST_TIME = 8.64e15
+
+/** Keyed by the section itself, so keys last as long as the tenant's config and are shared with no other. */
+const keySources = new WeakMap<Identity, JWTVerifyGetKey>()
+
+/** After a failure it rests, so that strangers' tokens cannot make the gateway hammer a provider that is down. */
+function jwksFetcher(env: Env): FetchImplementation {
+  let restUntil = 0
+  return async (url, init) => {
+    try {
+      if (Date.now() >= restUntil) {
+        const response = await checkedFetch(env, url, init)
+        const text = await readText(response, MAX_JWKS_BYTES)
+        if (response.ok && Array.isArray(JSON.parse(text).keys)) return new Response(text)
+        restUntil = Date.now() + SECOND
+      }
+    } catch {
+      restUntil = Date.now() + SECOND
+    }
+    const message = "The identity provider's keys could not be fetched from `identity.jwks`."
+    throw new EgretError('unavailable', 'jwks_unavailable', message, { retryAfterSeconds: 1 })
+  }
+}
+
+function keySource(env: Env, identity: Identity): JWTVerifyGetKey {
+  const { jwks } = identity
+  const source =
+    keySources.get(identity) ??
+    (typeof jwks === 'string'
+      ? createRemoteJWKSet(new URL(jwks), { cooldownDuration: REFETCH_AFTER_MS, [customFetch]: jwksFetcher(env) })
+      : createLocalJWKSet(jwks))
+  keySources.set(identity, source)
+  return source
+}
+
+function refusal(error: unknown): EgretError {
+  if (error instanceof EgretError) return error
+  if (error instanceof errors.JWTExpired)
+    return new EgretError('authentication', 'token_expired', 'This JWT has expired.')
+  const cause =
+    error instanceof errors.JWTClaimValidationFailed
+      ? `has a missing or wrong "${error.claim}" claim`
+      : "is not signed by a key of this tenant's identity provider"
+  return new EgretError('authentication', 'invalid_token', `This JWT ${cause}.`)
+}
+
+function claim(payload: JWTPayload, name: string): unknown {
+  return Object.hasOwn(payload, name) ? payload[name] : undefined
+}
+
+function nameIn(payload: JWTPayload, name: string): string | undefined {
+  const value = claim(payload, name)
+  const isName = typeof value === 'string' && value !== '' && value.length <= MAX_NAME_LENGTH && value.isWellFormed()
+  return isName ? value : undefined
+}
+
+function meets(payload: JWTPayload, required: Agents['require']): boolean {
+  return Object.entries(required).every(([name, wanted]) => {
+    const value = claim(payload, name)
+    // OAuth writes scopes as one string with spaces.
+    const values: unknown[] = ['scope', 'scp'].includes(name) && typeof value === 'string' ? value.split(' ') : [value]
+    return [wanted].flat().some((one) => values.flat().includes(one))
+  })
+}
+
+function unmapped(cause: string): EgretError {
+  return new EgretError('permission', 'token_not_mapped', `This JWT is valid, but ${cause}.`)
+}
+
+function agentOf(payload: JWTPayload, agents: Agents): Pick<Caller, 'role' | 'name' | 'principal'> {
+  const nameClaim = agents.name_claim ?? (payload.client_id === undefined ? 'azp' : 'client_id')
+  const name = agents.name ?? nameIn(payload, nameClaim)
+  if (name === undefined || !AGENT_NAME.test(name)) throw unmapped(`its "${nameClaim}" claim is not an agent's name`)
+  const ref = nameIn(payload, agents.principal_claim)
+  if (ref === undefined) throw unmapped(`its "${agents.principal_claim}" claim names no principal`)
+  const labels = Object.entries(agents.labels).flatMap(([label, from]) => {
+    const value = claim(payload, from)
+    return ['string', 'number', 'boolean'].includes(typeof value) ? [[label, String(value).toWellFormed()]] : []
+  })
+  return { role: 'agent', name, principal: { ref, labels: Object.fromEntries(labels) } }
+}
+
+export async function callerOfJwt(env: Env, identity: Identity, token: string): Promise<Caller> {
+  const { issuer, audience, agents, approvers } = identity
+  const checks = { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ['exp'] }
+  const { payload } = await jwtVerify(token, keySource(env, identity), {
+    ...checks,
+    clockTolerance: CLOCK_TOLERANCE_SECONDS,
+  }).catch((error: unknown) => {
+    throw refusal(error)
+  })
+  const proof = { via: 'jwt', expiresAt: Math.min(Number(payload.exp) * SECOND, LATEST_TIME) } as const
+  // A token that an agent holds for a person often carries that person's groups. It must never approve.
+  if (agents && meets(payload, agents.require)) return { ...agentOf(payload, agents), ...proof }
+  if (!approvers || !meets(payload, approvers.require)) throw unmapped('it lacks the claims that `identity` requires')
+  const name = nameIn(payload, approvers.name_claim)
+  if (name === undefined) throw unmapped(`its "${approvers.name_claim}" claim names no person`)
+  if (approvers.name_claim === 'email' && String(payload.email_verified) === 'false') {
+    throw unmapped('its email address is not verified')
+  }
+  return { role: 'approver', name, ...proof }
+}

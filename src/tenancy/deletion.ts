@@ -1,0 +1,77 @@
+// Deleting a tenant. Its keys go at once; what other stores hold is wiped by the alarm, which retries until done.
+import { MINUTE, SECOND } from '../core/duration.ts'
+import type { Env } from '../platform/env.ts'
+import { log, logError } from '../platform/log.ts'
+import { directoryObject } from './clients.ts'
+import { LEASE_MS, slugKey, snapshotPrefix } from './lease.ts'
+import type { TenantStore } from './tenant-store.ts'
+
+/** All that remains of a tenant. It keeps the id from being used again. */
+interface Tombstone {
+  v: 1
+  /** Forgotten once the wipe is done. */
+  slug: string | null
+}
+
+const TOMBSTONE = 'tombstone'
+/** By then no isolate holds a lease, so nothing new is written behind the wipe. */
+const WIPE_AFTER_MS = LEASE_MS + SECOND
+const RETRY_AFTER_MS = MINUTE
+const KEYS_PER_STEP = 100
+
+export class Deletion {
+  readonly #store: TenantStore
+  readonly #storage: DurableObjectStorage
+  readonly #env: Env
+
+  constructor(store: TenantStore, storage: DurableObjectStorage, env: Env) {
+    this.#store = store
+    this.#storage = storage
+    this.#env = env
+  }
+
+  get hasBegun(): boolean {
+    return this.#storage.kv.get(TOMBSTONE) !== undefined
+  }
+
+  async begin(slug: string): Promise<void> {
+    this.#storage.transactionSync(() => {
+      this.#store.destroy()
+      this.#storage.kv.put<Tombstone>(TOMBSTONE, { v: 1, slug })
+      void this.#storage.setAlarm(Date.now() + WIPE_AFTER_MS)
+    })
+    log('info', 'egret.tenant.deleted', { 'egret.tenant.id': this.#store.id })
+    await directoryObject(this.#env).release(slug, this.#store.id)
+    await this.#wipeSnapshots(slug).catch((error: unknown) => this.#logFailure(error))
+  }
+
+  /** Every step can be repeated, so a crash or a failure only costs time. */
+  async proceed(): Promise<void> {
+    const slug = this.#storage.kv.get<Tombstone>(TOMBSTONE)?.slug
+    if (!slug) return
+    try {
+      await directoryObject(this.#env).release(slug, this.#store.id)
+      if (!(await this.#wipeSnapshots(slug))) return await this.#storage.setAlarm(Date.now())
+      this.#storage.kv.put<Tombstone>(TOMBSTONE, { v: 1, slug: null })
+      log('info', 'egret.tenant.wiped', { 'egret.tenant.id': this.#store.id })
+    } catch (error) {
+      this.#logFailure(error)
+      await this.#storage.setAlarm(Date.now() + RETRY_AFTER_MS)
+    }
+  }
+
+  /** True once none is left. */
+  async #wipeSnapshots(slug: string): Promise<boolean> {
+    const kv = this.#env.SNAPSHOTS
+    await this.#store.mirrored
+    // The slug may have a new tenant by now.
+    if ((await kv.get(slugKey(slug))) === this.#store.id) await kv.delete(slugKey(slug))
+    const { keys, list_complete } = await kv.list({ prefix: snapshotPrefix(this.#store.id), limit: KEYS_PER_STEP })
+    await Promise.all(keys.map(({ name }) => kv.delete(name)))
+    return list_complete
+  }
+
+  #logFailure(error: unknown): void {
+    logError('egret.tenant.wipe_failed', error, { 'egret.tenant.id': this.#store.id })
+  }
+}

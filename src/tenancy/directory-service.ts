@@ -1,0 +1,89 @@
+// The one Directory: which tenant has each slug, and the operator's templates.
+import type { Template } from '../core/config/policy.ts'
+import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
+import { canonicalize } from '../core/crypto/jcs.ts'
+import { isoTime } from '../core/duration.ts'
+import { randomId } from '../core/ids.ts'
+import type { Page } from '../core/wire/common.ts'
+import type { TemplateVersion, TenantView, WholeTemplate } from '../core/wire/tenants.ts'
+import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
+
+interface PageRequest {
+  limit: number
+  cursor?: string
+}
+
+const MIGRATIONS = [
+  `CREATE TABLE tenants (slug TEXT PRIMARY KEY, id TEXT NOT NULL, created_at TEXT NOT NULL) WITHOUT ROWID;
+   CREATE TABLE templates (
+     name TEXT, version INTEGER, ref TEXT NOT NULL, created_at TEXT NOT NULL, PRIMARY KEY (name, version)
+   ) WITHOUT ROWID;
+   ${BLOBS_TABLE}`,
+]
+
+/** `rows` holds one more than `limit` where there is a next page. */
+function page<Row>(rows: Row[], limit: number, cursorOf: (row: Row) => string): Page<Row> {
+  const last = rows.length > limit ? rows[limit - 1] : undefined
+  return { data: rows.slice(0, limit), next_cursor: last === undefined ? null : cursorOf(last) }
+}
+
+export class DirectoryService {
+  readonly #storage: DurableObjectStorage
+  readonly #blobs: Blobs
+
+  constructor(storage: DurableObjectStorage) {
+    migrate(storage, MIGRATIONS)
+    this.#storage = storage
+    this.#blobs = new Blobs(storage.sql)
+  }
+
+  find(slug: string): TenantView | null {
+    return this.#storage.sql.exec<TenantView>('SELECT * FROM tenants WHERE slug = ?', slug).toArray()[0] ?? null
+  }
+
+  /** The id that has this slug, which is new unless a racing or unfinished creation got there first. */
+  claim(slug: string): string {
+    const query = 'INSERT INTO tenants VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET id = id RETURNING id'
+    return this.#storage.sql.exec<{ id: string }>(query, slug, randomId('ten'), isoTime(Date.now())).one().id
+  }
+
+  release(slug: string, id: string): void {
+    this.#storage.sql.exec('DELETE FROM tenants WHERE slug = ? AND id = ?', slug, id)
+  }
+
+  tenants({ limit, cursor = '' }: PageRequest): Page<TenantView> {
+    const query = 'SELECT * FROM tenants WHERE slug > ? ORDER BY slug LIMIT ?'
+    return page(this.#storage.sql.exec<TenantView>(query, cursor, limit + 1).toArray(), limit, ({ slug }) => slug)
+  }
+
+  /** A version is never changed. Adding what the latest already says gives that one, so a retry is safe. */
+  addTemplate(name: string, policy: Template): TemplateVersion {
+    const query = 'SELECT * FROM templates WHERE name = ? ORDER BY version DESC LIMIT 1'
+    const [latest] = this.#storage.sql.exec<TemplateVersion>(query, name).toArray()
+    if (latest && canonicalize(this.#policyOf(latest)) === canonicalize(policy)) return latest
+    const version = (latest?.version ?? 0) + 1
+    const added = { name, version, ref: `${name}@${version}`, created_at: isoTime(Date.now()) }
+    this.#storage.transactionSync(() => {
+      this.#storage.sql.exec('INSERT INTO templates VALUES (?, ?, ?, ?)', name, version, added.ref, added.created_at)
+      this.#blobs.put(added.ref, utf8(JSON.stringify(policy)))
+    })
+    return added
+  }
+
+  template(name: string, version: number): WholeTemplate | null {
+    const query = 'SELECT * FROM templates WHERE name = ? AND version = ?'
+    const [found] = this.#storage.sql.exec<TemplateVersion>(query, name, version).toArray()
+    return found ? { ...found, policy: this.#policyOf(found) } : null
+  }
+
+  templates({ limit, cursor = '' }: PageRequest): Page<TemplateVersion> {
+    const [name = '', version] = cursor.split('@')
+    const query = 'SELECT * FROM templates WHERE (name, version) > (?, ?) ORDER BY name, version LIMIT ?'
+    const rows = this.#storage.sql.exec<TemplateVersion>(query, name, Number(version) || 0, limit + 1).toArray()
+    return page(rows, limit, ({ ref }) => ref)
+  }
+
+  #policyOf({ ref }: TemplateVersion): Template {
+    return JSON.parse(fromUtf8(this.#blobs.get(ref) ?? new Uint8Array()))
+  }
+}

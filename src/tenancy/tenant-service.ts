@@ -1,0 +1,213 @@
+// The single writer of one tenant. Its public methods are what `tenantObject(env, id)` can call.
+import type { Digest } from '../core/crypto/hash.ts'
+import { EgretError } from '../core/errors.ts'
+import type { KeySet } from '../core/evidence/keys.ts'
+import type { StopView, WindowRequest, WindowView } from '../core/wire/controls.ts'
+import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.ts'
+import type { Head } from '../gate/journal/chain.ts'
+import type { StoredRecord } from '../gate/journal/journal.ts'
+import type { Confirmation } from '../gate/journal/parcel.ts'
+import type { Notices } from '../gate/journal/store.ts'
+import type { Stop } from '../gate/tenant.ts'
+import type { Env } from '../platform/env.ts'
+import { type Author, SYSTEM } from './caller.ts'
+import { endWindow, isLive, leasedStop, leasedWindow, liftStop, openWindow, placeStop } from './controls.ts'
+import { createCredentials } from './credentials.ts'
+import { Deletion } from './deletion.ts'
+import { KeyAdmin } from './key-admin.ts'
+import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
+import { CATALOGUE_SOURCE, checkPreconditions, etagOf, type Preconditions, withPublication } from './publish.ts'
+import { type AdminEvent, TenantStore } from './tenant-store.ts'
+
+/** A tenant file that has been checked, as it was written, and its expanded policy in RFC 8785 form. */
+export interface ConfigWrite extends Preconditions {
+  config: string
+  policy: string
+  /** Creates the tenant under this slug, unless it exists. */
+  createAs?: string
+}
+
+export interface DocumentsWrite {
+  /** JSON values by name; null removes one. A name under `catalogue/` adds its `tools` to the catalogue. */
+  documents: Record<string, object | null>
+  /** Refuses with `document_changed` unless these have these hashes; null means absent. */
+  expect?: Record<string, Digest | null>
+  events?: AdminEvent[]
+}
+
+export class TenantService {
+  readonly #store: TenantStore
+  readonly #keys: KeyAdmin
+  readonly #deletion: Deletion
+  #lastTurn: Promise<unknown> = Promise.resolve()
+
+  constructor(id: string, storage: DurableObjectStorage, env: Env) {
+    this.#store = new TenantStore(id, storage, env)
+    this.#keys = new KeyAdmin(this.#store)
+    this.#deletion = new Deletion(this.#store, storage, env)
+  }
+
+  lease(): Lease {
+    const { slug, version, documents, stops, windows, openBreakers } = this.#store.state
+    const live = windows.filter((window) => isLive(window, Date.now())).map(leasedWindow)
+    return { v: 1, slug, version, documents, stops: stops.map(leasedStop), windows: live, openBreakers }
+  }
+
+  /** The lease, with the text of each document that differs from what the isolate `has`. */
+  snapshot(has: Lease['documents']): Snapshot {
+    const lease = this.lease()
+    const changed = Object.keys(lease.documents).filter((name) => lease.documents[name] !== has[name])
+    return { lease, texts: Object.fromEntries(changed.map((name) => [name, this.#store.text(name) ?? ''])) }
+  }
+
+  /** The RFC 8785 text of a policy or catalogue that this tenant has ever had. */
+  document(hash: Digest): string | null {
+    return this.#store.keptText(hash)
+  }
+
+  config(): { text: string; etag: string } {
+    return { text: this.#store.text('config') ?? '', etag: this.#etag() }
+  }
+
+  writeConfig(author: Author, write: ConfigWrite): Promise<{ lease: Lease; etag: string; created: boolean }> {
+    return this.#inTurn(async () => {
+      const store = this.#store
+      const documents = { config: write.config, policy: write.policy }
+      const created = !store.exists
+      checkPreconditions(write, created ? undefined : this.#etag())
+      if (!created) {
+        const change = await withPublication(store, { documents })
+        if (change.events) store.commit(author, change)
+      } else if (write.createAs === undefined || this.#deletion.hasBegun) {
+        throw tenantNotFound()
+      } else {
+        const credentials = await createCredentials(store.id, store.keyring)
+        const data = { kid: credentials.signing.kid, public_key: credentials.published[0]?.x ?? '' }
+        const first = { ...documents, credentials: JSON.stringify(credentials) }
+        const events = [{ event: 'tenant.created', data, detail: { slug: write.createAs } }]
+        store.create(write.createAs, author, await withPublication(store, { documents: first, events }))
+      }
+      return { lease: this.lease(), etag: this.#etag(), created }
+    })
+  }
+
+  /** Adds documents of any other name to the lease. Isolates read them with `tenant.document(name)`. */
+  putDocuments(author: Author, { documents, expect = {}, events }: DocumentsWrite): Promise<Lease> {
+    return this.#inTurn(async () => {
+      const current = this.#store.state.documents
+      if (Object.entries(expect).some(([name, hash]) => (current[name] ?? null) !== hash)) {
+        throw new EgretError('conflict', 'document_changed', 'Another change came first. Read again and retry.')
+      }
+      const texts = Object.entries(documents).map(([name, value]) => [name, value && JSON.stringify(value)])
+      const change = { documents: Object.fromEntries(texts), events }
+      const addsTools = Object.keys(documents).some((name) => name.startsWith(CATALOGUE_SOURCE))
+      this.#store.commit(author, addsTools ? await withPublication(this.#store, change) : change)
+      return this.lease()
+    })
+  }
+
+  /** Logs what happened elsewhere, such as an erasure. `notices` go out with the record, as a session's do. */
+  logEvent(author: Author, event: AdminEvent, notices?: Notices): void {
+    this.#store.commit(author, { events: [event], notices })
+  }
+
+  /** Tells isolates, through the lease, whether to ask a target's Breaker. */
+  hintBreaker(target: string, open: boolean): void {
+    const { openBreakers } = this.#store.state
+    if (openBreakers.includes(target) === open) return
+    const others = openBreakers.filter((other) => other !== target)
+    this.#store.commit(SYSTEM, { state: { openBreakers: open ? [...others, target] : others } })
+  }
+
+  keys(): KeyView[] {
+    return this.#keys.keys()
+  }
+
+  createKey(author: Author, request: KeyRequest): NewKey {
+    return this.#keys.createKey(author, request)
+  }
+
+  revokeKey(author: Author, id: string): KeyView {
+    return this.#keys.revokeKey(author, id)
+  }
+
+  secrets(): SecretView[] {
+    return this.#keys.secrets()
+  }
+
+  putSecret(author: Author, name: string, value: string): SecretView {
+    return this.#keys.putSecret(author, name, value)
+  }
+
+  deleteSecret(author: Author, name: string): SecretView {
+    return this.#keys.deleteSecret(author, name)
+  }
+
+  rotateSigningKey(author: Author): Promise<KeySet> {
+    return this.#inTurn(() => this.#keys.rotateSigningKey(author))
+  }
+
+  revokeSigningKey(author: Author, kid: string): Promise<KeySet> {
+    return this.#inTurn(() => this.#keys.revokeSigningKey(author, kid))
+  }
+
+  rewrap(author: Author): Promise<boolean> {
+    return this.#inTurn(() => this.#keys.rewrap(author))
+  }
+
+  stops(): StopView[] {
+    return this.#store.state.stops
+  }
+
+  placeStop(author: Author, stop: Stop, reason?: string): StopView {
+    return placeStop(this.#store, author, stop, reason)
+  }
+
+  liftStop(author: Author, stop: Stop): boolean {
+    return liftStop(this.#store, author, stop)
+  }
+
+  windows(): WindowView[] {
+    return this.#store.state.windows.toReversed()
+  }
+
+  openWindow(author: Author, kind: WindowView['kind'], request: WindowRequest): WindowView {
+    return openWindow(this.#store, author, kind, request)
+  }
+
+  endWindow(author: Author, kind: WindowView['kind'], id: string): WindowView {
+    return endWindow(this.#store, author, kind, id)
+  }
+
+  head(): Head {
+    return this.#store.journal.head
+  }
+
+  records(from: number, to?: number): StoredRecord[] {
+    return this.#store.journal.records(from, to)
+  }
+
+  confirm(confirmation: Confirmation): void {
+    if (this.#store.exists) this.#store.journal.confirm(confirmation)
+  }
+
+  /** Destroys the tenant's keys and frees its slug. The alarm then wipes what other objects hold. */
+  delete(slug: string): Promise<void> {
+    return this.#inTurn(() => this.#deletion.begin(slug))
+  }
+
+  alarm(): Promise<void> {
+    return this.#deletion.hasBegun ? this.#deletion.proceed() : this.#store.journal.onAlarm(() => undefined)
+  }
+
+  #etag(): string {
+    return etagOf(this.#store.state.documents.config ?? '')
+  }
+
+  /** Signing is awaited between a read and its commit, so changes to what those read take turns. */
+  #inTurn<Result>(work: () => Promise<Result> | Result): Promise<Result> {
+    const turn = this.#lastTurn.then(work)
+    this.#lastTurn = turn.catch(() => undefined)
+    return turn
+  }
+}

@@ -1,0 +1,173 @@
+// A Tenant object's storage. A change, its documents and its log records commit together or not at all.
+import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
+import { type Digest, hashText } from '../core/crypto/hash.ts'
+import { type AdminEntry, TENANT_CHAIN } from '../core/evidence/record.ts'
+import type { JsonObject } from '../core/json/value.ts'
+import type { StopView, WindowView } from '../core/wire/controls.ts'
+import type { Draft } from '../gate/journal/chain.ts'
+import { Journal } from '../gate/journal/journal.ts'
+import type { Notices } from '../gate/journal/store.ts'
+import type { Env } from '../platform/env.ts'
+import { objectClock, queueCourier } from '../platform/journal-ports.ts'
+import { logError } from '../platform/log.ts'
+import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
+import { COMMITS_TABLE, SqlJournalStore } from '../platform/sql-journal.ts'
+import type { Author } from './caller.ts'
+import { deploymentOf } from './deployment.ts'
+import type { Keyring } from './keyring.ts'
+import { slugKey, snapshotKey, tenantNotFound } from './lease.ts'
+
+export interface TenantState {
+  v: 1
+  slug: string
+  version: number
+  documents: Record<string, Digest>
+  stops: StopView[]
+  windows: WindowView[]
+  openBreakers: string[]
+}
+
+/** `data` is logged for ever, so it holds only ids, hashes, times and names that fit a grammar. */
+export interface AdminEvent extends Pick<AdminEntry, 'event' | 'data'> {
+  detail?: JsonObject
+}
+
+export interface Change {
+  /** New text by name; null removes a document. */
+  documents?: Record<string, string | null>
+  state?: Partial<Pick<TenantState, 'stops' | 'windows' | 'openBreakers'>>
+  events?: AdminEvent[]
+  notices?: Notices
+}
+
+const MIGRATIONS = [COMMITS_TABLE + BLOBS_TABLE]
+const STATE = 'state'
+/** Decisions name these by hash, so every version is kept. */
+const KEPT_FOR_GOOD: ReadonlySet<string> = new Set(['policy', 'catalogue'])
+
+const keptBlob = (hash: Digest): string => `kept/${hash}`
+const blobName = (name: string, hash: Digest): string => (KEPT_FOR_GOOD.has(name) ? keptBlob(hash) : `current/${name}`)
+
+function draft({ role, name, keyId }: Author, { event, data, detail }: AdminEvent): Draft {
+  return { entry: { type: 'admin', event, actor: { role, key: keyId }, data }, detail: { ...detail, by: name } }
+}
+
+export class TenantStore {
+  readonly id: string
+  readonly journal: Journal
+  readonly keyring: Keyring
+  readonly #storage: DurableObjectStorage
+  readonly #env: Env
+  readonly #blobs: Blobs
+  #cached: TenantState | undefined
+  #mirrored: Promise<void> = Promise.resolve()
+
+  constructor(id: string, storage: DurableObjectStorage, env: Env) {
+    migrate(storage, MIGRATIONS)
+    this.id = id
+    this.keyring = deploymentOf(env).keyring
+    this.#storage = storage
+    this.#env = env
+    this.#blobs = new Blobs(storage.sql)
+    const ports = { store: new SqlJournalStore(storage), clock: objectClock(storage), courier: queueCourier(env) }
+    const owner = { nextDue: () => Number.POSITIVE_INFINITY, forget: () => this.#forget() }
+    this.journal = new Journal({ tenant: id, chain: TENANT_CHAIN }, ports, owner)
+  }
+
+  get exists(): boolean {
+    this.#cached ??= this.#storage.kv.get<TenantState>(STATE)
+    return this.#cached !== undefined
+  }
+
+  get state(): TenantState {
+    if (!this.exists || this.#cached === undefined) throw tenantNotFound()
+    return this.#cached
+  }
+
+  /** Resolves once KV has been told of every change so far. */
+  get mirrored(): Promise<void> {
+    return this.#mirrored
+  }
+
+  text(name: string): string | null {
+    const hash = this.state.documents[name]
+    return hash === undefined ? null : this.#blobText(blobName(name, hash))
+  }
+
+  read<Value>(name: string, otherwise?: Value): Value {
+    const text = this.text(name)
+    return text === null && otherwise !== undefined ? otherwise : JSON.parse(text ?? '')
+  }
+
+  keptText(hash: Digest): string | null {
+    return this.#blobText(keptBlob(hash))
+  }
+
+  create(slug: string, author: Author, change: Change): void {
+    const empty: TenantState = { v: 1, slug, version: 0, documents: {}, stops: [], windows: [], openBreakers: [] }
+    const writes = this.#apply(empty, author, change)
+    this.#mirror([...writes, [slugKey(slug), this.id]])
+  }
+
+  commit(author: Author, change: Change): void {
+    this.#mirror(this.#apply(this.state, author, change))
+  }
+
+  /** Removes every key, document and record. Only inside a transaction. */
+  destroy(): void {
+    this.#storage.sql.exec('DELETE FROM blobs; DELETE FROM commits;')
+    this.#storage.kv.delete(STATE)
+    this.#forget()
+  }
+
+  /** Returns what KV should be told: a text to put under each key, or null to delete it. */
+  #apply(before: TenantState, author: Author, change: Change): [key: string, text: string | null][] {
+    const documents = { ...before.documents }
+    const written = new Map<Digest, string>()
+    this.journal.transaction(() => {
+      for (const [name, text] of Object.entries(change.documents ?? {})) {
+        if (text === null) {
+          this.#blobs.delete(`current/${name}`)
+          delete documents[name]
+          continue
+        }
+        const hash = hashText(text)
+        if (hash === documents[name]) continue
+        this.#blobs.put(blobName(name, hash), utf8(text))
+        documents[name] = hash
+        written.set(hash, text)
+      }
+      if (change.documents || change.state) {
+        this.#cached = { ...before, ...change.state, documents, version: before.version + 1 }
+        this.#storage.kv.put(STATE, this.#cached)
+      }
+      const drafts = (change.events ?? []).map((event) => draft(author, event))
+      if (drafts.length > 0) this.journal.append(drafts, change.notices)
+    })
+    const current = Object.values(documents)
+    const replaced = Object.values(before.documents).filter((hash) => !current.includes(hash))
+    return [...written, ...replaced.map((hash) => [hash, null] as const)].map(([hash, text]) => [
+      snapshotKey(this.id, hash),
+      text,
+    ])
+  }
+
+  /** No change waits for KV. A write that is late or lost costs only speed: an isolate that misses asks this object. */
+  #mirror(writes: [key: string, text: string | null][]): void {
+    const kv = this.#env.SNAPSHOTS
+    for (const [key, text] of writes) {
+      this.#mirrored = this.#mirrored
+        .then(() => (text === null ? kv.delete(key) : kv.put(key, text)))
+        .catch((error: unknown) => logError('egret.kv.write_failed', error, { 'egret.tenant.id': this.id }))
+    }
+  }
+
+  #blobText(name: string): string | null {
+    const bytes = this.#blobs.get(name)
+    return bytes && fromUtf8(bytes)
+  }
+
+  #forget(): void {
+    this.#cached = undefined
+  }
+}
