@@ -61,7 +61,7 @@ export interface Rule {
 export type Operation = KnownValue<'operation'>
 export type WordsByOperation = Partial<Record<Operation, string[]>>
 
-/** What the classifier knows. `classify.ts` says how each list is read. */
+/** What the classifier knows. `names.ts` says how each list is read. */
 export interface Lexicon {
   verbs: WordsByOperation
   leading_verbs: WordsByOperation

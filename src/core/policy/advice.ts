@@ -1,0 +1,173 @@
+// What a caller is told beside a verdict. None of it is evidence, so the wording may change.
+import { durationMs, MINUTE } from '../duration.ts'
+import type { JsonObject } from '../json/value.ts'
+import type { Catalogue } from './catalogue.ts'
+import type { CompiledPolicy } from './compile.ts'
+import { candidates, type Decision } from './decide.ts'
+import type { Earlier, Rule, Transform } from './document.ts'
+import type { DecisionInputs } from './inputs.ts'
+import { matchesPattern } from './patterns.ts'
+import { DIMENSION_NAMES, ORIGIN_KEYS, type Verdict } from './vocabulary.ts'
+
+export interface ApprovalRequirement {
+  /** Where absent, any approver. */
+  approvers?: string[]
+  quorum: number
+  allowPrincipal: boolean
+}
+
+/** Every requirement must be met before the time is up. */
+export interface ApprovalTerms {
+  requirements: ApprovalRequirement[]
+  expiresMs: number
+}
+
+export const DEFAULT_APPROVAL: ApprovalTerms = {
+  requirements: [{ quorum: 1, allowPrincipal: false }],
+  expiresMs: 30 * MINUTE,
+}
+
+/** The context that a DEFER verdict waits for. */
+export interface Pending {
+  prior_operation?: string[]
+  prior_read_of_data_class?: boolean
+}
+
+export interface Advice {
+  reason: string
+  transform?: Transform
+  pending?: Pending
+  /** The `set` of each MODIFY rule that matched, for `narrow`. */
+  set?: JsonObject[]
+  approval?: ApprovalTerms
+}
+
+export function advise(policy: CompiledPolicy, decision: Decision, inputs: DecisionInputs): Advice {
+  const { verdict } = decision
+  const rule = policy.rules.get(decision.rule)
+  const agreeing = decision.matched.flatMap((id) => policy.rules.get(id) ?? []).filter((one) => one.verdict === verdict)
+  const reason = reasonFor(rule, decision, inputs)
+  if (verdict === 'STEP_UP') return { reason, approval: termsOf(agreeing) }
+  if (verdict === 'DEFER') return { reason, pending: pendingOf(agreeing) }
+  if (verdict !== 'MODIFY') return { reason }
+  const set = agreeing.flatMap((one) => (one.set ? [one.set] : []))
+  return { reason, transform: transformOf(rule, reason), ...(set.length > 0 && { set }) }
+}
+
+function termsOf(rules: Rule[]): ApprovalTerms {
+  // A preset's rule says only that somebody must look, so it adds nothing to a rule that says who.
+  const written = rules.filter(({ layer }) => layer !== 'preset')
+  if (written.length === 0) return DEFAULT_APPROVAL
+  const requirements = written.map(({ approval: { approvers, quorum = 1, allow_principal = false } = {} }) => ({
+    ...(approvers && { approvers: [...new Set(approvers)].sort() }),
+    quorum,
+    allowPrincipal: allow_principal,
+  }))
+  const expiries = written.map(({ approval }) =>
+    approval?.expires ? durationMs(approval.expires) : DEFAULT_APPROVAL.expiresMs,
+  )
+  return {
+    requirements: [...new Map(requirements.map((one) => [JSON.stringify(one), one])).values()],
+    expiresMs: Math.min(...expiries),
+  }
+}
+
+function pendingOf(rules: Rule[]): Pending {
+  const operations = [...new Set(rules.flatMap(({ match }) => match.not_after?.operation ?? []))]
+  return {
+    ...(operations.length > 0 && { prior_operation: operations }),
+    ...(rules.some(({ match }) => match.not_after?.data_class) && { prior_read_of_data_class: true }),
+  }
+}
+
+function isAboutSize({ match }: Rule): boolean {
+  return match.magnitude?.includes('bulk') || match.count_over !== undefined || match.amount_over !== undefined
+}
+
+function isAboutOutside({ match: { destination } }: Rule): boolean {
+  return (
+    destination?.some((value) => value === 'external' || value === 'third_party') === true &&
+    !destination.includes('internal')
+  )
+}
+
+function transformOf(rule: Rule | undefined, note: string): Transform {
+  return {
+    note,
+    ...(rule && isAboutOutside(rule) && { narrow_destination_to: 'internal' }),
+    ...(rule && isAboutSize(rule) && { reduce_magnitude_to: 'single' }),
+    ...rule?.transform,
+  }
+}
+
+function reasonFor(rule: Rule | undefined, decision: Decision, inputs: DecisionInputs): string {
+  if (!rule) {
+    const help = decision.verdict === 'DENY' ? 'an admin would have to add one' : 'a person must approve it'
+    return `No rule covers ${inputs.tool}, so ${help}.`
+  }
+  if (inputs.when?.error?.includes(rule.id)) {
+    return `The condition of rule ${rule.id} could not be evaluated on these arguments, so the call is denied; check that none is missing or of the wrong type.`
+  }
+  if (rule.reason && rule.layer !== 'preset') return rule.reason
+  const cause = rule.reason ?? `Rule ${rule.id} applies ${conditionsOf(rule, decision, inputs)}`
+  return `${cause}, so ${CONSEQUENCES[rule.verdict](rule)}.`
+}
+
+function inWords({ operation, data_class, tool }: Earlier): string {
+  const parts = [
+    operation && `a call that is a ${operation.join(' or ')}`,
+    data_class && `a call on ${data_class.join(' or ')} data`,
+    tool && `a call to ${tool.join(' or ')}`,
+  ]
+  return parts.filter(Boolean).join(' and ')
+}
+
+function conditionsOf({ match, when }: Rule, { classification }: Decision, inputs: DecisionInputs): string {
+  const label = (key: string): string => key.replace('_', ' ')
+  const conditions = [
+    ...DIMENSION_NAMES.map((name) => match[name] && `its ${label(name)} is ${classification[name].value}`),
+    ...ORIGIN_KEYS.map((key) => match[key] && `its ${label(key)} is ${inputs[key]}`),
+    match.agent && `the agent is ${inputs.agent}`,
+    match.currency && inputs.currency && `its currency is ${inputs.currency}`,
+    match.amount_over !== undefined &&
+      (inputs.amount_unreadable ? 'its amount cannot be read' : `its amount is over ${match.amount_over}`),
+    match.count_over !== undefined && `it has more than ${match.count_over} recipients or records`,
+    match.after && `it follows ${inWords(match.after)}`,
+    match.not_after && 'an earlier step is missing',
+    when && "its arguments meet the rule's condition",
+  ].filter(Boolean)
+  return `to ${inputs.tool}${conditions.length > 0 ? ` because ${conditions.join(' and ')}` : ''}`
+}
+
+function remedyOf(rule: Rule): string | undefined {
+  if (rule.match.not_after) return `first make ${inWords(rule.match.not_after)}`
+  if (isAboutSize(rule)) return 'ask for less'
+  return isAboutOutside(rule) ? 'keep it inside the perimeter' : undefined
+}
+
+const CONSEQUENCES: Record<Verdict, (rule: Rule) => string> = {
+  ALLOW: () => 'it is allowed',
+  STEP_UP: () => 'a person must approve it',
+  MODIFY: (rule) =>
+    rule.set
+      ? `it must be narrowed by changing ${Object.keys(rule.set).join(' and ')}`
+      : `it must be narrowed: ${rule.transform?.note?.replace(/\.$/, '') ?? remedyOf(rule) ?? 'make a more limited call'}`,
+  DEFER: (rule) => `it must wait: ${remedyOf(rule) ?? 'gather more context'}, then call again`,
+  DENY: (rule) => `it is denied; ${remedyOf(rule) ?? 'do not repeat it, and tell the user'}`,
+}
+
+/** Whether every call by this agent to this tool is denied, whatever its arguments and its session. */
+export function alwaysDenies(policy: CompiledPolicy, catalogue: Catalogue, tool: string, agent: string): boolean {
+  const rules = candidates(policy, catalogue, tool, agent).filter(
+    ({ match }) => !match.agent || match.agent.some((pattern) => matchesPattern(pattern, agent)),
+  )
+  if (policy.document.otherwise === 'DENY' && rules.every(({ verdict }) => verdict === 'DENY')) return true
+  const overridable = new Set(rules.flatMap(({ overrides = [] }) => overrides))
+  return rules.some(
+    ({ id, match, when, verdict }) =>
+      verdict === 'DENY' &&
+      when === undefined &&
+      !overridable.has(id) &&
+      Object.keys(match).every((key) => key === 'tool' || key === 'agent'),
+  )
+}

@@ -1,0 +1,102 @@
+// Turns a tenant's `policy` section, and what it extends, into one document that stands alone.
+import { type PolicySection, type RuleSection, TEMPLATE_REF, type Template } from '../config/policy.ts'
+import { EgretError, type Fault, formatPath } from '../errors.ts'
+import { compareRules } from './compile.ts'
+import { type Layer, type Lexicon, type Operation, POLICY_VERSION, type Policy, type Rule } from './document.ts'
+import { LEXICON } from './lexicon.ts'
+import { matchesPattern } from './patterns.ts'
+import { PRESETS, UNKNOWN_TOOL_RULE } from './presets.ts'
+import type { Verdict } from './vocabulary.ts'
+import { matchOf, verdictOf } from './written.ts'
+
+export type { Policy } from './document.ts'
+
+/** The template that an `extends` value names. Null for a preset. */
+export function templateRef(extendsValue: string | undefined): { name: string; version: number } | null {
+  const [, name, version] = TEMPLATE_REF.exec(extendsValue ?? '') ?? []
+  return name ? { name, version: Number(version) } : null
+}
+
+/** `template` is the one that `section.extends` names. Throws `invalid_config` with every fault. */
+export function expandPolicy(section: PolicySection = {}, template?: Template): Policy {
+  const faults: Fault[] = []
+  const base = template ? (template.extends ?? 'default') : (section.extends ?? 'default')
+  const preset = Object.entries(PRESETS).find(([name]) => name === base)?.[1]
+  if (!preset) throw refusal([{ path: 'policy.extends', message: `names a template that does not exist: ${base}` }])
+
+  let policy: Policy = { v: POLICY_VERSION, lexicon: LEXICON, ...preset }
+  if (template) policy = extend(policy, template, 'template', faults)
+  const isLocked = policy.rules.some(({ locked }) => locked)
+  for (const key of ['verbs', 'bulk_over'] as const) {
+    if (isLocked && section[key]) {
+      faults.push({ path: `policy.${key}`, message: "cannot be set, since the template's locked rules depend on it" })
+    }
+  }
+  policy = extend(policy, section, 'tenant', faults)
+  if (faults.length > 0) throw refusal(faults)
+
+  const statesOtherwise = (section.otherwise ?? template?.otherwise) !== undefined
+  const rules = policy.rules.filter((rule) => !(statesOtherwise && rule === UNKNOWN_TOOL_RULE))
+  return { ...policy, rules: rules.sort(compareRules) }
+}
+
+function refusal(faults: Fault[]): EgretError {
+  const message = `${faults[0]?.path} ${faults[0]?.message}.`
+  return new EgretError('invalid_request', 'invalid_config', message, { faults })
+}
+
+function extend(base: Policy, section: Omit<PolicySection, 'extends'>, layer: Layer, faults: Fault[]): Policy {
+  const inherited = new Map(base.rules.map((rule) => [rule.id, rule]))
+  const rules = (section.rules ?? []).map((written, at) => {
+    const fault = (message: string, ...path: PropertyKey[]): void => {
+      faults.push({ path: formatPath([layer === 'tenant' ? 'policy' : layer, 'rules', at, ...path]), message })
+    }
+    if (inherited.has(written.id)) fault('is the id of an inherited rule: choose another, and use `overrides`', 'id')
+    const overrides = (written.overrides ?? []).flatMap((pattern, place) => {
+      const named = base.rules.filter(({ id }) => matchesPattern(pattern, id))
+      const open = named.filter(({ locked }) => !locked)
+      if (open.length === 0) {
+        fault(`"${pattern}" ${named.length > 0 ? 'is locked' : 'names no inherited rule'}`, 'overrides', place)
+      }
+      return open.map(({ id }) => id)
+    })
+    return ruleOf(written, layer, overrides)
+  })
+  return {
+    ...base,
+    lexicon: extendLexicon(base.lexicon, section),
+    rules: [...base.rules, ...rules],
+    otherwise: section.otherwise ? verdictOf<Policy['otherwise']>(section.otherwise) : base.otherwise,
+  }
+}
+
+function ruleOf(written: RuleSection, layer: Layer, overrides: string[]): Rule {
+  const { match, verdict, locked, overrides: _, ...rest } = written
+  return {
+    ...rest,
+    layer,
+    match: matchOf(match),
+    verdict: verdictOf<Verdict>(verdict),
+    ...(overrides.length > 0 && { overrides: [...new Set(overrides)].sort() }),
+    ...(locked && { locked }),
+  }
+}
+
+function extendLexicon(
+  base: Lexicon,
+  { verbs: added = {}, bulk_over }: Pick<Template, 'verbs' | 'bulk_over'>,
+): Lexicon {
+  const moved = new Set(Object.values(added).flat())
+  const lexicon = structuredClone(base)
+  for (const lists of [lexicon.verbs, lexicon.leading_verbs, lexicon.nouns]) {
+    for (const [operation, words] of Object.entries(lists)) {
+      lists[operation as Operation] = words.filter((word) => !moved.has(word))
+    }
+  }
+  for (const [operation, words] of Object.entries(added) as [Operation, string[]][]) {
+    // No word makes a read of a name that leads with another verb.
+    const lists = operation === 'read' ? lexicon.leading_verbs : lexicon.verbs
+    lists[operation] = [...(lists[operation] ?? []), ...words]
+  }
+  return { ...lexicon, bulk_over: { ...base.bulk_over, ...bulk_over } }
+}

@@ -1,0 +1,69 @@
+// What a tool's name says about it. Part of engine 1: the words are the policy's, and how they are read is frozen.
+import type { Lexicon, Operation, WordsByOperation } from './document.ts'
+import { memoize } from './patterns.ts'
+
+export interface NameFacts {
+  operation?: Operation | undefined
+  data_class?: 'credential' | 'financial' | undefined
+  /** The name is that of a delete which can be undone. */
+  recoverable: boolean
+}
+
+const GRAVEST_FIRST: Operation[] = ['delete', 'send', 'execute', 'write', 'read']
+
+/** The lower-case words of a name in any casing: `getHTTPStatus`, `GET_HTTP_STATUS`, `get-http-status`. */
+export function wordsOf(name: string): string[] {
+  return (name.match(/[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+/g) ?? []).map((word) => word.toLowerCase())
+}
+
+function tableOf(lists: WordsByOperation): Map<string, Operation> {
+  return new Map(
+    GRAVEST_FIRST.toReversed().flatMap((operation) =>
+      (lists[operation] ?? []).map((word) => [word, operation] as const),
+    ),
+  )
+}
+
+function gravest(operations: (Operation | undefined)[]): Operation | undefined {
+  return GRAVEST_FIRST.find((operation) => operations.includes(operation))
+}
+
+export function nameReader(lexicon: Lexicon): (tool: string) => NameFacts {
+  const verbs = tableOf(lexicon.verbs)
+  const leading = tableOf(lexicon.leading_verbs)
+  const nouns = tableOf(lexicon.nouns)
+
+  /** A word that is only ever a verb counts anywhere. Failing that the first verb does, and then the last word. */
+  const ofClause = (words: string[]): Operation | undefined =>
+    gravest(words.map((word) => verbs.get(word))) ??
+    words.map((word) => leading.get(word)).find(Boolean) ??
+    nouns.get(words.at(-1) ?? '')
+
+  const operationOf = (words: string[]): Operation | undefined => {
+    const clauses: string[][] = [[]]
+    for (const word of words) {
+      if (lexicon.conjunctions.includes(word)) clauses.push([])
+      else clauses.at(-1)?.push(word)
+    }
+    const operations = clauses.map(ofClause)
+    const operation = gravest(operations)
+    // In `find_and_zap` the second word is a verb that the lists lack. In `get_terms_and_conditions` it is not.
+    const joinsVerbs = leading.has(clauses[0]?.at(-1) ?? '') && operations.includes(undefined)
+    return operation === 'read' && joinsVerbs ? undefined : operation
+  }
+
+  return memoize((tool) => {
+    // What stands before the first dot names a server, so it says what the data is and not what is done to it.
+    const own = wordsOf(tool.slice(tool.indexOf('.') + 1))
+    const text = ` ${wordsOf(tool).join(' ')} `
+    const mentions = (terms: string[]): boolean => terms.some((term) => text.includes(` ${term} `))
+    const removals = own.filter((word) => (verbs.get(word) ?? leading.get(word)) === 'delete')
+    return {
+      operation: operationOf(own),
+      data_class: (['credential', 'financial'] as const).find((name) => mentions(lexicon[name])),
+      recoverable:
+        mentions(lexicon.recoverable_marks) ||
+        (removals.length > 0 && removals.every((word) => lexicon.recoverable_verbs.includes(word))),
+    }
+  })
+}

@@ -1,0 +1,138 @@
+// The anchors in a call's arguments, each with the part that it plays there.
+import type { Contract } from '../config/edge.ts'
+import type { Tokenise } from '../crypto/pseudonym.ts'
+import { formatPath } from '../errors.ts'
+import type { JsonObject } from '../json/value.ts'
+import { type AnchorType, findAnchors, hostOf, isOnlyAnchors } from './anchors.ts'
+import type { KeyKind, KindOf } from './keys.ts'
+import { accountOf, phraseOf } from './marks.ts'
+import { isInside, type Perimeter } from './perimeter.ts'
+import { recipientsIn } from './recipients.ts'
+import { declaredAnchors, type Selection, selectionOf } from './redact.ts'
+import { type Node, pathOf, rootNode, walk } from './walk.ts'
+
+export const MAX_CALL_ANCHORS = 1000
+const MAX_CALL_PHRASES = 64
+
+export type MarkType = AnchorType | 'account' | 'phrase' | 'secret'
+
+/** Whom the call acts on, which host it reaches, what its text repeats, or which password it sets. */
+export type AnchorRole = 'target' | 'link' | 'quoted' | 'secret'
+
+export interface CallAnchor {
+  token: string
+  type: MarkType
+  role: AnchorRole
+  /** It is inside the perimeter. */
+  inside?: true
+}
+
+export interface CallAnchors {
+  list: CallAnchor[]
+  /** A token for the file or document that the call reads or changes. */
+  place?: string
+  /** The call has more anchors than are listed. */
+  overflowed?: true
+}
+
+export interface LocatedAnchor {
+  path: string
+  value: string
+  token: string
+}
+
+interface Reader {
+  kindOf: KindOf
+  tokenise: Tokenise
+}
+
+interface Mark {
+  type: MarkType
+  value: string
+  role: AnchorRole
+}
+
+function acting({ type, value }: { type: MarkType; value: string }): Mark {
+  return { type, value, role: type === 'host' ? 'link' : 'target' }
+}
+
+function marksIn(text: string, kind: KeyKind): Mark[] {
+  if (kind.secret) return text === '' ? [] : [{ type: 'secret', value: text, role: 'secret' }]
+  if (kind.recipient) {
+    return recipientsIn(text).flatMap(({ type, value }) => {
+      if (type !== 'opaque') return acting({ type, value })
+      // What has an @ and could not be read as an address may still be delivered.
+      if (/\S@/.test(value)) return acting({ type: 'email', value })
+      const account = accountOf(value)
+      return account ? acting({ type: 'account', value: account }) : []
+    })
+  }
+  const found = findAnchors(text)
+  // A URL is reached at the host that a client would read in it, whatever else it seems to hold.
+  const isUrl = /^\s*https?:/i.test(text) ? kind.link || !kind.text : kind.link && /^[^\s/.]+\.\S+$/.test(text.trim())
+  const host = isUrl ? hostOf(text.trim()) : null
+  const acts = !host && !kind.text && !kind.sender && !kind.place && isOnlyAnchors(text, found)
+  const marks = found.map(({ type, value }): Mark => (acts ? acting({ type, value }) : { type, value, role: 'quoted' }))
+  if (host) return [acting({ type: 'host', value: host }), ...marks.filter(({ value }) => value !== host)]
+  const phrase = acts ? null : phraseOf(text)
+  return phrase ? [...marks, { type: 'phrase', value: phrase, role: 'quoted' }] : marks
+}
+
+function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (mark: Mark, node: Node) => void): void {
+  const root = rootNode(args)
+  const selections = new Map<Node | null, Selection>([[root, selectionOf(contract)]])
+  const addressed = new Set<Node | null>()
+  walk(root, (node) => {
+    const { value, key, step, parent } = node
+    const kind = kindOf(key)
+    const above = selections.get(parent)
+    const selection = above?.anchor || typeof step === 'number' ? above : above?.members.get(step)
+    const isAddressed = kind.recipient || (addressed.has(parent) && !kind.text && !kind.sender)
+    if (step === key) for (const anchor of findAnchors(key)) add(acting(anchor), node)
+    if (typeof value === 'object') {
+      if (selection) selections.set(node, selection)
+      if (isAddressed) addressed.add(node)
+      return true
+    }
+    if (typeof value !== 'string' && !(typeof value === 'number' && kind.recipient)) return false
+    const text = String(value)
+    const declared =
+      selection?.anchor && (above?.anchor && step === key ? findAnchors(text) : declaredAnchors(text, selection.anchor))
+    const marks = declared?.map(acting) ?? marksIn(text, { ...kind, recipient: isAddressed })
+    for (const mark of marks) add(mark, node)
+    return false
+  })
+}
+
+export function anchorsOf(args: JsonObject, reader: Reader, contract: Contract, perimeter: Perimeter): CallAnchors {
+  const anchors = new Map<string, CallAnchor>()
+  let phrases = 0
+  let overflowed = false
+  eachMark(args, reader.kindOf, contract, (mark) => {
+    const { type, value, role } = mark
+    const key = `${role} ${type} ${value}`
+    if (anchors.has(key) || (type === 'phrase' && ++phrases > MAX_CALL_PHRASES)) return
+    const inside = isInside(perimeter, mark)
+    if (anchors.size >= MAX_CALL_ANCHORS) overflowed ||= !inside
+    else anchors.set(key, { token: reader.tokenise(type, value), type, role, ...(inside && { inside }) })
+  })
+  return { list: [...anchors.values()], ...(overflowed ? { overflowed } : {}) }
+}
+
+/** A token for the one file or document that the arguments name. */
+export function placeOf(args: JsonObject, { kindOf, tokenise }: Reader, server = ''): string | undefined {
+  const [place, another] = Object.entries(args).filter(([key]) => kindOf(key).place)
+  const name = place?.[1]
+  return typeof name === 'string' && !another ? tokenise('place', `${server} ${name}`) : undefined
+}
+
+/** Where each anchor stands in the arguments, to show a person. `contract` is the call's, where it declares anchors. */
+export function locateAnchors(edge: Reader, args: JsonObject, contract: Contract = {}): LocatedAnchor[] {
+  const located: LocatedAnchor[] = []
+  eachMark(args, edge.kindOf, contract, ({ type, value }, node) => {
+    if (located.length < MAX_CALL_ANCHORS) {
+      located.push({ path: formatPath(pathOf(node)), value, token: edge.tokenise(type, value) })
+    }
+  })
+  return located
+}

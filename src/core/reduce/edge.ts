@@ -1,0 +1,186 @@
+// The edge sees a call's raw arguments, and gives back only what may be decided on and recorded.
+import type { CatalogueSection, Contract, ContractsSection, PerimeterSection, UnwrapSection } from '../config/edge.ts'
+import { createTokeniser, type Tokenise } from '../crypto/pseudonym.ts'
+import type { JsonObject } from '../json/value.ts'
+import type { Advice } from '../policy/advice.ts'
+import { type Catalogue, catalogueEntries, indexCatalogue } from '../policy/catalogue.ts'
+import { indexRules, type RuleIndex } from '../policy/compile.ts'
+import type { Policy } from '../policy/document.ts'
+import type { CallFacts } from '../policy/inputs.ts'
+import { type NameFacts, nameReader } from '../policy/names.ts'
+import type { AmountUnit } from './amount.ts'
+import { anchorsOf, type CallAnchor, type CallAnchors, MAX_CALL_ANCHORS, placeOf } from './call-anchors.ts'
+import { createPrograms, type Evaluate, evaluator, type Programs } from './cel.ts'
+import { contractResolver, type ToolRef } from './contracts.ts'
+import { type KindOf, keyReader } from './keys.ts'
+import { type Measurement, measure } from './measure.ts'
+import { computedValue, contractSignals, mergeFacts } from './merge.ts'
+import { type Perimeter, perimeterFinder } from './perimeter.ts'
+import { redact, replaceAnchors, scrub } from './redact.ts'
+import type { StatedSignals } from './signals.ts'
+import { serverOf, type ToolCall, type Unwrapped, unwrapper } from './unwrap.ts'
+import { withValueAt } from './walk.ts'
+
+export type { CallAnchors } from './call-anchors.ts'
+
+const MAX_RESOURCE_LENGTH = 512
+const TOKEN = /<(email|phone|host|iban):[0-9a-f]{16}>/g
+
+/** The sections of a tenant file that the edge reads. */
+export interface EdgeConfig {
+  perimeter?: PerimeterSection | undefined
+  unwrap?: UnwrapSection | undefined
+  contracts?: ContractsSection | undefined
+  catalogue?: CatalogueSection | undefined
+  budgets?: readonly object[] | undefined
+}
+
+export interface Edge {
+  tokenise: Tokenise
+  kindOf: KindOf
+  unit: AmountUnit | undefined
+  programs: Programs
+  /** The rules that have a `when`. */
+  conditions: RuleIndex
+  lookup: Catalogue['lookup']
+  readName(tool: string): NameFacts
+  unwrap(call: ToolCall): Unwrapped
+  contractFor(call: ToolRef): Contract
+  perimeterFor(labels?: JsonObject): Perimeter
+}
+
+/** What is known of a call besides its arguments. */
+export interface Given {
+  labels?: JsonObject | undefined
+  signals?: StatedSignals | undefined
+  request?: string | undefined
+  /** Spares the `when` of other agents' rules. */
+  agent?: string | undefined
+}
+
+export interface ReducedCall extends ToolCall {
+  facts: CallFacts
+  /** What the contract lets through. */
+  kept: JsonObject
+  anchors: CallAnchors
+  resource?: string
+}
+
+/** A call as Heron's wire carries it. */
+export interface WireCall extends ToolRef {
+  args_redacted: JsonObject
+  signals?: StatedSignals | undefined
+  resource_ref?: string | undefined
+}
+
+export function compileEdge(config: EdgeConfig, policy: Policy, pseudonymSecret: string): Edge {
+  const { perimeter = {}, unwrap = [], contracts = {}, budgets = [] } = config
+  // A limit on amounts must not lie idle for want of a unit, so it is then compared with the number as written.
+  const limitsAmounts = budgets.length > 0 || policy.rules.some(({ match }) => match.amount_over !== undefined)
+  return {
+    tokenise: createTokeniser(pseudonymSecret),
+    kindOf: keyReader(perimeter.fields),
+    unit: perimeter.amounts ?? (limitsAmounts ? 'minor' : undefined),
+    programs: createPrograms(),
+    conditions: indexRules(policy.rules.filter(({ when }) => when !== undefined)),
+    lookup: indexCatalogue({ v: 1, tools: catalogueEntries(config.catalogue) }).lookup,
+    readName: nameReader(policy.lexicon),
+    unwrap: unwrapper(unwrap),
+    contractFor: contractResolver(contracts),
+    perimeterFor: perimeterFinder(perimeter),
+  }
+}
+
+function namesOf({ tool, server, provider }: ToolRef): ToolRef {
+  return { tool, ...(server && { server }), ...(provider && { provider }) }
+}
+
+function conditionResults(
+  edge: Edge,
+  tool: string,
+  agent: string | undefined,
+  evaluate: Evaluate,
+): Pick<CallFacts, 'when'> {
+  const names = new Set([tool, edge.lookup(tool)?.name ?? tool])
+  const when: NonNullable<CallFacts['when']> = {}
+  for (const rule of new Set([...names].flatMap((name) => edge.conditions(name, agent)))) {
+    const result = computedValue({ cel: rule.when }, evaluate)
+    if (result === false) continue
+    const list = result === true ? 'true' : 'error'
+    if (!when[list]?.push(rule.id)) when[list] = [rule.id]
+  }
+  return when.true || when.error ? { when } : {}
+}
+
+function resourceOf(edge: Edge, value: unknown): Pick<ReducedCall, 'resource'> {
+  if (typeof value !== 'string' && typeof value !== 'number') return {}
+  return { resource: replaceAnchors(edge.tokenise, String(value)).slice(0, MAX_RESOURCE_LENGTH).toWellFormed() }
+}
+
+/** Throws `invalid_wrapped_call` where a tool bus's arguments name no tool. */
+export function reduceCall(edge: Edge, called: ToolCall, given: Given = {}): ReducedCall {
+  const call = edge.unwrap(called)
+  const { tool, args } = call
+  const contract = edge.contractFor(call)
+  const perimeter = edge.perimeterFor(given.labels)
+  const evaluate = evaluator(edge.programs, { ...given, tool, args })
+  const measured = measure(args, { kindOf: edge.kindOf, perimeter, unit: contract.amounts ?? edge.unit })
+  const facts = mergeFacts(measured, contractSignals(contract, evaluate), [given.signals ?? {}])
+  const { operation } = edge.readName(tool)
+  const place = (operation === 'read' || operation === 'write') && placeOf(args, edge, call.server)
+  return {
+    ...namesOf(call),
+    args,
+    facts: { ...facts, ...conditionResults(edge, tool, given.agent, evaluate) },
+    kept: redact(edge.tokenise, args, contract),
+    anchors: { ...anchorsOf(args, edge, contract, perimeter), ...(place && { place }) },
+    ...resourceOf(edge, computedValue(contract.resource, evaluate)),
+  }
+}
+
+/** Takes a call that its sender has reduced. Its anchors are the tokens in it, and all count as targets. */
+export function adoptReduced(edge: Edge, call: WireCall, given: Given = {}): ReducedCall {
+  const { tool, args_redacted: args } = call
+  const names = namesOf({ ...call, server: call.server ?? serverOf(tool) })
+  const contract = edge.contractFor(names)
+  const evaluate = evaluator(edge.programs, { ...given, tool, args })
+  const { currency } = measure(args, { kindOf: edge.kindOf, perimeter: [], unit: undefined })
+  const measured: Measurement = { signals: {}, ...(currency && { currency }) }
+  // The contract's expressions were written for arguments that are no longer here, so their failure means nothing.
+  const { signals } = contractSignals(contract, evaluate)
+  const facts = mergeFacts(measured, { signals }, [call.signals ?? {}, given.signals ?? {}])
+  const types = new Map(Array.from(JSON.stringify(args).matchAll(TOKEN), ([token, type]) => [token, type]))
+  const list = Array.from(
+    types,
+    ([token, type]) => ({ token, type, role: type === 'host' ? 'link' : 'target' }) as CallAnchor,
+  )
+  return {
+    ...names,
+    args,
+    facts: { ...facts, ...conditionResults(edge, tool, given.agent, evaluate) },
+    kept: scrub(edge.tokenise, args) as JsonObject,
+    anchors: { list: list.slice(0, MAX_CALL_ANCHORS), ...(list.length > MAX_CALL_ANCHORS && { overflowed: true }) },
+    ...resourceOf(edge, call.resource_ref),
+  }
+}
+
+/** The arguments of the tool as it was called, after a MODIFY verdict's `set`. Null where there is none or it fails. */
+export function narrow(
+  edge: Edge,
+  advice: Pick<Advice, 'set'>,
+  called: ToolCall,
+  given: Given = {},
+): JsonObject | null {
+  if (!advice.set) return null
+  const { tool, args: original, wrap } = edge.unwrap(called)
+  let args = original
+  for (const set of advice.set) {
+    const evaluate = evaluator(edge.programs, { ...given, tool, args })
+    for (const [path, written] of Object.entries(set)) {
+      const value = computedValue(written, evaluate)
+      if (value === undefined) return null
+      args = withValueAt(args, path, value)
+    }
+  }
+  return wrap(args)
+}

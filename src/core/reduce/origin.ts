@@ -1,0 +1,102 @@
+// A session's memory of where it first met each anchor. It holds tokens only.
+import type { CallOrigins } from '../policy/inputs.ts'
+import { ORIGINS, type Origin } from '../policy/vocabulary.ts'
+import type { CallAnchor, CallAnchors } from './call-anchors.ts'
+import { isMark, type Sightings } from './sightings.ts'
+
+export { type CallAnchors, locateAnchors } from './call-anchors.ts'
+export { requestSightings, type Sightings, sightRequest, sightResult } from './sightings.ts'
+
+/** Tokens that one session keeps. The three are apart, so that no result can crowd out what the user said. */
+export const MEMORY_BOUNDS = { request: 10_000, addresses: 20_000, marks: 10_000 } as const
+
+type Pool = keyof typeof MEMORY_BOUNDS
+
+export interface ExplainedAnchor extends Omit<CallAnchor, 'inside'> {
+  origin: Origin
+  /** The tool whose result first held it. */
+  tool?: string
+}
+
+const LISTS = ['request', 'field', 'prose', 'placed'] as const
+type List = (typeof LISTS)[number]
+
+function poolOf(list: List, token: string): Pool {
+  if (list === 'request') return list
+  return isMark(token) ? 'marks' : 'addresses'
+}
+
+function leastTrusted(a: Origin | undefined, b: Origin): Origin {
+  return a && ORIGINS.indexOf(a) > ORIGINS.indexOf(b) ? a : b
+}
+
+export class OriginMemory {
+  readonly #met = new Map<string, { list: List; tool: string | undefined }>()
+  readonly #sizes: Record<Pool, number> = { request: 0, addresses: 0, marks: 0 }
+  /** An address was met and not kept, so any that is not known may have been in prose. */
+  #overflowed = false
+
+  constructor(earlier: Iterable<Sightings> = []) {
+    for (const sightings of earlier) this.add(sightings)
+  }
+
+  /** The part of `sightings` that is new and within the bounds, or null. Changes nothing. */
+  novel(sightings: Sightings): Sightings | null {
+    const sizes = { ...this.#sizes }
+    const fresh: Partial<Sightings> = {}
+    let overflowed = sightings.overflowed === true
+    for (const list of LISTS) {
+      for (const token of sightings[list] ?? []) {
+        const met = this.#met.get(token)
+        // The first meeting stands, until the user names the anchor.
+        if (met && (list !== 'request' || met.list === 'request')) continue
+        const pool = poolOf(list, token)
+        if (pool === 'addresses' && this.#overflowed) continue
+        if (sizes[pool]++ >= MEMORY_BOUNDS[pool]) overflowed ||= pool === 'addresses'
+        else if (!fresh[list]?.push(token)) fresh[list] = [token]
+      }
+    }
+    if (overflowed && !this.#overflowed) fresh.overflowed = true
+    return Object.keys(fresh).length > 0 ? { v: 1, ...(sightings.tool && { tool: sightings.tool }), ...fresh } : null
+  }
+
+  add(sightings: Sightings): void {
+    const fresh = this.novel(sightings)
+    for (const list of LISTS) {
+      const met = { list, tool: sightings.tool }
+      for (const token of fresh?.[list] ?? []) {
+        this.#met.set(token, met)
+        this.#sizes[poolOf(list, token)]++
+      }
+    }
+    this.#overflowed ||= fresh?.overflowed === true
+  }
+
+  originsOf(anchors: CallAnchors): CallOrigins {
+    const origins: CallOrigins = {}
+    const count = (role: CallAnchor['role'], origin: Origin): void => {
+      origins[`${role}_origin`] = leastTrusted(origins[`${role}_origin`], origin)
+      origins.origin = leastTrusted(origins.origin, origin)
+    }
+    for (const { role, origin } of this.explain(anchors)) count(role, origin)
+    // An anchor that was not listed may be any that the session has met.
+    if (anchors.overflowed) count('target', this.#sizes.addresses > 0 ? 'prose' : 'unseen')
+    return origins
+  }
+
+  /** The anchors that bear on the call's origin. */
+  explain({ list, place }: CallAnchors): ExplainedAnchor[] {
+    return list.flatMap(({ inside, ...anchor }): ExplainedAnchor[] => {
+      const { token, type, role } = anchor
+      const met = this.#met.get(token)
+      // Any few words are a phrase. They matter only where a result dictated them.
+      if (type === 'phrase' && met?.list !== 'prose') return []
+      if (met?.list === 'request') return [{ ...anchor, origin: 'request' }]
+      if (inside) return [{ ...anchor, origin: 'perimeter' }]
+      // To write a file's own words back into it passes nothing on.
+      if (role === 'quoted' && place && this.#met.has(place + token)) return []
+      if (!met) return [{ ...anchor, origin: this.#overflowed && !isMark(token) ? 'prose' : 'unseen' }]
+      return [{ ...anchor, origin: met.list === 'field' ? 'field' : 'prose', ...(met.tool && { tool: met.tool }) }]
+    })
+  }
+}

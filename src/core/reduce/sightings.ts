@@ -1,0 +1,152 @@
+// The anchors that a session meets in the user's requests and in tools' results, as tokens.
+import { isJsonObject } from '../json/value.ts'
+import type { DimensionValue } from '../policy/vocabulary.ts'
+import { findAnchors, isOnlyAnchors } from './anchors.ts'
+import type { CallAnchors, MarkType } from './call-anchors.ts'
+import type { Edge } from './edge.ts'
+import type { KeyKind } from './keys.ts'
+import { accountOf, accountsIn, quotedPhrasesIn, secretsIn } from './marks.ts'
+import { recipientsIn } from './recipients.ts'
+import { rootNode, walk } from './walk.ts'
+
+/** Of one request or result. */
+const MAX_ADDRESSES = 5000
+const MAX_MARKS = 500
+const MAX_VALUES = 2_000_000
+const MAX_ADDRESS_LIST_LENGTH = 10_000
+
+export interface Sightings {
+  v: 1
+  /** The tool whose result this was. */
+  tool?: string
+  request?: string[]
+  field?: string[]
+  prose?: string[]
+  /** The token of the file or document that was read, joined to each token in its prose. */
+  placed?: string[]
+  /** There was more than could be kept. */
+  overflowed?: true
+}
+
+export interface SightedCall {
+  tool: string
+  operation: DimensionValue<'operation'>
+  /** The call's own anchors, so that a result which repeats them does not vouch for them. */
+  anchors?: CallAnchors | undefined
+}
+
+/** Whether a token stands for something other than an address. Such marks have a bound of their own. */
+export function isMark(token: string): boolean {
+  return /^<(account|phrase|secret|place):/.test(token)
+}
+
+/** Tokenises each distinct value once, up to the bounds. */
+class Collector {
+  overflowed = false
+  readonly #edge: Edge
+  readonly #addresses = new Map<string, string>()
+  readonly #marks = new Map<string, string>()
+
+  constructor(edge: Edge) {
+    this.#edge = edge
+  }
+
+  add(into: Set<string>, type: MarkType, value: string): void {
+    const isAddress = !isMark(`<${type}:`)
+    const known = isAddress ? this.#addresses : this.#marks
+    const key = `${type} ${value}`
+    if (!known.has(key) && known.size < (isAddress ? MAX_ADDRESSES : MAX_MARKS)) {
+      known.set(key, this.#edge.tokenise(type, value))
+    }
+    const token = known.get(key)
+    if (token) into.add(token)
+    else this.overflowed ||= isAddress
+  }
+}
+
+export function requestSightings(tokens: Iterable<string>): Sightings {
+  return { v: 1, request: [...new Set(tokens)] }
+}
+
+export function sightRequest(edge: Edge, text: string): Sightings {
+  const collector = new Collector(edge)
+  const tokens = new Set<string>()
+  for (const { type, value } of findAnchors(text)) collector.add(tokens, type, value)
+  for (const secret of secretsIn(text)) collector.add(tokens, 'secret', secret)
+  for (const phrase of quotedPhrasesIn(text)) collector.add(tokens, 'phrase', phrase)
+  for (const account of accountsIn(text)) collector.add(tokens, 'account', account)
+  return requestSightings(tokens)
+}
+
+/** A tool that can return only text returns its records as JSON text. */
+function parsed(value: unknown): unknown {
+  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value
+  try {
+    return JSON.parse(value)
+  } catch {
+    return value
+  }
+}
+
+/** What a result holds, without MCP's envelope. */
+function payloadOf(result: unknown): unknown {
+  if (!isJsonObject(result) || !Array.isArray(result.content)) return parsed(result)
+  const blocks = result.content.map((block: unknown) => {
+    if (!isJsonObject(block)) return block
+    if (block.type === 'image' || block.type === 'audio') return null
+    return block.type === 'text' ? parsed(block.text) : block
+  })
+  return [{ ...result, content: null }, blocks]
+}
+
+function isWholeField(text: string, kind: KeyKind, found: ReturnType<typeof findAnchors>): boolean {
+  if (kind.text) return false
+  if (isOnlyAnchors(text, found)) return true
+  const mayHaveNames = kind.party && text.length <= MAX_ADDRESS_LIST_LENGTH
+  return mayHaveNames && recipientsIn(text).every(({ type }) => type !== 'opaque')
+}
+
+/** Never throws, and takes time in proportion to the result's size. */
+export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sightings {
+  const collector = new Collector(edge)
+  const fields = new Set<string>()
+  const prose = new Set<string>()
+  const read = (given: string, kind: KeyKind): void => {
+    // A model reads past the characters that take no space.
+    const text = given.replace(/\p{Cf}/gu, '')
+    const found = findAnchors(text)
+    const isField = found.length > 0 && isWholeField(text, kind, found)
+    for (const [at, { type, value }] of found.entries()) {
+      // A field that is a URL vouches for its host, and not for what its path or query holds.
+      const isInUrl = at > 0 && found[0]?.type === 'host'
+      collector.add(isField && !isInUrl ? fields : prose, type, value)
+    }
+    for (const phrase of quotedPhrasesIn(text)) collector.add(prose, 'phrase', phrase)
+    const account = kind.party && found.length === 0 && accountOf(text)
+    if (account) collector.add(fields, 'account', account)
+  }
+  let values = 0
+  walk(rootNode(payloadOf(result)), ({ value, key, step }) => {
+    if (step === key && /[@.+ \d]/.test(key)) read(key, edge.kindOf(''))
+    if (typeof value === 'string' || (typeof value === 'number' && edge.kindOf(key).party))
+      read(String(value), edge.kindOf(key))
+    return ++values < MAX_VALUES
+  })
+
+  const own = new Set(call.anchors?.list.map(({ token }) => token))
+  const isError = isJsonObject(result) && result.isError === true
+  const vouches = call.operation === 'read' && !isError
+  const onlyConfirms = call.operation === 'write' || call.operation === 'send' || call.operation === 'delete'
+  const field = vouches ? [...fields].filter((token) => !own.has(token)) : []
+  const trusted = new Set(field)
+  const inProse = [...prose].filter((token) => !trusted.has(token) && !(onlyConfirms && own.has(token)))
+  const place = call.operation === 'read' && call.anchors?.place
+  return {
+    v: 1,
+    tool: call.tool,
+    ...(field.length > 0 && { field }),
+    ...(inProse.length > 0 && { prose: inProse }),
+    ...(place && inProse.length > 0 && { placed: inProse.slice(0, MAX_MARKS).map((token) => place + token) }),
+    ...((collector.overflowed || values >= MAX_VALUES) && { overflowed: true }),
+  }
+}

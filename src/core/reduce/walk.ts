@@ -1,0 +1,57 @@
+import { isJsonObject, type JsonObject } from '../json/value.ts'
+
+/** A value, and where it sits. */
+export interface Node {
+  value: unknown
+  /** The nearest member name above it, so a list's entries have the list's. Empty at the root. */
+  key: string
+  step: string | number
+  parent: Node | null
+}
+
+export function rootNode(value: unknown): Node {
+  return { value, key: '', step: '', parent: null }
+}
+
+/** Depth first and in member order, without recursion. `visit` returns whether to enter the value. */
+export function walk(root: Node, visit: (node: Node) => boolean): void {
+  const waiting = [root]
+  for (let node = waiting.pop(); node; node = waiting.pop()) {
+    if (!visit(node)) continue
+    const { value } = node
+    if (Array.isArray(value)) {
+      for (let at = value.length - 1; at >= 0; at--)
+        waiting.push({ value: value[at], key: node.key, step: at, parent: node })
+    } else if (isJsonObject(value)) {
+      for (const key of Object.keys(value).reverse()) waiting.push({ value: value[key], key, step: key, parent: node })
+    }
+  }
+}
+
+export function pathOf(node: Node): (string | number)[] {
+  const path: (string | number)[] = []
+  for (let at = node; at.parent; at = at.parent) path.push(at.step)
+  return path.reverse()
+}
+
+/** The steps of `message.to`, `items[].email` or `items.*.email`. A list is entered without being named. */
+export function stepsOf(path: string): string[] {
+  return path.split(/[.[\]]/).filter((step) => step !== '' && step !== '*')
+}
+
+/** A member by its literal name, or else by a dotted path. */
+export function valueAt(root: JsonObject, path: string): unknown {
+  if (Object.hasOwn(root, path)) return root[path]
+  const enter = (value: unknown, step: string): unknown =>
+    isJsonObject(value) && Object.hasOwn(value, step) ? value[step] : undefined
+  return path.split('.').reduce(enter, root)
+}
+
+/** A copy with that member set. */
+export function withValueAt(root: JsonObject, path: string, value: unknown): JsonObject {
+  const dot = Object.hasOwn(root, path) ? -1 : path.indexOf('.')
+  if (dot < 0) return { ...root, [path]: value }
+  const step = path.slice(0, dot)
+  const inner = valueAt(root, step)
+  return { ...root, [step]: withValueAt(isJsonObject(inner) ? inner : {}, path.slice(dot + 1), value) }
+}
