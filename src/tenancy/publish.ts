@@ -16,7 +16,10 @@ export interface Preconditions {
   ifNoneMatch?: string
 }
 
-/** A document whose name starts so is `{v: 1, tools}`, and adds those tools to the catalogue. */
+/**
+ * A document whose name starts so is `{v: 1, tools, upstream?}`, and adds those tools to the catalogue. One that
+ * names an upstream is that server's own word, and counts only while the tenant marks it as trusted.
+ */
 export const CATALOGUE_SOURCE = 'catalogue/'
 
 export function etagOf(configHash: string): string {
@@ -56,11 +59,14 @@ function mergeSources(sources: GivenEntry[][]): GivenEntry[] {
 export async function withPublication(store: TenantStore, change: Change & { documents: Documents }): Promise<Change> {
   const before = store.exists ? store.state.documents : {}
   const text = (name: string): string => (name in change.documents ? change.documents[name] : store.text(name)) ?? ''
+  const config = parseTenantFile(JSON.parse(text('config')))
   const sources = [...new Set([...Object.keys(before), ...Object.keys(change.documents)])]
     .filter((name) => name.startsWith(CATALOGUE_SOURCE) && text(name) !== '')
     .sort()
-    .map((name): GivenEntry[] => JSON.parse(text(name)).tools)
-  const file = catalogueEntries(parseTenantFile(JSON.parse(text('config'))).catalogue)
+    .map((name): { tools: GivenEntry[]; upstream?: string } => JSON.parse(text(name)))
+    .filter(({ upstream }) => upstream === undefined || config.upstreams[upstream]?.trusted)
+    .map(({ tools }) => tools)
+  const file = catalogueEntries(config.catalogue)
   const catalogue = canonicalize(buildCatalogue(mergeSources([file, ...sources])))
   const hashes = { config: hashText(text('config')), policy: hashText(text('policy')), catalogue: hashText(catalogue) }
   if (Object.entries(hashes).every(([name, hash]) => before[name] === hash)) return change
