@@ -5,6 +5,8 @@ export const COMMITS_TABLE = `CREATE TABLE commits (
   position INTEGER PRIMARY KEY, at INTEGER NOT NULL, notices TEXT NOT NULL, bodies TEXT NOT NULL, details TEXT
 );`
 
+export type Columns = Record<string, string | number | Uint8Array | null>
+
 type CommitRow = { position: number; at: number; notices: string; bodies: string }
 
 const COLUMNS = 'position, at, notices, bodies'
@@ -31,10 +33,16 @@ export class SqlJournalStore implements JournalStore {
     else this.storage.kv.put(name, value)
   }
 
-  insert({ position, at, notices, bodies, details }: DetailedCommit): void {
+  insert(commit: DetailedCommit): void {
+    this.insertRow(commit, {})
+  }
+
+  protected insertRow({ position, at, notices, bodies, details }: DetailedCommit, others: Columns): void {
     // RFC 8785 text holds no raw newline, so one can separate the bodies.
-    const values = [position, at, JSON.stringify(notices), bodies.join('\n'), details && JSON.stringify(details)]
-    this.storage.sql.exec(`INSERT INTO commits (${COLUMNS}, details) VALUES (?, ?, ?, ?, ?)`, ...values)
+    const own = [position, at, JSON.stringify(notices), bodies.join('\n'), details && JSON.stringify(details)]
+    const values = [...own, ...Object.values(others)]
+    const names = [COLUMNS, 'details', ...Object.keys(others)]
+    this.storage.sql.exec(`INSERT INTO commits (${names}) VALUES (${values.map(() => '?')})`, ...values)
   }
 
   last(): Commit | undefined {

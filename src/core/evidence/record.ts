@@ -68,7 +68,6 @@ export interface OpenEntry {
 /** A turn of the user's, whose anchors become trusted. */
 export interface RequestEntry {
   type: 'request'
-  anchors: number
 }
 
 export interface DecisionEntry {

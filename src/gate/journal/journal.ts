@@ -4,7 +4,7 @@ import { Alarm, type Clock } from '../clock.ts'
 import { type ChainName, type Draft, extendChain, type Head, headAfter } from './chain.ts'
 import { type Courier, Outbox } from './outbox.ts'
 import type { Confirmation } from './parcel.ts'
-import type { JournalStore, Notices } from './store.ts'
+import type { DetailedCommit, JournalStore, Notices } from './store.ts'
 
 export interface JournalPorts {
   store: JournalStore
@@ -78,11 +78,16 @@ export class Journal {
     this.#flushSoon()
   }
 
-  /** Appends records as one commit. Only inside `transaction`. */
-  append(drafts: readonly Draft[], notices: Notices = {}, at: number = this.now()): Head {
+  /** Appends records as one commit. Only inside `transaction`. An owner that keeps more in the row gives `insert`. */
+  append(
+    drafts: readonly Draft[],
+    notices: Notices = {},
+    at: number = this.now(),
+    insert: (commit: DetailedCommit, head: Head) => void = (commit) => this.#store.insert(commit),
+  ): Head {
     const position = this.head.next
     const { bodies, details, head } = extendChain(this.name, this.head, at, drafts)
-    this.#store.insert({ position, at, bodies, details, notices })
+    insert({ position, at, bodies, details, notices }, head)
     this.#head = head
     for (const destination of Object.keys(notices)) this.#outbox.expect(destination, position)
     return head

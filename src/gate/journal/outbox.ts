@@ -34,6 +34,11 @@ const OVERDUE_MS = 2 * SECOND
 const LOG_PATIENCE = { first: 4 * SECOND, most: 30 * SECOND }
 const OUTBOUND_PATIENCE = { first: MINUTE, most: HOUR }
 
+/** The log ignores repeats, so it is sent ahead. Others get one parcel at a time, which keeps them in order. */
+function windowOf(destination: string): number {
+  return destination === LOG ? MAX_POSITIONS_IN_FLIGHT : 1
+}
+
 export class Outbox {
   readonly #name: ChainName
   readonly #store: JournalStore
@@ -72,7 +77,10 @@ export class Outbox {
   }
 
   get hasUnsent(): boolean {
-    return this.#waiting().some(([destination, from]) => (this.#flights.get(destination)?.sentTo ?? from) < this.#end())
+    return this.#waiting().some(([destination, from]) => {
+      const sentTo = this.#flights.get(destination)?.sentTo ?? from
+      return sentTo < Math.min(this.#end(), from + windowOf(destination))
+    })
   }
 
   /** When the alarm must ring for delivery to go on even if every message and timer is lost. */
@@ -100,9 +108,13 @@ export class Outbox {
     if (next === null || next === this.#end()) {
       this.#flights.delete(destination)
       if (age >= OVERDUE_MS) this.#courier.reportBacklog(this.#name, { destination, since: null })
-    } else if (failed || next !== position) {
+    } else if (failed) {
+      this.#flights.set(destination, { sentTo: next + 1, resendAt: this.#resendTime(destination, next, true) })
+    } else if (destination !== LOG && next !== position) {
+      this.#flights.delete(destination)
+    } else if (next !== position) {
       const sentTo = Math.max(next, this.#flights.get(destination)?.sentTo ?? next)
-      this.#flights.set(destination, { sentTo, resendAt: this.#resendTime(destination, next, failed) })
+      this.#flights.set(destination, { sentTo, resendAt: this.#resendTime(destination, next) })
     }
   }
 
@@ -119,11 +131,11 @@ export class Outbox {
       if (age >= OVERDUE_MS) this.#courier.reportBacklog(this.#name, { destination, since: this.#clock.now() - age })
     }
     const parcels: Parcel[] = []
-    while (flight.sentTo < Math.min(this.#end(), confirmed + MAX_POSITIONS_IN_FLIGHT)) {
+    while (flight.sentTo < Math.min(this.#end(), confirmed + windowOf(destination))) {
       const commits = this.#store.commits(flight.sentTo, COMMITS_PER_READ)
       const parcel = packParcel(this.#name, destination, flight.sentTo, commits)
       flight.sentTo = parcel.to
-      if (parcel.records.length > 0 || parcel.notices.length > 0) parcels.push(parcel)
+      parcels.push(parcel)
     }
     return parcels
   }

@@ -12,7 +12,8 @@ export interface Parcel<Notice = unknown> extends ChainName {
   to: number
   /** Bodies as RFC 8785 text. Empty except for the log. */
   records: string[]
-  notices: Notice[]
+  /** Each with the position of its commit. */
+  notices: { position: number; notice: Notice }[]
 }
 
 /** A consumer's word that its destination holds [from, to), and whether it failed on what comes next. */
@@ -25,8 +26,8 @@ export interface Confirmation {
 
 /** With one more commit and JSON's escapes, still under a message's 128 KB. */
 const MAX_PARCEL_CHARS = 64_000
-/** Other destinations are slow, and a parcel that fails is sent again whole. */
-const MAX_OUTBOUND_NOTICES = 10
+/** Other destinations take their notices one request at a time. */
+const MAX_OUTBOUND_NOTICES = 50
 
 /** Packs as many of `commits` as one message holds. */
 export function packParcel(name: ChainName, destination: string, from: number, commits: readonly Commit[]): Parcel {
@@ -36,7 +37,7 @@ export function packParcel(name: ChainName, destination: string, from: number, c
     const notices = commit.notices[destination] ?? []
     const records = destination === LOG ? commit.bodies.slice(parcel.to - commit.position) : []
     parcel.records.push(...records)
-    parcel.notices.push(...notices)
+    parcel.notices.push(...notices.map((notice) => ({ position: commit.position, notice })))
     parcel.to = commit.position + commit.bodies.length
     chars += records.reduce((sum, text) => sum + text.length, JSON.stringify(notices).length)
     if (chars > MAX_PARCEL_CHARS || (destination !== LOG && parcel.notices.length >= MAX_OUTBOUND_NOTICES)) break

@@ -1,0 +1,106 @@
+// An action as the API shows it.
+import * as z from 'zod'
+import type { Receipt } from '../evidence/receipt.ts'
+import { FINAL_STATUSES, MODES, OPEN_STATUSES, OUTCOMES, REFUSERS } from '../evidence/record.ts'
+import { type Classification, DIMENSIONS, EFFECTS, ORIGINS, SOURCES, VERDICTS } from '../policy/vocabulary.ts'
+
+const time = z.iso.datetime()
+const jsonObject = z.record(z.string(), z.unknown())
+
+export const statusSchema = z.enum([...OPEN_STATUSES, ...FINAL_STATUSES])
+
+const classificationSchema = z.object(
+  Object.fromEntries(
+    Object.entries(DIMENSIONS).map(([dimension, values]) => [
+      dimension,
+      z.object({ value: z.enum([...values, 'unknown']), source: z.enum(SOURCES) }),
+    ]),
+  ),
+) as unknown as z.ZodType<Classification>
+
+const receiptSchema: z.ZodType<Receipt> = z.object({
+  v: z.literal(1),
+  kid: z.string(),
+  tenant: z.string(),
+  locator: z.string(),
+  position: z.int(),
+  head: z.string(),
+  signature: z.string(),
+})
+
+const approvalSchema = z.object({
+  status: z.enum(['pending', 'approved', 'declined', 'expired', 'cancelled']),
+  quorum: z.int(),
+  expires_at: time,
+  url: z.string().describe('Where a person answers, after signing in.'),
+  votes: z.array(
+    z.object({
+      decision: z.enum(['approve', 'decline']),
+      at: time,
+      approver: z.string().optional().describe('Not shown to agents.'),
+      reason: z.string().optional(),
+    }),
+  ),
+})
+
+export const actionSchema = z.object({
+  id: z.string(),
+  status: statusSchema,
+  verdict: z.enum(VERDICTS),
+  effect: z.enum(EFFECTS),
+  rule: z.string(),
+  reason: z.string().describe('Why, and what would help, for a model or a person.'),
+  classification: classificationSchema,
+  tool: z.string(),
+  agent: z.string(),
+  mode: z.enum(MODES),
+  session: z.string().optional(),
+  origin: z.enum(ORIGINS).optional(),
+  created_at: time,
+  released_at: time.optional(),
+  ended_at: time.optional(),
+  deadline: time.optional().describe('When a released call with no outcome becomes `unknown`.'),
+  refusal: z
+    .object({ by: z.enum(REFUSERS), code: z.string(), rule: z.string().optional(), resets_at: time.optional() })
+    .optional()
+    .describe('Who kept the call from running.'),
+  transform: jsonObject.optional().describe('MODIFY: the narrowing that is asked for.'),
+  suggested_args: jsonObject.optional().describe('MODIFY in caller mode: the arguments to submit instead.'),
+  narrows: z
+    .object({ action: z.string(), rule: z.string(), reason: z.string() })
+    .optional()
+    .describe('The gateway narrowed this call under that MODIFY verdict.'),
+  pending: jsonObject.optional().describe('DEFER: the context that is missing.'),
+  approval: approvalSchema.optional(),
+  outcome: z.enum(OUTCOMES).optional(),
+  result: z.unknown().optional().describe('For the agent and the platform, until a day after the action ends.'),
+  result_hash: z.string().optional(),
+  failure: z.object({ code: z.string(), message: z.string().optional() }).optional(),
+  amendments: z.array(z.object({ outcome: z.enum(OUTCOMES), at: time })).optional(),
+  args: jsonObject.optional().describe('While the call is held, for those who may answer it.'),
+  args_hash: z.string().optional(),
+  principal: z.string().optional(),
+  anchors: z
+    .array(
+      z.object({ path: z.string(), value: z.string(), origin: z.enum(ORIGINS), first_seen_in: z.string().optional() }),
+    )
+    .optional()
+    .describe('Beside `args`: each address in them, and where the session first met it.'),
+  receipt: receiptSchema,
+})
+
+export type ActionView = z.output<typeof actionSchema>
+export type ApprovalView = z.output<typeof approvalSchema>
+
+export const actionSummarySchema = actionSchema.pick({
+  id: true,
+  status: true,
+  verdict: true,
+  effect: true,
+  rule: true,
+  tool: true,
+  agent: true,
+  created_at: true,
+})
+
+export type ActionSummary = z.output<typeof actionSummarySchema>

@@ -1,0 +1,153 @@
+// Judging a call in its session, and recording that as a new action.
+import { type Digest, hashText } from '../core/crypto/hash.ts'
+import { canonicalize } from '../core/crypto/jcs.ts'
+import type { DecisionEntry } from '../core/evidence/record.ts'
+import { actionId } from '../core/ids.ts'
+import type { JsonObject } from '../core/json/value.ts'
+import { type Advice, advise } from '../core/policy/advice.ts'
+import { type Decision, decide, ENGINE } from '../core/policy/decide.ts'
+import { contextOf } from '../core/policy/history.ts'
+import type { DecisionInputs, WindowRef } from '../core/policy/inputs.ts'
+import { adoptReduced, type ReducedCall, reduceCall } from '../core/reduce/edge.ts'
+import type { Action } from './action.ts'
+import { chargesFor } from './budgets.ts'
+import type { Session } from './session.ts'
+import { Step } from './step.ts'
+import type { Call, Submission } from './submission.ts'
+import type { Tenant } from './tenant.ts'
+
+export interface Judgement {
+  reduced: ReducedCall
+  inputs: DecisionInputs
+  decision: Decision
+  advice: Advice
+}
+
+/** What identifies a new action, besides its submission. */
+export interface Identity {
+  argsHash: Digest
+  fingerprint: string
+  key?: string
+  definition?: Digest
+  narrows?: Action['narrows']
+}
+
+/** A detail shares a row with the rest of its action, so a larger member is kept only as its hash. */
+const MAX_DETAIL_MEMBER_CHARS = 128 * 1024
+
+export function reduce(session: Session, tenant: Tenant, call: Call): ReducedCall {
+  const { tool, args, server, provider, signals, reduced } = call
+  const labels = session.info?.personal?.principal?.labels
+  if (!reduced) return reduceCall(tenant.edge, { tool, args, server, provider }, { labels, signals })
+  const statement = { tool, server, provider, args_redacted: args, signals, resource_ref: reduced.resource }
+  return adoptReduced(tenant.edge, statement, { labels })
+}
+
+export function judge(session: Session, tenant: Tenant, call: Call, at: number): Judgement {
+  const { agent } = session.opened
+  const reduced = reduce(session, tenant, call)
+  const inputs: DecisionInputs = {
+    ...reduced.facts,
+    ...session.context.origins.originsOf(reduced.anchors),
+    tool: reduced.tool,
+    agent,
+    context: contextOf(tenant.policy, session.context.history),
+    window: windowFor(tenant, agent, at),
+  }
+  const decision = decide(tenant.policy, tenant.catalogue, inputs)
+  return { reduced, inputs, decision, advice: advise(tenant.policy, decision, inputs) }
+}
+
+/** Break-glass lifts more than a shadow window, so it is the one recorded where both are open. */
+export function windowFor(tenant: Tenant, agent: string, at: number): WindowRef | undefined {
+  const open = tenant.windows.filter((w) => w.startsAt <= at && at < w.endsAt && (w.agent ?? agent) === agent)
+  const window = open.find(({ kind }) => kind === 'break_glass') ?? open[0]
+  return window && { kind: window.kind, id: window.id }
+}
+
+/** The first step of a new action, which takes the chain's next position. Write it before starting another. */
+export function decisionStep(
+  session: Session,
+  tenant: Tenant,
+  submission: Submission,
+  judgement: Judgement,
+  identity: Identity,
+  at: number,
+): Step {
+  const { call, door, mode, note } = submission
+  const { inputs, decision, advice } = judgement
+  const { classification, verdict, rule, effect } = decision
+  const { argsHash, ...identifiers } = identity
+  const position = session.journal.head.next
+  const id = actionId({ locator: session.journal.name.chain, position })
+  const judged = { door, mode, policy: tenant.policy.hash, classification, verdict, rule, effect }
+  const action: Action = {
+    v: 1,
+    id,
+    position,
+    createdAt: at,
+    ...judged,
+    ...identifiers,
+    tool: inputs.tool,
+    calledAs: call.tool === inputs.tool ? undefined : call.tool,
+    collectors: submission.join && 0,
+    origin: inputs.origin,
+    reason: advice.reason,
+    transform: advice.transform && { ...advice.transform },
+    pending: advice.pending && { ...advice.pending },
+    charges: chargesFor(tenant, session.opened, inputs, classification),
+    reportWithinMs: submission.reportWithinMs,
+    phase: { name: 'clearing' },
+    last: { position, head: '' },
+    personal: { argsHash, note },
+  }
+  const step = new Step(action, at)
+  const entry: DecisionEntry = {
+    type: 'decision',
+    action: id,
+    ...judged,
+    engine: ENGINE,
+    catalogue: tenant.catalogue.hash,
+    inputs,
+    definition: identity.definition,
+    narrows: identity.narrows?.action,
+    prior_answer: priorAnswer(call),
+    instructions_hash: call.signals?.instructions_hash,
+    claimed_prev_hash: submission.claimedPrevHash,
+    signed_intent: submission.intentHash === undefined ? undefined : true,
+  }
+  step.record(entry, decisionDetail(submission, judgement, argsHash))
+  return step
+}
+
+/** A person's answer that names no held action. It is recorded, and lifts nothing. */
+function priorAnswer({ signals }: Call): DecisionEntry['prior_answer'] {
+  if (!signals || signals.resolves_action !== undefined) return undefined
+  if (!signals.human_authorized && signals.human_decision === undefined) return undefined
+  return {
+    decision: signals.human_authorized ? 'approve' : 'decline',
+    shown_text: signals.shown_text_hash !== undefined,
+  }
+}
+
+function decisionDetail({ call, note, intentHash }: Submission, { reduced }: Judgement, argsHash: Digest): JsonObject {
+  const { approver, shown_text_hash, inference_model, inference_prompt_hash, inference_slice } = call.signals ?? {}
+  return {
+    args_hash: argsHash,
+    ...bounded('kept', reduced.kept),
+    ...bounded('anchors', reduced.anchors),
+    resource: reduced.resource,
+    approver,
+    shown_text_hash,
+    inference_model,
+    inference_prompt_hash,
+    inference_slice,
+    intent_hash: intentHash,
+    note,
+  }
+}
+
+function bounded(name: string, value: unknown): JsonObject {
+  const text = canonicalize(value)
+  return text.length <= MAX_DETAIL_MEMBER_CHARS ? { [name]: value } : { [`${name}_hash`]: hashText(text) }
+}

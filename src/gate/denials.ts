@@ -1,0 +1,97 @@
+// Each way that the gate itself refuses a call, and what it tells the caller.
+import { isoTime } from '../core/duration.ts'
+import type { FinalStatus } from '../core/evidence/record.ts'
+import type { Verdict } from '../core/policy/vocabulary.ts'
+import type { Action } from './action.ts'
+import type { Shortfall } from './budgets.ts'
+import type { Judgement } from './decision.ts'
+import type { Denial } from './step.ts'
+import type { Tenant } from './tenant.ts'
+import type { ToolLookup } from './upstream.ts'
+
+const REFUSING: Partial<Record<Verdict, FinalStatus>> = { DENY: 'denied', MODIFY: 'needs_change', DEFER: 'deferred' }
+
+export function policyDenial({ decision: { verdict, effect, rule }, advice }: Judgement): Denial | undefined {
+  const status = effect === 'enforced' ? REFUSING[verdict] : undefined
+  return (
+    status && {
+      status,
+      refusal: { by: 'policy', code: `policy_${verdict.toLowerCase()}`, rule },
+      reason: advice.reason,
+    }
+  )
+}
+
+/** The widest stop that covers the call. The agent never learns who set it or why. */
+export function stopDenial(
+  { stops, catalogue }: Tenant,
+  agent: string,
+  { tool, calledAs }: Action,
+): Denial | undefined {
+  if (stops.length === 0) return undefined
+  const toolNames = [tool, calledAs, catalogue.lookup(tool)?.name]
+  const scope = (['tenant', 'agent', 'tool'] as const).find((scope) =>
+    stops.some(
+      (stop) =>
+        stop.scope === scope &&
+        (stop.scope === 'tenant' || (stop.scope === 'agent' ? stop.name === agent : toolNames.includes(stop.name))),
+    ),
+  )
+  if (!scope) return undefined
+  const reason = `An administrator has stopped this ${scope}. The call did not run, and none will until the stop is lifted.`
+  return { status: 'denied', refusal: { by: 'stop', code: `${scope}_stopped` }, reason }
+}
+
+export function lookupDenial(lookup: ToolLookup | undefined): Denial | undefined {
+  if (lookup === undefined || lookup.status === 'ready') return undefined
+  const { status, reason } = lookup
+  if (status === 'unavailable')
+    return { status: 'failed', refusal: { by: 'gateway', code: 'upstream_unavailable' }, reason }
+  return {
+    status: 'denied',
+    refusal: { by: 'gateway', code: status === 'unknown' ? 'unknown_tool' : 'definition_changed' },
+    reason,
+  }
+}
+
+export function budgetDenial({ budget, resetsAt }: Shortfall): Denial {
+  const reset = resetsAt === undefined ? 'It does not reset.' : `It resets at ${isoTime(resetsAt)}.`
+  const reason = `This call would exceed the budget "${budget}", so it did not run. ${reset}`
+  return { status: 'denied', refusal: { by: 'budget', code: 'budget_exceeded', rule: budget, resetsAt }, reason }
+}
+
+export const BREAKER_OPEN: Denial = {
+  status: 'failed',
+  refusal: { by: 'breaker', code: 'breaker_open' },
+  reason: 'The tool’s server has stopped answering, so the call was not sent. Try a new call in 30 seconds.',
+}
+
+export const INTERRUPTED: Denial = {
+  status: 'failed',
+  refusal: { by: 'gateway', code: 'interrupted' },
+  reason: 'The gateway could not finish clearing this call, so it did not run. It is safe to make a new call.',
+}
+
+export const REDEFINED: Denial = {
+  status: 'denied',
+  refusal: { by: 'gateway', code: 'definition_changed' },
+  reason: 'The tool’s definition changed after this call was held, so its approval no longer applies. Make a new call.',
+}
+
+export const EXPIRED: Denial = {
+  status: 'expired',
+  refusal: { by: 'expiry', code: 'approval_expired' },
+  reason: 'The time for approving and running this call passed, so it did not run.',
+}
+
+export const DECLINED: Denial = {
+  status: 'denied',
+  refusal: { by: 'person', code: 'declined' },
+  reason: 'A person declined this call, so it did not run. Do not try it again without asking the user.',
+}
+
+export const CANCELLED: Denial = {
+  status: 'cancelled',
+  refusal: { by: 'caller', code: 'cancelled' },
+  reason: 'The call was cancelled before it ran.',
+}

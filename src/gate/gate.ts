@@ -1,0 +1,158 @@
+// The gate: all that a door can ask of one session.
+import { hashCanonical } from '../core/crypto/hash.ts'
+import { EgretError } from '../core/errors.ts'
+import type { JsonObject } from '../core/json/value.ts'
+import type { Action } from './action.ts'
+import { type Answer, castVote, notPending, voteFault } from './approval.ts'
+import { claimApproved, type Report, recordReport } from './caller.ts'
+import { CANCELLED } from './denials.ts'
+import { countCollectors } from './idempotency.ts'
+import type { ChainName } from './journal/chain.ts'
+import type { StoredRecord } from './journal/journal.ts'
+import type { Confirmation } from './journal/parcel.ts'
+import {
+  checkNotClosed,
+  closeSession,
+  mayReach,
+  type Opening,
+  openSession,
+  reached,
+  recordRequest,
+  type UserRequest,
+} from './opening.ts'
+import { current, noSuchAction } from './overdue.ts'
+import type { GatePorts } from './ports.ts'
+import { erase, sweep } from './retention.ts'
+import { Session } from './session.ts'
+import { type Shown, settled, show } from './showing.ts'
+import type { Asker, Patience, Submission } from './submission.ts'
+import { submit } from './submit.ts'
+import type { Tenant } from './tenant.ts'
+
+/** Moving the mark costs a write, so it moves only once it saves this much scanning after a restart. */
+const OPEN_MARK_STRIDE = 512
+
+export class Gate {
+  readonly #session: Session
+
+  constructor(name: ChainName, ports: GatePorts) {
+    this.#session = new Session(name, ports)
+  }
+
+  async open(asker: Asker, opening: Opening): Promise<{ agent: string }> {
+    await openSession(this.#session, await this.#tenant(), asker, opening)
+    return { agent: this.#session.opened.agent }
+  }
+
+  async addRequest(asker: Asker, request: UserRequest): Promise<void> {
+    const tenant = await this.#tenant()
+    reached(this.#session, asker)
+    checkNotClosed(this.#session)
+    this.#session.transaction((at) => recordRequest(this.#session, tenant, request, at))
+  }
+
+  async close(asker: Asker): Promise<void> {
+    const tenant = await this.#tenant()
+    reached(this.#session, asker)
+    this.#session.transaction((at) => closeSession(this.#session, tenant, 'caller', at))
+  }
+
+  async submit(submission: Submission): Promise<Shown> {
+    return submit(this.#session, await this.#tenant(), submission)
+  }
+
+  async get(asker: Asker, position: number, patience: Patience): Promise<Shown> {
+    const tenant = await this.#tenant()
+    this.#find(tenant, asker, position)
+    return show(this.#session, tenant, await settled(this.#session, tenant, position, patience), asker)
+  }
+
+  /** `runningMs` is how long to wait for a gateway call that this answer sets running. */
+  async answer(asker: Asker, position: number, answer: Answer, runningMs: number): Promise<Shown> {
+    const session = this.#session
+    const tenant = await this.#tenant()
+    const action = this.#find(tenant, asker, position)
+    const fault = voteFault(session, action, answer)
+    if (fault) throw fault
+    session.change(tenant, action, (step) => castVote(session, tenant, step, answer))
+    return show(session, tenant, await settled(session, tenant, position, { runningMs, pendingMs: 0 }), asker)
+  }
+
+  async cancel(asker: Asker, position: number): Promise<Shown> {
+    const tenant = await this.#tenant()
+    let action = this.#find(tenant, asker, position)
+    const { phase, mode } = action
+    if (phase.name === 'held' || (phase.name === 'approved' && mode === 'caller')) {
+      action = this.#session.change(tenant, action, (step) => step.refuse(CANCELLED))
+    } else if (phase.name !== 'ended' || phase.status !== 'cancelled') {
+      throw notPending(action)
+    }
+    return show(this.#session, tenant, action, asker)
+  }
+
+  /** `args` are the ones that the caller is about to run. They must be the ones that were judged. */
+  async claim(asker: Asker, position: number, claim: string, args: JsonObject): Promise<Shown> {
+    const tenant = await this.#tenant()
+    const { mode, personal } = this.#find(tenant, asker, position)
+    if (mode !== 'caller') throw new EgretError('conflict', 'not_caller_mode', 'The gateway runs this call itself.')
+    if (personal && personal.argsHash !== hashCanonical(args)) {
+      const message = 'These are not the arguments that were decided. Submit them as a new call.'
+      throw new EgretError('unprocessable', 'arguments_changed', message, { param: 'args' })
+    }
+    await claimApproved(this.#session, tenant, position, claim)
+    return show(this.#session, tenant, current(this.#session, tenant, position), asker, claim)
+  }
+
+  async report(asker: Asker, position: number, report: Report): Promise<Shown> {
+    const tenant = await this.#tenant()
+    const action = recordReport(this.#session, tenant, this.#find(tenant, asker, position), report)
+    return show(this.#session, tenant, action, asker)
+  }
+
+  /** A joinable action's ending did not reach a caller that was handed it, so the same call may collect it again. */
+  async undelivered(asker: Asker, position: number): Promise<void> {
+    const tenant = await this.#tenant()
+    const action = this.#find(tenant, asker, position)
+    if (action.phase.name === 'ended') countCollectors(this.#session, tenant, action, -1)
+  }
+
+  async erase(ofPrincipal?: string): Promise<boolean> {
+    return erase(this.#session, await this.#tenant(), ofPrincipal)
+  }
+
+  /** See `Journal.records`. */
+  records(from: number, to?: number): StoredRecord[] {
+    return this.#session.info ? this.#session.journal.records(from, to) : []
+  }
+
+  confirm(confirmation: Confirmation): void {
+    if (this.#session.info) this.#session.journal.confirm(confirmation)
+  }
+
+  alarm(): Promise<void> {
+    const session = this.#session
+    return session.journal.onAlarm(async () => {
+      if (session.openActions.size > 0) {
+        const tenant = await this.#tenant()
+        for (const position of [...session.openActions.keys()]) current(session, tenant, position)
+      }
+      const openFrom = Math.min(session.journal.head.next, ...session.openActions.keys())
+      if (openFrom - session.opened.openFrom >= OPEN_MARK_STRIDE) {
+        session.transaction(() => session.saveInfo({ ...session.opened, openFrom }))
+      }
+      const { sweepAt } = session.opened
+      if (sweepAt !== null && sweepAt <= session.ports.clock.now()) await sweep(session, await this.#tenant())
+    })
+  }
+
+  #tenant(): Promise<Tenant> {
+    return this.#session.ports.tenant()
+  }
+
+  /** Another agent's action is as absent as one that never was. */
+  #find(tenant: Tenant, asker: Asker, position: number): Action {
+    const { info } = this.#session
+    if (!info || !mayReach(info, asker)) throw noSuchAction()
+    return current(this.#session, tenant, position)
+  }
+}

@@ -1,0 +1,88 @@
+// Answers an asker: waits as long as they will, then shows what their role may see.
+import { hashText } from '../core/crypto/hash.ts'
+import { signReceipt } from '../core/evidence/receipt.ts'
+import type { Role } from '../core/evidence/record.ts'
+import type { JsonObject } from '../core/json/value.ts'
+import { locateAnchors } from '../core/reduce/origin.ts'
+import type { ActionView } from '../core/wire/action.ts'
+import { type Action, statusOf } from './action.ts'
+import { isNamedApprover } from './approval.ts'
+import { reduce } from './decision.ts'
+import { current } from './overdue.ts'
+import type { Session } from './session.ts'
+import type { Asker, Call, Patience } from './submission.ts'
+import type { Tenant } from './tenant.ts'
+import { factsOf } from './view.ts'
+
+export interface Shown {
+  action: ActionView
+  /** The hash of the policy that decided it. */
+  policy: string
+  note?: JsonObject
+  /** The submission found its action already made. */
+  replayed?: true
+}
+
+const MAX_ANCHORS_SHOWN = 200
+const CALLERS: readonly Role[] = ['agent', 'platform']
+
+/** Waits until the action is neither running nor pending, for as long as `patience` allows each. */
+export async function settled(session: Session, tenant: Tenant, position: number, patience: Patience): Promise<Action> {
+  const { clock } = session.ports
+  const started = clock.now()
+  for (;;) {
+    const action = current(session, tenant, position)
+    const status = statusOf(action)
+    const allowed = status === 'running' ? patience.runningMs : status === 'pending_approval' ? patience.pendingMs : 0
+    const left = started + allowed - clock.now()
+    if (left <= 0) return action
+    await session.waiters.next(position, left)
+  }
+}
+
+/** `claim` is the asker's own. Only the one that won is told `authorized`. */
+export async function show(
+  session: Session,
+  tenant: Tenant,
+  action: Action,
+  asker: Asker,
+  claim?: string,
+): Promise<Shown> {
+  const { agent, personal: sessionPersonal, chain } = session.opened
+  const { phase, personal } = action
+  const view = factsOf(action, agent, asker.role !== 'agent')
+  view.session = sessionPersonal?.id
+  if (phase.name === 'released' && claim !== undefined && phase.claim === hashText(claim)) view.status = 'authorized'
+  if (phase.name === 'ended' && CALLERS.includes(asker.role)) {
+    const { result, errorMessage, suggestedArgs } = session.payload(tenant, action)
+    view.result = result
+    view.result_hash = personal?.resultHash
+    view.suggested_args = suggestedArgs
+    if (personal?.errorCode !== undefined) view.failure = { code: personal.errorCode, message: errorMessage }
+  }
+  if (phase.name === 'held' && mayReadHeld(action, asker)) {
+    const { call } = session.payload(tenant, action)
+    view.args = call?.args
+    view.args_hash = personal?.argsHash
+    view.principal = sessionPersonal?.principal?.ref
+    view.anchors = call && anchorsOf(session, tenant, call)
+  }
+  const receipt = await signReceipt(tenant.signer, { tenant: tenant.id, locator: chain, ...action.last })
+  return { action: Object.assign(view, { receipt }), policy: action.policy, note: personal?.note }
+}
+
+function mayReadHeld(action: Action, { role, name }: Asker): boolean {
+  if (role === 'approver') return isNamedApprover(action, name)
+  return role === 'platform' || role === 'admin' || role === 'operator'
+}
+
+function anchorsOf(session: Session, tenant: Tenant, call: Call): ActionView['anchors'] {
+  const explained = session.context.origins.explain(reduce(session, tenant, call).anchors)
+  const byToken = new Map(explained.map((anchor) => [anchor.token, anchor]))
+  return locateAnchors(tenant.edge, call.args)
+    .flatMap(({ path, value, token }) => {
+      const anchor = byToken.get(token)
+      return anchor ? [{ path, value, origin: anchor.origin, first_seen_in: anchor.tool }] : []
+    })
+    .slice(0, MAX_ANCHORS_SHOWN)
+}

@@ -1,0 +1,75 @@
+// An action as its askers see it.
+import { isoTime } from '../core/duration.ts'
+import type { ActionSummary, ActionView, ApprovalView } from '../core/wire/action.ts'
+import { type Action, statusOf } from './action.ts'
+import { quorumOf } from './step.ts'
+
+/** Refusals that stand in for the policy's verdict. A person's no, an expiry or an outage leaves it as it was. */
+const OVERRULING = ['policy', 'stop', 'budget', 'authority', 'gateway']
+
+export function summaryOf(action: Action, agent: string): ActionSummary {
+  const { id, tool, phase } = action
+  const refusal = phase.name === 'ended' && phase.status === 'denied' ? phase.refusal : undefined
+  const ruling =
+    refusal && OVERRULING.includes(refusal.by)
+      ? ({ verdict: 'DENY', effect: 'enforced', rule: refusal.rule ?? refusal.code } as const)
+      : { verdict: action.verdict, effect: action.effect, rule: action.rule }
+  return { id, status: statusOf(action), ...ruling, tool, agent, created_at: isoTime(action.createdAt) }
+}
+
+export function refusalOf({ phase }: Action): ActionView['refusal'] {
+  if (phase.name !== 'ended' || !phase.refusal) return undefined
+  const { resetsAt, ...refusal } = phase.refusal
+  return { ...refusal, resets_at: optionalTime(resetsAt) }
+}
+
+export function approvalOf(action: Action, withNames: boolean): ApprovalView | undefined {
+  const { hold, personal } = action
+  if (!hold) return undefined
+  return {
+    status: approvalStatus(action),
+    quorum: quorumOf(hold.terms),
+    expires_at: isoTime(hold.expiresAt),
+    url: hold.url,
+    votes: (personal?.votes ?? []).map(({ decision, at, approver, reason }) => ({
+      decision,
+      at: isoTime(at),
+      approver: withNames ? approver : undefined,
+      reason,
+    })),
+  }
+}
+
+/** All that is not raw data or a signature. */
+export function factsOf(action: Action, agent: string, withNames: boolean): Omit<ActionView, 'receipt'> {
+  const { phase } = action
+  const ending = phase.name === 'ended' ? phase : undefined
+  return {
+    ...summaryOf(action, agent),
+    reason: ending?.reason ?? action.reason,
+    classification: action.classification,
+    mode: action.mode,
+    origin: action.origin,
+    released_at: optionalTime(action.releasedAt),
+    ended_at: optionalTime(ending?.at),
+    deadline: phase.name === 'released' ? isoTime(phase.deadline) : undefined,
+    refusal: refusalOf(action),
+    transform: action.transform,
+    narrows: action.narrows,
+    pending: action.pending,
+    approval: approvalOf(action, withNames),
+    outcome: ending?.outcome,
+    amendments: action.amendments?.map(({ outcome, at }) => ({ outcome, at: isoTime(at) })),
+  }
+}
+
+function approvalStatus({ hold, phase }: Action): ApprovalView['status'] {
+  if (hold?.approvedAt !== undefined) return 'approved'
+  if (phase.name !== 'ended') return 'pending'
+  if (phase.refusal?.by === 'person') return 'declined'
+  return phase.status === 'expired' ? 'expired' : 'cancelled'
+}
+
+function optionalTime(at: number | undefined): string | undefined {
+  return at === undefined ? undefined : isoTime(at)
+}
