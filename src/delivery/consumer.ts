@@ -1,0 +1,80 @@
+// The Worker's queue handler. A message is only ever a copy, so losing one costs time and nothing else.
+import { TENANT_CHAIN } from '../core/evidence/record.ts'
+import type { ChainName } from '../gate/journal/chain.ts'
+import { type Confirmation, LOG, type Parcel } from '../gate/journal/parcel.ts'
+import { METER, WEBHOOK_PREFIX, type WebhookNotice } from '../gate/notices.ts'
+import type { IndexEntry } from '../gate/ports.ts'
+import { activityOf } from '../objects/activity.ts'
+import { ledgerOf } from '../objects/ledger.ts'
+import { meterOf } from '../objects/meter.ts'
+import { sessionOf } from '../objects/session.ts'
+import { sendWebhook } from '../outbound/webhook.ts'
+import type { Env } from '../platform/env.ts'
+import { logError } from '../platform/log.ts'
+import { tenantObject } from '../tenancy/clients.ts'
+import { isTenantNotFound } from '../tenancy/lease.ts'
+import type { WaitUntil } from '../tenancy/shared-loads.ts'
+import { tenantById } from '../tenancy/tenants.ts'
+import { deliverToLog, type LogPorts } from './log.ts'
+import { deliverNotices } from './notices.ts'
+
+/** A deployment may name its queues as it likes, but for this ending. */
+const DEAD_LETTER_SUFFIX = '-dead'
+
+export async function consume(batch: MessageBatch<Parcel>, env: Env, context: ExecutionContext): Promise<void> {
+  const waitUntil: WaitUntil = (work) => context.waitUntil(work)
+  const groups = Map.groupBy(batch.messages, ({ body }) => `${body.tenant} ${body.destination}`)
+  // Groups succeed and fail alone, so one tenant or destination holds up no other.
+  const deliveries = Array.from(groups.values(), async (messages) => {
+    const parcels = messages.map(({ body }) => body)
+    const { tenant, destination } = parcels[0] as Parcel
+    try {
+      if (batch.queue.endsWith(DEAD_LETTER_SUFFIX)) {
+        await activityOf(env, tenant).noteDeadLetters(destination, parcels.length)
+      } else if (destination === LOG) {
+        const early = await deliverToLog(logPorts(env), tenant, parcels as Parcel<IndexEntry>[])
+        // Queues keep no order. One retry usually finds the gap filled, and the chain's own resend always does.
+        for (const message of messages) {
+          if (message.attempts === 1 && early.includes(message.body)) message.retry({ delaySeconds: 1 })
+        }
+      } else {
+        await Promise.all(parcels.map((parcel) => deliverOutbound(env, waitUntil, parcel)))
+      }
+    } catch (error) {
+      logError('egret.delivery.failed', error, { 'egret.tenant.id': tenant, 'egret.destination': destination })
+      for (const message of messages) message.retry({ delaySeconds: 1 })
+    }
+  })
+  await Promise.all(deliveries)
+}
+
+function confirm(env: Env, { tenant, chain }: ChainName, confirmation: Confirmation): Promise<void> {
+  const owner = chain === TENANT_CHAIN ? tenantObject(env, tenant) : sessionOf(env, { id: tenant }, chain)
+  return owner.confirm(confirmation)
+}
+
+function logPorts(env: Env): LogPorts {
+  return {
+    append: (tenant, ranges) => ledgerOf(env, tenant).append(ranges),
+    follow: (tenant, entries) => activityOf(env, tenant).note(entries),
+    confirm: (name, confirmation) => confirm(env, name, confirmation),
+  }
+}
+
+async function deliverOutbound(env: Env, waitUntil: WaitUntil, parcel: Parcel): Promise<void> {
+  const { tenant: id, destination } = parcel
+  const deliver = async (notice: unknown): Promise<void> => {
+    try {
+      if (destination === METER) return await meterOf(env, id).refund(notice as string)
+      const tenant = await tenantById(env, id, { waitUntil })
+      if (destination.startsWith(WEBHOOK_PREFIX))
+        return await sendWebhook(env, tenant, destination, notice as WebhookNotice)
+      throw new Error('This release knows no such destination.')
+    } catch (error) {
+      if (isTenantNotFound(error)) return
+      logError('egret.delivery.refused', error, { 'egret.tenant.id': id, 'egret.destination': destination })
+      throw error
+    }
+  }
+  await confirm(env, parcel, await deliverNotices(parcel, deliver, Date.now))
+}

@@ -1,0 +1,53 @@
+// Takes parcels into their tenants' logs, and tells each chain how far it has got.
+import type { ChainName } from '../gate/journal/chain.ts'
+import { type Confirmation, LOG, type Parcel } from '../gate/journal/parcel.ts'
+import type { IndexEntry } from '../gate/ports.ts'
+import type { ChainRange } from '../ledger/admit.ts'
+import type { ChainProgress } from '../ledger/ledger.ts'
+
+export interface LogPorts {
+  append(tenant: string, ranges: ChainRange[]): Promise<ChainProgress[]>
+  /** Brings what is derived from the log up to date. It is given the same entries again after any failure. */
+  follow(tenant: string, entries: IndexEntry[]): Promise<void>
+  confirm(name: ChainName, confirmation: Confirmation): Promise<void>
+}
+
+/**
+ * Delivers one tenant's parcels, and returns those that came ahead of their turn. A failure at any point leaves
+ * the chains unconfirmed, so they send again.
+ */
+export async function deliverToLog(
+  ports: LogPorts,
+  tenant: string,
+  parcels: readonly Parcel<IndexEntry>[],
+): Promise<Parcel[]> {
+  const ranges = parcels.map(({ chain, from, records }) => ({ chain, from, records }))
+  const progress = new Map((await ports.append(tenant, ranges)).map((answer) => [answer.chain, answer]))
+
+  const isLogged = ({ chain, to }: Parcel): boolean =>
+    !progress.get(chain)?.fork && to <= (progress.get(chain)?.next ?? 0)
+  const logged = parcels.filter(isLogged)
+  const entries = logged.flatMap(({ notices }) => notices.map(({ notice }) => notice))
+  if (entries.length > 0) await ports.follow(tenant, entries)
+
+  // Only what was followed is confirmed, though the log may hold more. A chain that misses this sends again.
+  const confirmations = Array.from(
+    Map.groupBy(logged, ({ chain }) => chain),
+    async ([chain, own]) => {
+      for (const span of spansOf(own)) await ports.confirm({ tenant, chain }, { destination: LOG, ...span })
+    },
+  )
+  await Promise.allSettled(confirmations)
+  return parcels.filter((parcel) => !isLogged(parcel) && !progress.get(parcel.chain)?.fork)
+}
+
+/** The unbroken runs of positions that the parcels cover, in order. */
+function spansOf(parcels: readonly Parcel[]): { from: number; to: number }[] {
+  const spans: { from: number; to: number }[] = []
+  for (const { from, to } of parcels.toSorted((a, b) => a.from - b.from)) {
+    const last = spans.at(-1)
+    if (last && from <= last.to) last.to = Math.max(last.to, to)
+    else spans.push({ from, to })
+  }
+  return spans
+}

@@ -1,0 +1,18 @@
+import type { Env } from '../platform/env.ts'
+import { type Remote, remote } from '../platform/rpc.ts'
+import { SqlMeter } from '../platform/sql-meter.ts'
+import { TrimmedObject, type Wipeable } from './trimmed.ts'
+
+export function meterOf(env: Env, tenantId: string): Remote<SqlMeter & Wipeable> {
+  return remote(env.METER, tenantId, tenantId)
+}
+
+export class MeterObject extends TrimmedObject<SqlMeter> {
+  protected open(): SqlMeter {
+    return new SqlMeter(this.ctx.storage, Date.now)
+  }
+
+  protected trim(meter: SqlMeter): boolean {
+    return meter.trim()
+  }
+}

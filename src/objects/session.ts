@@ -1,0 +1,79 @@
+import { DurableObject } from 'cloudflare:workers'
+import { Gate } from '../gate/gate.ts'
+import type { ChainName } from '../gate/journal/chain.ts'
+import { SESSION_INFO } from '../gate/session.ts'
+import { createUpstreams } from '../outbound/upstreams.ts'
+import type { Env } from '../platform/env.ts'
+import { objectClock, queueCourier } from '../platform/journal-ports.ts'
+import { logError } from '../platform/log.ts'
+import { type Remote, type Reply, remote, type Served, serve } from '../platform/rpc.ts'
+import { SqlSessionStore } from '../platform/sql-session.ts'
+import { isTenantNotFound } from '../tenancy/lease.ts'
+import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
+import type { WaitUntil } from '../tenancy/shared-loads.ts'
+import { tenantById } from '../tenancy/tenants.ts'
+import { activityOf } from './activity.ts'
+import { meterOf } from './meter.ts'
+import type { Wipeable } from './trimmed.ts'
+
+interface SessionAddress extends ChainName {
+  /** The tenant's version as the caller saw it. The object may run in an isolate whose lease is older. */
+  version?: number
+}
+
+export type SessionClient = Remote<Omit<Gate, 'alarm'> & Wipeable>
+
+export function sessionOf(env: Env, tenant: { id: string; version?: number }, locator: string): SessionClient {
+  const address: SessionAddress = { tenant: tenant.id, chain: locator, version: tenant.version }
+  return remote(env.SESSION, `${tenant.id}/${locator}`, address)
+}
+
+export class SessionObject extends DurableObject<Env> implements Served<SessionAddress> {
+  readonly #waitUntil: WaitUntil = (work) => this.ctx.waitUntil(work)
+  #gate: Gate | undefined
+  #minVersion = 0
+
+  async invoke(address: SessionAddress, method: string, args: unknown[]): Promise<Reply> {
+    if (method === 'wipe') return { value: await this.#wipe() }
+    this.#minVersion = Math.max(this.#minVersion, address.version ?? 0)
+    return serve(this.#gateOf(address), method, args)
+  }
+
+  override async alarm(): Promise<void> {
+    const name = this.ctx.storage.kv.get<ChainName>(SESSION_INFO)
+    if (name === undefined) return
+    // A session that no log had yet heard of is missed when its tenant is deleted, and removes itself here.
+    if (await this.#tenant(name.tenant).then(() => false, isTenantNotFound)) return this.#wipe()
+    // The gate has set the next alarm itself, which a throw would replace with the platform's few retries.
+    await this.#gateOf(name)
+      .alarm()
+      .catch((error: unknown) => logError('egret.alarm.failed', error, { 'egret.tenant.id': name.tenant }))
+  }
+
+  #gateOf({ tenant, chain }: ChainName): Gate {
+    const { env } = this
+    this.#gate ??= new Gate(
+      { tenant, chain },
+      {
+        store: new SqlSessionStore(this.ctx.storage),
+        clock: objectClock(this.ctx.storage),
+        courier: queueCourier(env),
+        tenant: () => this.#tenant(tenant),
+        upstreams: createUpstreams(env, this.#waitUntil),
+        meter: meterOf(env, tenant),
+        index: activityOf(env, tenant),
+        onError: (error) => logError('egret.gate.failed', error, { 'egret.tenant.id': tenant }),
+      },
+    )
+    return this.#gate
+  }
+
+  #tenant(id: string): Promise<LeasedTenant> {
+    return tenantById(this.env, id, { minVersion: this.#minVersion, waitUntil: this.#waitUntil })
+  }
+
+  async #wipe(): Promise<void> {
+    this.#gate = undefined
+    await this.ctx.storage.deleteAll()
+  }
+}
