@@ -22,10 +22,34 @@ export type ToolLookup =
   /** No upstream has it; its definition differs from the pinned one; or its upstream could not be listed. */
   | { status: 'unknown' | 'changed' | 'unavailable'; reason: string }
 
+/** What an upstream can ask a client for in the middle of a call. `form` and `url` are MCP's elicitations. */
+export const INPUT_KINDS = ['form', 'url', 'sampling', 'sampling-tools', 'roots'] as const
+export type InputKind = (typeof INPUT_KINDS)[number]
+
+export interface RelayedMessage {
+  method: string
+  params?: JsonObject
+}
+
+export type InputAnswer = { result: JsonObject } | { error: { code: number; message: string } }
+
+export type CallEvent =
+  | { action: string; notification: RelayedMessage }
+  /** All the questions that the call is waiting on, by key. */
+  | { action: string; round: number; requests: Record<string, RelayedMessage> }
+
 /** A door's line to the upstream while one call runs. The gate passes it on unread and never stores it. */
 export interface CallChannel {
   /** W3C trace context. */
   trace?: { traceparent: string; tracestate?: string }
+  /** What the client can be asked for. */
+  inputs?: InputKind[]
+  progress?: boolean
+  logLevel?: string
+  notify?(event: CallEvent): unknown
+  /** Answers to the questions of `round`, or of the present round where none is named. */
+  answers?: Record<string, InputAnswer>
+  round?: number
 }
 
 export interface UpstreamCall extends UpstreamUser {
@@ -46,11 +70,15 @@ export type UpstreamAnswer =
   | { kind: 'unknown'; code: string; message: string }
 
 export interface Upstreams<T extends Tenant = Tenant> {
-  find(tenant: T, tool: string, user: UpstreamUser): Promise<ToolLookup>
+  find(tenant: T, tool: string, user: UpstreamUser, channel?: CallChannel): Promise<ToolLookup>
   /** The longest that `call` can take for this tool. */
-  timeoutMs(tenant: T, tool: string): number
-  /** Whether the breaker lets a call through. Plainly `true` for a healthy upstream, so that nothing is awaited. */
-  admit(tenant: T, tool: string): true | Promise<boolean>
+  timeoutMs(tenant: T, tool: string, channel?: CallChannel): number
+  /** True where the breaker need not be asked, so that nothing is awaited. */
+  isHealthy(tenant: T, tool: string): boolean
+  /** Whether the breaker lets a call through. */
+  admit(tenant: T, tool: string): Promise<boolean>
   /** Sends the call at most once. A rejection is taken as `unknown`. */
   call(tenant: T, call: UpstreamCall): Promise<UpstreamAnswer>
+  /** Connects a later request to a call that is running. Does nothing where it is not. */
+  attach(action: string, channel: CallChannel): void
 }

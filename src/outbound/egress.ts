@@ -38,7 +38,8 @@ export function egressFault(url: string | URL, env: EgressEnv): string | null {
 
 /**
  * `fetch`, for a URL that passes the check and with no redirect followed. Throws an `EgretError`: `egress_refused`
- * before anything is sent, or `redirect_refused` after. Neither quotes the URL, which may hold a credential.
+ * before anything is sent, or `redirect_refused` after, with the status as its `cause`. Neither quotes the URL,
+ * which may hold a credential.
  */
 export async function checkedFetch(env: EgressEnv, url: string | URL, init: RequestInit = {}): Promise<Response> {
   const fault = egressFault(url, env)
@@ -47,7 +48,7 @@ export async function checkedFetch(env: EgressEnv, url: string | URL, init: Requ
   if (!REDIRECTS.has(response.status)) return response
   await response.body?.cancel()
   const message = `The server answered with a redirect (${response.status}), and the gateway follows none.`
-  throw new EgretError('unavailable', 'redirect_refused', message)
+  throw Object.assign(new EgretError('unavailable', 'redirect_refused', message), { cause: response.status })
 }
 
 /** The URL parser has already rewritten every other spelling of an address: octal, hex, one number, IDNA. */

@@ -1,0 +1,50 @@
+// Reads what other people's servers send: within a limit, and without changing a number.
+import { concatBytes } from '@noble/hashes/utils.js'
+import { EgretError } from '../core/errors.ts'
+import { parseJson } from '../core/json/parse.ts'
+
+const MAX_DEPTH = 256
+
+export function answerTooLarge(maxBytes: number): EgretError {
+  const message = `The server's answer is over the limit of ${maxBytes} bytes.`
+  return new EgretError('too_large', 'result_too_large', message)
+}
+
+export function malformedAnswer(cause: string): EgretError {
+  return new EgretError('unavailable', 'upstream_malformed', `The server's answer ${cause}.`)
+}
+
+export async function readAnswer(response: Response, maxBytes: number): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = []
+  let size = 0
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length
+    if (size > maxBytes) throw answerTooLarge(maxBytes)
+    chunks.push(chunk)
+  }
+  return concatBytes(...chunks)
+}
+
+/**
+ * The tool has already run, so what the gateway refuses in a request is mended here: a number that a double cannot
+ * hold becomes the string of its digits, and half of a surrogate pair becomes U+FFFD.
+ */
+export function parseAnswer(text: string): unknown {
+  try {
+    return parseJson(text, MAX_DEPTH)
+  } catch (error) {
+    if (!(error instanceof EgretError) || error.code === 'invalid_json') throw malformedAnswer('is not valid JSON')
+    if (error.code === 'too_deep') throw malformedAnswer(`is nested more than ${MAX_DEPTH} levels deep`)
+    return JSON.parse(text, mend)
+  }
+}
+
+function mend(_key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown {
+  if (typeof value === 'string') return value.toWellFormed()
+  if (typeof value === 'number') {
+    const isExact = /^-?\d+$/.test(source) ? Number.isSafeInteger(value) : Number.isFinite(value)
+    return isExact ? value : source
+  }
+  if (typeof value !== 'object' || value === null || Object.keys(value).every((key) => key.isWellFormed())) return value
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key.toWellFormed(), member]))
+}

@@ -1,0 +1,65 @@
+// The headers that prove the gateway, or its user, to an upstream.
+import { EgretError } from '../core/errors.ts'
+import type { UpstreamUser } from '../gate/upstream.ts'
+import { accessToken, forgetAccessToken } from './oauth.ts'
+import type { Target } from './target.ts'
+
+/** Shorter values would match ordinary text. */
+const MIN_REDACTED_LENGTH = 6
+
+export class Credentials {
+  readonly #target: Target
+  readonly #headers: [string, string][] = []
+  readonly #secrets: string[] = []
+  readonly #clientSecret: string = ''
+  /** Equal for two users whom the upstream cannot tell apart. It holds secrets, so it stays in memory. */
+  readonly identity: string
+
+  constructor(target: Target, user: UpstreamUser) {
+    this.#target = target
+    const { mcp, headers = {}, oauth } = target.config
+    for (const [name, value] of Object.entries(headers)) {
+      const text = typeof value === 'string' ? value : (value.prefix ?? '') + this.#secret(value, user)
+      this.#headers.push([name.toLowerCase(), text])
+    }
+    if (oauth) this.#clientSecret = this.#secret({ ...oauth.client_secret, from: 'tenant' }, user)
+    this.identity = JSON.stringify([target.tenant.id, target.name, mcp, this.#headers, oauth, this.#clientSecret])
+  }
+
+  async headers(signal: AbortSignal): Promise<Record<string, string>> {
+    const headers = Object.fromEntries(this.#headers)
+    const { oauth } = this.#target.config
+    if (!oauth) return headers
+    const token = await accessToken(this.#target, oauth, this.#clientSecret, signal)
+    this.#secrets.push(token)
+    return { ...headers, authorization: `Bearer ${token}` }
+  }
+
+  /** Call on a 401, so that the next request brings a new token. */
+  refused(): void {
+    const { oauth } = this.#target.config
+    if (oauth) forgetAccessToken(this.#target, oauth, this.#clientSecret)
+  }
+
+  /** Servers quote a credential when they refuse it, and the agent must not learn it that way. */
+  redact<T>(value: T): T {
+    const hidden = this.#secrets
+      .flatMap((secret) => [secret, secret.slice(secret.indexOf(' ') + 1)])
+      .filter((secret) => secret.length >= MIN_REDACTED_LENGTH)
+    if (hidden.length === 0) return value
+    const hide = (text: string): string => hidden.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text)
+    return JSON.parse(JSON.stringify(value, (_key, member) => (typeof member === 'string' ? hide(member) : member)))
+  }
+
+  #secret({ secret: name, from }: { secret: string; from?: 'tenant' | 'session' }, user: UpstreamUser): string {
+    const own = from !== 'tenant' && Object.hasOwn(user.secrets, name) ? user.secrets[name] : undefined
+    const value = (own ?? (from === 'session' ? undefined : this.#target.tenant.secret(name)))?.trim()
+    if (value === undefined || !/^[\t\x20-\x7e]+$/.test(value)) {
+      const holder = from === 'session' ? "session's " : ''
+      const cause = value === undefined ? 'is not set' : 'is not one line of ASCII text'
+      throw new EgretError('unprocessable', 'credential_missing', `The ${holder}secret "${name}" ${cause}.`)
+    }
+    this.#secrets.push(value)
+    return value
+  }
+}

@@ -1,0 +1,42 @@
+// Revision 2026-07-28 repeats parts of a request in its headers. They are made here from the body that is sent,
+// so they still agree with it after a tool was renamed or its arguments were narrowed.
+import { base64 } from '@scure/base'
+import { utf8 } from '../../core/crypto/bytes.ts'
+import type { JsonObject } from '../../core/json/value.ts'
+import { walkSchema } from '../input-schema.ts'
+
+/** An argument that its schema marks with `x-mcp-header`. */
+export interface MirroredArgument {
+  path: string[]
+  header: string
+}
+
+const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/
+const PLAIN = /^[\x21-\x7e]([\t\x20-\x7e]*[\x21-\x7e])?$/
+
+export function headerValue(text: string): string {
+  return PLAIN.test(text) && !text.startsWith('=?base64?') ? text : `=?base64?${base64.encode(utf8(text))}?=`
+}
+
+/** Null where a mark is invalid, in which case a client must leave the tool out. */
+export function mirroredArguments(inputSchema: unknown): MirroredArgument[] | null {
+  const mirrored: MirroredArgument[] = []
+  let valid = true
+  walkSchema(inputSchema, ({ 'x-mcp-header': name, type }, path) => {
+    if (name === undefined) return
+    const header = `mcp-param-${String(name).toLowerCase()}`
+    const fits = typeof name === 'string' && TOKEN.test(name) && ['string', 'integer', 'boolean'].includes(`${type}`)
+    if (fits && path?.length && !mirrored.some((other) => other.header === header)) mirrored.push({ path, header })
+    else valid = false
+  })
+  return valid ? mirrored : null
+}
+
+export function argumentHeaders(mirrored: readonly MirroredArgument[], args: JsonObject): Record<string, string> {
+  const headers: Record<string, string> = {}
+  for (const { path, header } of mirrored) {
+    const value = path.reduce<unknown>((at, step) => Object(at)[step], args)
+    if (['string', 'number', 'boolean'].includes(typeof value)) headers[header] = headerValue(String(value))
+  }
+  return headers
+}

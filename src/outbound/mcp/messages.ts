@@ -1,0 +1,52 @@
+import { createParser } from 'eventsource-parser'
+import { answerTooLarge } from '../answer-body.ts'
+
+/** Where a stream stood when it ended, so that it can be taken up again. */
+export interface StreamPlace {
+  lastEventId?: string
+  retryMs?: number
+}
+
+/**
+ * Passes on each message's text as it arrives. Servers label plain JSON as an event stream, so the first
+ * character decides which it is. `maxBytes` limits one message, not the stream.
+ */
+export async function readMessages(
+  response: Response,
+  maxBytes: number,
+  place: StreamPlace,
+  onMessage: (text: string) => void,
+): Promise<void> {
+  let size = 0
+  const events = createParser({
+    onEvent: ({ id, event = 'message', data }) => {
+      size = 0
+      place.lastEventId = id ?? place.lastEventId
+      if (event === 'message' && data !== '') onMessage(data)
+    },
+    onRetry: (retryMs) => {
+      place.retryMs = retryMs
+    },
+  })
+  const decoder = new TextDecoder()
+  let isJson: boolean | undefined
+  let json = ''
+  let afterCr = false
+  for await (const chunk of response.body ?? []) {
+    size += chunk.length
+    if (size > maxBytes) throw answerTooLarge(maxBytes)
+    const text = decoder.decode(chunk, { stream: true })
+    if (isJson === undefined && !/\S/.test(text)) continue
+    isJson ??= /^\s*[{[]/.test(text)
+    if (isJson) {
+      json += text
+    } else if (text !== '') {
+      // The parser would hold a last CR until it saw whether LF follows, and the server may be waiting for us.
+      const rest = afterCr && text.startsWith('\n') ? text.slice(1) : text
+      afterCr = text.endsWith('\r')
+      events.feed(afterCr ? `${rest}\n` : rest)
+    }
+  }
+  if (isJson) onMessage(json)
+  else events.feed('\n\n')
+}

@@ -1,0 +1,163 @@
+// A tool's description is text that a model obeys. Each definition is pinned when it is first seen, and one that
+// changes later is held until an admin accepts it.
+import { type Digest, hashCanonical } from '../../core/crypto/hash.ts'
+import { EgretError } from '../../core/errors.ts'
+import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import type { ToolSignals } from '../../core/policy/catalogue.ts'
+import { type Author, SYSTEM } from '../../tenancy/caller.ts'
+import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
+import { CATALOGUE_SOURCE } from '../../tenancy/publish.ts'
+import type { WaitUntil } from '../../tenancy/shared-loads.ts'
+import type { AdminEvent } from '../../tenancy/tenant-store.ts'
+import { changeTenant, tenantById } from '../../tenancy/tenants.ts'
+import type { Target } from '../target.ts'
+
+export interface Definition {
+  hash: Digest
+  definition: JsonObject
+}
+
+export interface Pin extends Definition {
+  /** What the server now says instead. */
+  changed?: Definition
+}
+
+/** By the tool's name at the gate, without its upstream's. */
+type Pins = ReadonlyMap<string, Pin>
+
+interface PinsDocument {
+  v: 1
+  tools: [name: string, pin: Pin][]
+}
+
+type Revise = (pins: Map<string, Pin>) => AdminEvent[]
+
+/** Pins outlive their tools, so that a tool cannot shed its pin by leaving for a while. */
+const MAX_PINS = 10_000
+const MAX_PINS_CHARS = 16 * 1024 * 1024
+const MAX_NAMED_CHANGES = 50
+const ATTEMPTS = 4
+
+const NO_PINS: PinsDocument = { v: 1, tools: [] }
+const indexes = new WeakMap<PinsDocument, Pins>()
+
+const documentName = (upstream: string): string => `pins/${upstream}`
+
+export function pinsVersion({ tenant, name }: Pick<Target, 'tenant' | 'name'>): Digest | null {
+  return tenant.documentHashes[documentName(name)] ?? null
+}
+
+export function pinsOf({ tenant, name }: Pick<Target, 'tenant' | 'name'>): Pins {
+  const document = tenant.document<PinsDocument>(documentName(name)) ?? NO_PINS
+  const pins = indexes.get(document) ?? new Map(document.tools)
+  indexes.set(document, pins)
+  return pins
+}
+
+export function isHeld(target: Target, tool: string, { hash }: Definition): boolean {
+  if (target.config.pin === false) return false
+  const pin = pinsOf(target).get(tool)
+  return pin?.hash !== hash || pin.changed !== undefined
+}
+
+/** Records what a listing shows, and returns the tenant that knows of it. */
+export async function observe(
+  target: Target,
+  listed: ReadonlyMap<string, Definition>,
+  waitUntil: WaitUntil,
+): Promise<LeasedTenant> {
+  const { name: upstream, config } = target
+  // An unpinned server's definitions are kept only for the annotations of a trusted one.
+  if (config.pin === false && !config.trusted) return target.tenant
+  return revise(target, SYSTEM, waitUntil, (pins) => {
+    const added: [string, Digest][] = []
+    const changes: AdminEvent[] = []
+    for (const [name, { hash, definition }] of listed) {
+      const pin = pins.get(name)
+      if (hash === (pin?.changed ?? pin)?.hash && !(pin?.changed && config.pin === false)) continue
+      const isNews = pin !== undefined && pin.hash !== hash && config.pin !== false
+      pins.set(name, isNews ? { ...pin, changed: { hash, definition } } : { hash, definition })
+      if (pin === undefined) added.push([name, hash])
+      else changes.push(changeEvent(hash === pin.hash ? 'tool.restored' : 'tool.changed', upstream, name, pin, hash))
+    }
+    const pinned = { event: 'tools.pinned', data: { upstream, count: added.length, hashes: hashCanonical(added) } }
+    return [...(added.length > 0 ? [pinned] : []), ...summarised(changes, 'tools.changed', upstream)]
+  })
+}
+
+/** `hashes` are of the definitions that the admin has read, by tool, so that a later change is not accepted unseen. */
+export async function accept(
+  target: Target,
+  author: Author,
+  hashes: ReadonlyMap<string, Digest>,
+  waitUntil: WaitUntil,
+): Promise<void> {
+  await revise(target, author, waitUntil, (pins) => {
+    const changes = [...hashes].flatMap(([name, hash]) => {
+      const pin = pins.get(name)
+      if (pin?.hash === hash && !pin.changed) return []
+      if (pin?.changed?.hash !== hash) {
+        const message = `${target.name}.${name} has no change with this hash. List the changes again.`
+        throw new EgretError('conflict', 'no_such_change', message, { param: 'hash' })
+      }
+      pins.set(name, pin.changed)
+      return [changeEvent('tool.accepted', target.name, name, pin, hash)]
+    })
+    return summarised(changes, 'tools.accepted', target.name)
+  })
+}
+
+function changeEvent(event: string, upstream: string, name: string, pin: Pin, hash: Digest): AdminEvent {
+  return { event, data: { tool: `${upstream}.${name}`, pinned: pin.hash, definition: hash } }
+}
+
+/** One commit holds only so many records. */
+function summarised(changes: AdminEvent[], event: string, upstream: string): AdminEvent[] {
+  if (changes.length <= MAX_NAMED_CHANGES) return changes
+  return [{ event, data: { upstream, count: changes.length, hashes: hashCanonical(changes) } }]
+}
+
+async function revise(target: Target, author: Author, waitUntil: WaitUntil, change: Revise): Promise<LeasedTenant> {
+  const { env, name } = target
+  let { tenant } = target
+  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+    const pins = new Map(pinsOf({ tenant, name }))
+    const events = change(pins)
+    if (events.length === 0) return tenant
+    const write = {
+      documents: documentsOf(name, pins),
+      events,
+      expect: { [documentName(name)]: pinsVersion({ tenant, name }) },
+    }
+    const lease = await changeTenant({ env, tenant, waitUntil }, (object) =>
+      object.putDocuments(author, write).catch((error: unknown) => {
+        if (!(error instanceof EgretError && error.code === 'document_changed')) throw error
+      }),
+    )
+    tenant = await tenantById(env, tenant.id, { minVersion: lease?.version, waitUntil })
+    if (lease) return tenant
+  }
+  throw new EgretError('unavailable', 'pins_busy', 'The pinned definitions kept changing.', { retryAfterSeconds: 1 })
+}
+
+function documentsOf(upstream: string, pins: Pins): Record<string, object> {
+  const document: PinsDocument = { v: 1, tools: [...pins] }
+  if (pins.size > MAX_PINS || JSON.stringify(document).length > MAX_PINS_CHARS) {
+    const message = `An upstream may have ${MAX_PINS} pinned definitions, of ${MAX_PINS_CHARS} characters in all.`
+    throw new EgretError('too_large', 'too_many_pins', message)
+  }
+  const tools = document.tools
+    .map(([name, { definition }]) => ({ name: `${upstream}.${name}`, signals: signalsOf(definition.annotations) }))
+    .filter(({ signals }) => Object.keys(signals).length > 0)
+  return { [documentName(upstream)]: document, [`${CATALOGUE_SOURCE}upstream/${upstream}`]: { v: 1, upstream, tools } }
+}
+
+/** Only hints that a server states count. MCP's defaults would call every unmarked tool destructive. */
+function signalsOf(annotations: unknown): ToolSignals {
+  if (!isJsonObject(annotations)) return {}
+  if (annotations.readOnlyHint === true) return { op: 'read' }
+  return {
+    ...(annotations.destructiveHint === true && { reversibility: 'terminal' }),
+    ...(annotations.openWorldHint === false && { destination: 'internal' }),
+  }
+}

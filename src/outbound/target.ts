@@ -1,0 +1,32 @@
+import type { UpstreamConfig } from '../core/config/upstreams.ts'
+import type { Env } from '../platform/env.ts'
+import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
+import { BreakerClient } from './breaker-client.ts'
+
+/** One of a tenant's upstreams. */
+export interface Target {
+  env: Env
+  tenant: LeasedTenant
+  name: string
+  config: UpstreamConfig
+}
+
+export function targetNamed(env: Env, tenant: LeasedTenant, name: string): Target | undefined {
+  const { upstreams } = tenant.config
+  const config = Object.hasOwn(upstreams, name) ? upstreams[name] : undefined
+  return config && { env, tenant, name, config }
+}
+
+export function allTargets(env: Env, tenant: LeasedTenant): Target[] {
+  return Object.entries(tenant.config.upstreams).map(([name, config]) => ({ env, tenant, name, config }))
+}
+
+/** `crm.get.customer` is the tool `get.customer` of the upstream `crm`. */
+export function splitTool(tool: string): [upstream: string, name: string] {
+  const dot = tool.indexOf('.')
+  return dot < 0 ? ['', tool] : [tool.slice(0, dot), tool.slice(dot + 1)]
+}
+
+export function breakerOf({ env, tenant, name }: Target): BreakerClient {
+  return new BreakerClient(env, tenant, `upstream/${name}`)
+}

@@ -1,0 +1,197 @@
+// The gate's upstreams: MCP servers and HTTP APIs.
+import type { HttpToolConfig } from '../core/config/upstreams.ts'
+import { hashCanonical } from '../core/crypto/hash.ts'
+import { durationMs } from '../core/duration.ts'
+import { EgretError } from '../core/errors.ts'
+import { isJsonObject, type JsonObject } from '../core/json/value.ts'
+import type {
+  CallChannel,
+  ToolLookup,
+  UpstreamAnswer,
+  UpstreamCall,
+  Upstreams,
+  UpstreamUser,
+} from '../gate/upstream.ts'
+import type { Env } from '../platform/env.ts'
+import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
+import type { WaitUntil } from '../tenancy/shared-loads.ts'
+import { Credentials } from './credentials.ts'
+import { Deadline } from './deadline.ts'
+import { type Attempt, failedAttempt } from './failure.ts'
+import { callHttp } from './http-call.ts'
+import { httpArgsFault } from './http-request.ts'
+import { schemaFault } from './input-schema.ts'
+import { callMcp, INPUT_WAIT_MS, type McpRequest } from './mcp/call.ts'
+import { argumentHeaders } from './mcp/headers.ts'
+import { Line } from './mcp/line.ts'
+import { type Listed, type Lister, Lists } from './mcp/lists.ts'
+import { METHODS_BY_TOOL } from './mcp/names.ts'
+import { isHeld } from './mcp/pins.ts'
+import { breakerOf, splitTool, type Target, targetNamed } from './target.ts'
+
+const DEFAULT_TIMEOUT = { http: '30s', mcp: '60s' } as const
+
+/** The members of each other request that go upstream. A caller cannot add `_meta` or a continuation. */
+const REQUEST_PARAMS: readonly string[] = ['uri', 'name', 'arguments', 'ref', 'argument', 'context']
+
+const httpLookups = new WeakMap<HttpToolConfig, ToolLookup>()
+
+function httpToolOf({ config: { tools = {} } }: Target, name: string): HttpToolConfig | undefined {
+  return Object.hasOwn(tools, name) ? tools[name] : undefined
+}
+
+function timeoutOf(target: Target, name: string): number {
+  const { mcp, timeout } = target.config
+  return durationMs(httpToolOf(target, name)?.timeout ?? timeout ?? DEFAULT_TIMEOUT[mcp ? 'mcp' : 'http'])
+}
+
+function unknownTool(tool: string): ToolLookup {
+  return { status: 'unknown', reason: `No upstream has a tool named "${tool}". List the tools to see their names.` }
+}
+
+function findHttp({ config: { http = '' } }: Target, tool: HttpToolConfig): ToolLookup {
+  const lookup: ToolLookup = httpLookups.get(tool) ?? {
+    status: 'ready',
+    definition: hashCanonical({ http, ...tool }),
+    argsFault: (args) => httpArgsFault(http, tool, args),
+  }
+  httpLookups.set(tool, lookup)
+  return lookup
+}
+
+function mcpArgsFault({ definition: { inputSchema } }: Listed, args: JsonObject): string | null {
+  try {
+    return isJsonObject(inputSchema) ? schemaFault(inputSchema, args) : null
+  } catch {
+    // A remote `$ref`, or a pattern in another language's syntax. The server checks its own arguments.
+    return null
+  }
+}
+
+class TenantUpstreams implements Upstreams<LeasedTenant> {
+  readonly #env: Env
+  readonly #lists: Lists
+  readonly #lines = new Map<string, Line>()
+
+  constructor(env: Env, waitUntil: WaitUntil) {
+    this.#env = env
+    this.#lists = new Lists(waitUntil)
+  }
+
+  async find(tenant: LeasedTenant, tool: string, user: UpstreamUser, channel?: CallChannel): Promise<ToolLookup> {
+    const [target, name] = this.#resolve(tenant, tool)
+    if (!target) return unknownTool(tool)
+    if (!target.config.mcp) {
+      const httpTool = httpToolOf(target, name)
+      return httpTool ? findHttp(target, httpTool) : unknownTool(tool)
+    }
+    if (METHODS_BY_TOOL.has(name)) return { status: 'ready', argsFault: () => null }
+    try {
+      const lister = { target, credentials: new Credentials(target, user), inputs: channel?.inputs ?? [] }
+      const { listed, held } = await this.#listed(lister, name)
+      if (!listed) return unknownTool(tool)
+      if (!held) return { status: 'ready', definition: listed.hash, argsFault: (args) => mcpArgsFault(listed, args) }
+      const reason = `The definition of "${tool}" has changed since it was pinned. It is held until an admin accepts it.`
+      return { status: 'changed', reason }
+    } catch (error) {
+      if (!(error instanceof EgretError)) throw error
+      return { status: 'unavailable', reason: `The upstream "${target.name}" could not be listed. ${error.message}` }
+    }
+  }
+
+  timeoutMs(tenant: LeasedTenant, tool: string, channel?: CallChannel): number {
+    const [target, name] = this.#resolve(tenant, tool)
+    if (!target) return 0
+    return timeoutOf(target, name) + (target.config.mcp && channel?.inputs?.length ? INPUT_WAIT_MS : 0)
+  }
+
+  isHealthy(tenant: LeasedTenant, tool: string): boolean {
+    const [target] = this.#resolve(tenant, tool)
+    return !target || breakerOf(target).isHealthy
+  }
+
+  async admit(tenant: LeasedTenant, tool: string): Promise<boolean> {
+    const [target, name] = this.#resolve(tenant, tool)
+    return !target || breakerOf(target).admit(timeoutOf(target, name))
+  }
+
+  async call(tenant: LeasedTenant, call: UpstreamCall): Promise<UpstreamAnswer> {
+    const [target, name] = this.#resolve(tenant, call.tool)
+    let send: (deadline: Deadline) => Promise<Attempt>
+    let credentials: Credentials
+    // Made before anything is awaited, so that a request which joins this call always finds it.
+    const line = new Line(call.action, call.channel)
+    this.#lines.set(call.action, line)
+    try {
+      if (!target) throw removed()
+      credentials = new Credentials(target, call)
+      send = await this.#prepare({ target, credentials, inputs: call.channel?.inputs ?? [] }, name, call, line)
+    } catch (error) {
+      this.#lines.delete(call.action)
+      return failedAttempt(error, false).answer
+    }
+    const attempt = send(new Deadline(timeoutOf(target, name)))
+    const { answer, answered } = await attempt.finally(() => this.#lines.delete(call.action))
+    if (answered !== null) await breakerOf(target).report(answered)
+    return answer.kind === 'executed' ? answer : credentials.redact(answer)
+  }
+
+  attach(action: string, channel: CallChannel): void {
+    this.#lines.get(action)?.attach(channel)
+  }
+
+  #resolve(tenant: LeasedTenant, tool: string): [Target | undefined, string] {
+    const [upstream, name] = splitTool(tool)
+    return [targetNamed(this.#env, tenant, upstream), name]
+  }
+
+  async #listed(lister: Lister, name: string): Promise<{ listed?: Listed; held: boolean }> {
+    const listing = await this.#lists.recent(lister, 'tools', ({ entries }) => {
+      const listed = entries.get(name)
+      return listed !== undefined && !isHeld(lister.target, name, listed)
+    })
+    const listed = listing.entries.get(name)
+    const target = await this.#lists.caughtUp(lister.target, listing)
+    return { listed, held: listed !== undefined && isHeld(target, name, listed) }
+  }
+
+  /** Everything that can fail before a request leaves. */
+  async #prepare(
+    lister: Lister,
+    name: string,
+    call: UpstreamCall,
+    line: Line,
+  ): Promise<(deadline: Deadline) => Promise<Attempt>> {
+    const { target, credentials } = lister
+    if (target.config.mcp) {
+      const request = await this.#mcpRequest(lister, name, call.args)
+      return (deadline) => callMcp({ target, credentials, deadline }, request, call, line)
+    }
+    const tool = httpToolOf(target, name)
+    if (!tool) throw removed()
+    return (deadline) => callHttp(target, tool, call, credentials, deadline)
+  }
+
+  async #mcpRequest(lister: Lister, name: string, args: JsonObject): Promise<McpRequest> {
+    const method = METHODS_BY_TOOL.get(name)
+    if (method) {
+      return {
+        method,
+        params: Object.fromEntries(Object.entries(args).filter(([key]) => REQUEST_PARAMS.includes(key))),
+      }
+    }
+    const { listed, held } = await this.#listed(lister, name)
+    if (!listed || held) throw removed()
+    const params = { name: listed.definition.name, arguments: args }
+    return { method: 'tools/call', params, headers: argumentHeaders(listed.mirrored, args) }
+  }
+}
+
+function removed(): EgretError {
+  return new EgretError('not_found', 'unknown_tool', 'The tool was removed or changed after the call was decided.')
+}
+
+/** One for each Session object. What is worth keeping across sessions is kept by the isolate. */
+export function createUpstreams(env: Env, waitUntil: WaitUntil): Upstreams<LeasedTenant> {
+  return new TenantUpstreams(env, waitUntil)
+}
