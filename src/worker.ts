@@ -1,3 +1,16 @@
-export default {
-  fetch: (): Response => Response.json({ status: 'ok' }),
-}
+import { consume } from './delivery/consumer.ts'
+import { app } from './doors/app.ts'
+import type { Parcel } from './gate/journal/parcel.ts'
+import type { Env } from './platform/env.ts'
+
+export { ActivityObject } from './objects/activity.ts'
+export { BreakerObject } from './objects/breaker.ts'
+export { DirectoryObject } from './objects/directory.ts'
+export { LedgerObject } from './objects/ledger.ts'
+export { MeterObject } from './objects/meter.ts'
+export { SessionObject } from './objects/session.ts'
+export { TenantObject } from './objects/tenant.ts'
+
+const worker: ExportedHandler<Env, Parcel> = { fetch: app.fetch, queue: consume }
+
+export default worker

@@ -1,15 +1,27 @@
 // The API's one table of routes.
 import type { JsonObject } from '../../core/json/value.ts'
+import { actionRoutes } from './actions.ts'
+import { activityRoutes } from './activity.ts'
+import { approvalRoutes } from './approvals.ts'
 import { configRoutes } from './config.ts'
 import { controlRoutes } from './controls.ts'
+import { erasureRoutes } from './erasures.ts'
 import { keyRoutes } from './keys.ts'
 import { openApiDocument } from './openapi.ts'
 import { operatorRoutes } from './operator.ts'
 import { defineRootRoute, type Route } from './route.ts'
+import { sessionRoutes } from './sessions.ts'
+import { statusRoutes } from './status.ts'
 
 let document: JsonObject | undefined
 
 export const routes: readonly Route[] = [
+  ...actionRoutes,
+  ...sessionRoutes,
+  ...approvalRoutes,
+  ...activityRoutes,
+  ...erasureRoutes,
+  ...statusRoutes,
   ...configRoutes,
   ...keyRoutes,
   ...controlRoutes,

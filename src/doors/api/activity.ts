@@ -1,0 +1,71 @@
+import * as z from 'zod'
+import { agentName, toolName } from '../../core/config/fields.ts'
+import { isoTime } from '../../core/duration.ts'
+import { VERDICTS } from '../../core/policy/vocabulary.ts'
+import { actionSummarySchema, statusSchema } from '../../core/wire/action.ts'
+import { reference, sessionId } from '../../core/wire/requests.ts'
+import { principalKey, sessionLocator } from '../../gate/locator.ts'
+import { activityOf } from '../../objects/activity.ts'
+import type { ActionFilter } from '../../platform/sql-activity.ts'
+import { reachSession, type Visit } from '../reach.ts'
+import { defineRoute, type Route } from './route.ts'
+
+export const actionCursor = z
+  .string()
+  .regex(/^[\dT:.-]{23}Z\/act_\w{26}$/, 'must be the next_cursor of the page before')
+  .optional()
+
+const time = z
+  .union([z.iso.datetime({ offset: true }), z.iso.date()], { error: 'must be an ISO 8601 date or time' })
+  .transform((text) => isoTime(Date.parse(text)))
+
+export const actionQuery = z.strictObject({
+  agent: agentName.optional(),
+  principal: reference.optional(),
+  session: sessionId.optional(),
+  tool: toolName.optional(),
+  verdict: z.enum(VERDICTS).optional(),
+  status: statusSchema.optional(),
+  since: time.optional(),
+  until: time.optional(),
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: actionCursor,
+})
+
+/** An agent is shown only its own calls, whatever it asks for. */
+export function actionFilter(visit: Visit, query: z.output<typeof actionQuery>): ActionFilter {
+  const { tenant, caller } = visit
+  const { tool, verdict, status, since, until } = query
+  const asked = {
+    id: query.session,
+    agent: query.agent,
+    principal: query.principal === undefined ? undefined : { type: 'human' as const, ref: query.principal },
+  }
+  const { id, agent, principal } = caller.role === 'agent' ? reachSession(visit, asked).session : asked
+  const locator = id === undefined ? undefined : sessionLocator(tenant, id)
+  return {
+    agent,
+    tool,
+    verdict,
+    status,
+    since,
+    until,
+    locator,
+    principalKey: principal && principalKey(tenant, principal.ref),
+  }
+}
+
+export const activityRoutes: Route[] = [
+  defineRoute({
+    method: 'GET',
+    path: '/v1/actions',
+    summary: 'Search actions, newest first. They appear about a second after they are decided',
+    roles: ['admin', 'auditor', 'platform', 'agent'],
+    query: actionQuery,
+    response: z.object({ data: z.array(actionSummarySchema), next_cursor: z.string().nullable() }),
+    handle(context) {
+      const { env, tenant, query } = context
+      return activityOf(env, tenant.id).list(actionFilter(context, query), query.limit, query.cursor)
+    },
+  }),
+]

@@ -1,0 +1,62 @@
+import { isoTime, SECOND } from '../../core/duration.ts'
+import { listOf, wholeList } from '../../core/wire/common.ts'
+import { type BudgetUseView, budgetUseSchema, type StatusReport, statusReportSchema } from '../../core/wire/status.ts'
+import { LOG } from '../../gate/journal/parcel.ts'
+import { webhookDestination } from '../../gate/notices.ts'
+import { activityOf } from '../../objects/activity.ts'
+import { ledgerOf } from '../../objects/ledger.ts'
+import { meterOf } from '../../objects/meter.ts'
+import type { Visit } from '../reach.ts'
+import { defineRoute, type Route } from './route.ts'
+
+export async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
+  const [log, { backlog, deadLetters }] = await Promise.all([
+    ledgerOf(env, tenant.id).summary(),
+    activityOf(env, tenant.id).deliveryHealth(),
+  ])
+  const hosts = new Map(tenant.config.webhooks.map(({ url }) => [webhookDestination(url), new URL(url).host]))
+  const destinations = new Set([LOG, ...hosts.keys(), ...[...backlog, ...deadLetters].map((row) => row.destination)])
+  const delivery = Array.from(destinations, (destination) => {
+    const behind = backlog.find((row) => row.destination === destination)
+    const dead = deadLetters.find((row) => row.destination === destination)
+    return {
+      destination,
+      host: hosts.get(destination),
+      lag_seconds: behind ? Math.round((Date.now() - behind.since) / SECOND) : 0,
+      chains_behind: behind?.chains ?? 0,
+      dead_letters: dead?.count ?? 0,
+      last_dead_letter_at: dead && isoTime(dead.last_at),
+    }
+  })
+  return { log, delivery }
+}
+
+export async function budgetUse({ env, tenant }: Visit): Promise<BudgetUseView[]> {
+  const limits = new Map(tenant.config.budgets.map(({ id, calls, amount }) => [id, calls ?? amount]))
+  const usage = limits.size === 0 ? [] : await meterOf(env, tenant.id).usage()
+  return usage.flatMap(({ resetsAt, ...use }) => {
+    const limit = limits.get(use.budget)
+    return limit === undefined
+      ? []
+      : [{ ...use, limit, resets_at: resetsAt === undefined ? undefined : isoTime(resetsAt) }]
+  })
+}
+
+export const statusRoutes: Route[] = [
+  defineRoute({
+    method: 'GET',
+    path: '/v1/status',
+    summary: 'The size of the log, and how far delivery to each destination lags',
+    roles: ['admin', 'auditor', 'platform'],
+    response: statusReportSchema,
+    handle: statusReport,
+  }),
+  defineRoute({
+    method: 'GET',
+    path: '/v1/budgets',
+    summary: 'What has been used of each budget in its present window, for its 1,000 heaviest users',
+    roles: ['admin', 'platform'],
+    response: listOf(budgetUseSchema),
+    handle: async (context) => wholeList(await budgetUse(context)),
+  }),
+]
