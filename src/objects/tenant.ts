@@ -1,9 +1,30 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { Env } from '../platform/env.ts'
 import { type Reply, type Served, serve } from '../platform/rpc.ts'
+import type { Belongings } from '../tenancy/deletion.ts'
 import { TenantService } from '../tenancy/tenant-service.ts'
+import { activityOf } from './activity.ts'
+import { ledgerOf } from './ledger.ts'
+import { meterOf } from './meter.ts'
+import { sessionOf } from './session.ts'
 
 const ADDRESS = 'address'
+const WIPES_AT_ONCE = 20
+
+function belongingsOf(env: Env, id: string): Belongings {
+  return {
+    async wipeSessions(after) {
+      const { locators, cursor } = await ledgerOf(env, id).chains(after)
+      while (locators.length > 0) {
+        await Promise.all(locators.splice(0, WIPES_AT_ONCE).map((locator) => sessionOf(env, { id }, locator).wipe()))
+      }
+      return cursor
+    },
+    async wipeRest() {
+      await Promise.all([ledgerOf(env, id).wipe(), activityOf(env, id).wipe(), meterOf(env, id).wipe()])
+    },
+  }
+}
 
 export class TenantObject extends DurableObject<Env> implements Served<string> {
   #service: TenantService | undefined
@@ -21,7 +42,7 @@ export class TenantObject extends DurableObject<Env> implements Served<string> {
     if (this.#service) return this.#service
     // An alarm brings no address.
     if (this.ctx.storage.kv.get(ADDRESS) === undefined) this.ctx.storage.kv.put(ADDRESS, id)
-    this.#service = new TenantService(id, this.ctx.storage, this.env)
+    this.#service = new TenantService(id, this.ctx.storage, this.env, belongingsOf(this.env, id))
     return this.#service
   }
 }

@@ -11,6 +11,16 @@ interface Tombstone {
   v: 1
   /** Forgotten once the wipe is done. */
   slug: string | null
+  /** How far the wipe of the tenant's sessions has come. */
+  cursor: string | null
+}
+
+/** The tenant's other objects. */
+export interface Belongings {
+  /** Wipes one page of sessions, and gives the next page's cursor, or null after the last. */
+  wipeSessions(cursor: string | null): Promise<string | null>
+  /** Comes last, since the log is what lists the sessions. */
+  wipeRest(): Promise<void>
 }
 
 const TOMBSTONE = 'tombstone'
@@ -23,8 +33,10 @@ export class Deletion {
   readonly #store: TenantStore
   readonly #storage: DurableObjectStorage
   readonly #env: Env
+  readonly #belongings: Belongings
 
-  constructor(store: TenantStore, storage: DurableObjectStorage, env: Env) {
+  constructor(store: TenantStore, storage: DurableObjectStorage, env: Env, belongings: Belongings) {
+    this.#belongings = belongings
     this.#store = store
     this.#storage = storage
     this.#env = env
@@ -37,7 +49,7 @@ export class Deletion {
   async begin(slug: string): Promise<void> {
     this.#storage.transactionSync(() => {
       this.#store.destroy()
-      this.#storage.kv.put<Tombstone>(TOMBSTONE, { v: 1, slug })
+      this.#storage.kv.put<Tombstone>(TOMBSTONE, { v: 1, slug, cursor: null })
       void this.#storage.setAlarm(Date.now() + WIPE_AFTER_MS)
     })
     log('info', 'egret.tenant.deleted', { 'egret.tenant.id': this.#store.id })
@@ -47,12 +59,18 @@ export class Deletion {
 
   /** Every step can be repeated, so a crash or a failure only costs time. */
   async proceed(): Promise<void> {
-    const slug = this.#storage.kv.get<Tombstone>(TOMBSTONE)?.slug
-    if (!slug) return
+    const tombstone = this.#storage.kv.get<Tombstone>(TOMBSTONE)
+    if (!tombstone?.slug) return
     try {
-      await directoryObject(this.#env).release(slug, this.#store.id)
-      if (!(await this.#wipeSnapshots(slug))) return await this.#storage.setAlarm(Date.now())
-      this.#storage.kv.put<Tombstone>(TOMBSTONE, { v: 1, slug: null })
+      await directoryObject(this.#env).release(tombstone.slug, this.#store.id)
+      const snapshotsAreGone = await this.#wipeSnapshots(tombstone.slug)
+      const cursor = await this.#belongings.wipeSessions(tombstone.cursor)
+      if (cursor !== null || !snapshotsAreGone) {
+        this.#storage.kv.put<Tombstone>(TOMBSTONE, { ...tombstone, cursor })
+        return await this.#storage.setAlarm(Date.now())
+      }
+      await this.#belongings.wipeRest()
+      this.#storage.kv.put<Tombstone>(TOMBSTONE, { v: 1, slug: null, cursor: null })
       log('info', 'egret.tenant.wiped', { 'egret.tenant.id': this.#store.id })
     } catch (error) {
       this.#logFailure(error)

@@ -6,7 +6,6 @@ import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.
 import { keyView, mintKey, NO_KEYS, withKey } from './api-keys.ts'
 import type { Author } from './caller.ts'
 import { type Credentials, revokeSigningKey, rewrapCredentials, rotateSigningKey } from './credentials.ts'
-import { LEASE_MS } from './lease.ts'
 import { NO_SECRETS, rewrapSecrets, withoutSecret, withSecret } from './secrets.ts'
 import type { AdminEvent, TenantStore } from './tenant-store.ts'
 
@@ -102,8 +101,7 @@ export class KeyAdmin {
   }
 
   async #rotated(before: Credentials): Promise<[Credentials, AdminEvent]> {
-    // Other isolates go on signing with the old key until their leases end.
-    const after = await rotateSigningKey(this.#store.id, this.#store.keyring, before, Date.now() + LEASE_MS)
+    const after = await rotateSigningKey(this.#store.id, this.#store.keyring, before, Date.now())
     const data = { kid: after.signing.kid, public_key: after.published[0]?.x ?? '', retired: before.signing.kid }
     return [after, { event: 'signing_key.rotated', data }]
   }

@@ -88,12 +88,17 @@ function reader(parts: ReadonlyMap<string, Part>): <Name extends keyof Built>(na
   return <Name extends keyof Built>(name: Name) => parts.get(name)?.value() as Built[Name]
 }
 
-function buildEdge(sources: ReadonlyMap<string, Part>): Tenant['edge'] {
+function buildEdge([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, string]): Tenant['edge'] {
   const read = reader(sources)
-  return compileEdge(read('config'), read('policy'), read('catalogue'))
+  return compileEdge(read('config'), read('policy').document, pseudonymSecret)
 }
 
-function collectParts(id: string, keyring: Keyring, { lease, texts }: Snapshot, old?: Assembly): Map<string, Part> {
+async function collectParts(
+  id: string,
+  keyring: Keyring,
+  { lease, texts }: Snapshot,
+  old?: Assembly,
+): Promise<Map<string, Part>> {
   const known = new Map<string, (text?: string) => unknown>(Object.entries(builders(id, keyring)))
   const parts = new Map<string, Part>()
   const carryOr = (name: string, fresh: Part): void => {
@@ -104,15 +109,16 @@ function collectParts(id: string, keyring: Keyring, { lease, texts }: Snapshot, 
     const value = lazily(texts[name], known.get(name) ?? parseDocument)
     carryOr(name, { from: lease.documents[name] ?? '', weight: texts[name]?.length ?? 0, value })
   }
-  const sources = new Map([...parts].filter(([name]) => ['config', 'policy', 'catalogue'].includes(name)))
+  const { pseudonymSecret } = await reader(parts)('credentials')
+  const sources = new Map([...parts].filter(([name]) => name === 'config' || name === 'policy'))
   const from = Array.from(sources.values(), (part) => part.from).join()
-  carryOr('edge', { from, weight: 0, value: lazily(sources, buildEdge) })
+  carryOr('edge', { from, weight: 0, value: lazily([sources, pseudonymSecret], buildEdge) })
   return parts
 }
 
 export async function assemble(id: string, keyring: Keyring, snapshot: Snapshot, old?: Assembly): Promise<Assembly> {
   const { slug, version, stops, windows, documents, openBreakers } = snapshot.lease
-  const parts = collectParts(id, keyring, snapshot, old)
+  const parts = await collectParts(id, keyring, snapshot, old)
   const read = reader(parts)
   const tenant: LeasedTenant = {
     ...(await read('credentials')),

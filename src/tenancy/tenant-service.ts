@@ -13,7 +13,7 @@ import type { Env } from '../platform/env.ts'
 import { type Author, SYSTEM } from './caller.ts'
 import { endWindow, isLive, leasedStop, leasedWindow, liftStop, openWindow, placeStop } from './controls.ts'
 import { createCredentials } from './credentials.ts'
-import { Deletion } from './deletion.ts'
+import { type Belongings, Deletion } from './deletion.ts'
 import { KeyAdmin } from './key-admin.ts'
 import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
 import { CATALOGUE_SOURCE, checkPreconditions, etagOf, type Preconditions, withPublication } from './publish.ts'
@@ -41,10 +41,10 @@ export class TenantService {
   readonly #deletion: Deletion
   #lastTurn: Promise<unknown> = Promise.resolve()
 
-  constructor(id: string, storage: DurableObjectStorage, env: Env) {
+  constructor(id: string, storage: DurableObjectStorage, env: Env, belongings: Belongings) {
     this.#store = new TenantStore(id, storage, env)
     this.#keys = new KeyAdmin(this.#store)
-    this.#deletion = new Deletion(this.#store, storage, env)
+    this.#deletion = new Deletion(this.#store, storage, env, belongings)
   }
 
   lease(): Lease {

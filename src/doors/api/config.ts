@@ -11,7 +11,6 @@ import { canonicalize } from '../../core/crypto/jcs.ts'
 import { EgretError } from '../../core/errors.ts'
 import { catalogueText } from '../../core/evidence/catalogue-signature.ts'
 import { TENANT_SLUG } from '../../core/names.ts'
-import { compilePolicy } from '../../core/policy/compile.ts'
 import { expandPolicy, templateRef } from '../../core/policy/expand.ts'
 import { refuseFaults } from '../../core/validate.ts'
 import { type ConfigWritten, configWrittenSchema, signedCatalogueSchema } from '../../core/wire/tenants.ts'
@@ -42,10 +41,9 @@ async function readTenantFile({ env, request }: RootContext): Promise<Checked> {
   const config = parseTenantFile(file)
   const faults = egressFaults(config, env)
   if (faults.length > 0) throw refuseFaults('invalid_config', faults)
-  const ref = templateRef(config.policy)
+  const ref = templateRef(config.policy?.extends)
   const template = ref && (await directoryObject(env).template(ref.name, ref.version))
   const policy = expandPolicy(config.policy, template?.policy)
-  compilePolicy(policy)
   const header = (name: string): string | undefined => request.headers.get(name) ?? undefined
   const preconditions = { ifMatch: header('if-match'), ifNoneMatch: header('if-none-match') }
   return { config, write: { config: JSON.stringify(file), policy: canonicalize(policy), ...preconditions } }

@@ -30,7 +30,7 @@ function readParams(c: DoorContext, schema: z.ZodType): unknown {
 }
 
 function readQuery(c: DoorContext, schema: z.ZodType): unknown {
-  const entries = Object.entries(c.req.queries()).map(([name, values]) => [
+  const entries = Object.entries(c.req.queries()).map(([name, values = []]) => [
     name,
     values.length > 1 ? values : values[0],
   ])
