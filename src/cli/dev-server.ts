@@ -10,7 +10,6 @@ interface WranglerFile {
   name: string
   main: string
   compatibility_date: string
-  compatibility_flags: string[]
   durable_objects: { bindings: { name: string; class_name: string }[] }
   kv_namespaces: { binding: string }[]
   r2_buckets: { binding: string }[]
@@ -72,7 +71,6 @@ function workerOptions(vars: Record<string, string>): V4WorkerOptions {
     modules: [{ type: 'ESModule', path: join(PACKAGE_ROOT, file.main) }],
     modulesRoot: PACKAGE_ROOT,
     compatibilityDate: file.compatibility_date,
-    compatibilityFlags: file.compatibility_flags,
     bindings: vars,
     durableObjects: Object.fromEntries(
       file.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
