@@ -1,6 +1,6 @@
 // What every door shares: its Hono types, the request's id and its one log line.
 import type { Context, Next } from 'hono'
-import { routePath } from 'hono/route'
+import { matchedRoutes } from 'hono/route'
 import { EgretError } from '../core/errors.ts'
 import { randomId } from '../core/ids.ts'
 import type { Env } from '../platform/env.ts'
@@ -53,7 +53,7 @@ function logRequest(c: DoorContext, startedAt: number): void {
   log('info', 'egret.request', {
     'egret.request.id': c.get('requestId'),
     'http.request.method': c.req.method,
-    'http.route': routePath(c),
+    'http.route': matchedRoutes(c).find(({ path }) => !path.endsWith('*'))?.path,
     'http.response.status_code': c.res.status,
     'egret.duration_ms': Date.now() - startedAt,
     'egret.tenant.id': c.get('tenantId'),

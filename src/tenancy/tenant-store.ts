@@ -4,6 +4,7 @@ import { type Digest, hashText } from '../core/crypto/hash.ts'
 import { type AdminEntry, TENANT_CHAIN } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { StopView, WindowView } from '../core/wire/controls.ts'
+import type { Clock } from '../gate/clock.ts'
 import type { Draft } from '../gate/journal/chain.ts'
 import { Journal } from '../gate/journal/journal.ts'
 import type { Notices } from '../gate/journal/store.ts'
@@ -69,7 +70,10 @@ export class TenantStore {
     this.#storage = storage
     this.#env = env
     this.#blobs = new Blobs(storage.sql)
-    const ports = { store: new SqlJournalStore(storage), clock: objectClock(storage), courier: queueCourier(env) }
+    const timers = objectClock(storage)
+    // A flush that was timed before the tenant's deletion would look for records that are gone.
+    const clock: Clock = { ...timers, after: (ms, run) => timers.after(ms, () => this.exists && run()) }
+    const ports = { store: new SqlJournalStore(storage), clock, courier: queueCourier(env) }
     const owner = { nextDue: () => Number.POSITIVE_INFINITY, forget: () => this.#forget() }
     this.journal = new Journal({ tenant: id, chain: TENANT_CHAIN }, ports, owner)
   }

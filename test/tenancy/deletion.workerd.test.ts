@@ -44,6 +44,8 @@ async function busyTenant(slug: string) {
 it('wipes a deleted tenant from every store, frees its slug, and leaves its neighbour alone', async () => {
   const [gone, kept] = await Promise.all([busyTenant('gone'), busyTenant('kept')])
   expect(await gone.holdings()).not.toContain(0)
+  // Its record is still waiting to be sent when the tenant goes.
+  await api('PUT', '/t/gone/v1/stops/tenant')
   expect(await api('DELETE', '/v1/tenants/gone')).toEqual({ id: gone.id, slug: 'gone', deleted: true })
   expect((await api('GET', '/t/gone/v1/whoami', undefined, gone.key)).error.code).toBe('tenant_not_found')
 
@@ -51,6 +53,7 @@ it('wipes a deleted tenant from every store, frees its slug, and leaves its neig
   expect(successor.id).not.toBe(gone.id)
   expect((await api('GET', '/t/gone/v1/whoami', undefined, gone.key)).error.code).toBe('wrong_tenant')
 
+  await expect.poll(async () => (await ledgerOf(env, successor.id).summary()).size, { timeout: 20_000 }).toBe(2)
   await runDurableObjectAlarm(env.TENANT.getByName(gone.id))
   await expect.poll(gone.holdings, { timeout: 20_000 }).toEqual([0, 0, 0, 0, 0, 0])
   expect(await kept.holdings()).not.toContain(0)

@@ -1,6 +1,7 @@
 // Turns a tenant's `policy` section, and what it extends, into one document that stands alone.
 import { type PolicySection, type RuleSection, TEMPLATE_REF, type Template } from '../config/policy.ts'
-import { EgretError, type Fault, formatPath } from '../errors.ts'
+import { type Fault, formatPath } from '../errors.ts'
+import { refuseFaults } from '../validate.ts'
 import { compareRules } from './compile.ts'
 import { type Layer, type Lexicon, type Operation, POLICY_VERSION, type Policy, type Rule } from './document.ts'
 import { LEXICON } from './lexicon.ts'
@@ -22,7 +23,10 @@ export function expandPolicy(section: PolicySection = {}, template?: Template): 
   const faults: Fault[] = []
   const base = template ? (template.extends ?? 'default') : (section.extends ?? 'default')
   const preset = Object.entries(PRESETS).find(([name]) => name === base)?.[1]
-  if (!preset) throw refusal([{ path: 'policy.extends', message: `names a template that does not exist: ${base}` }])
+  if (!preset)
+    throw refuseFaults('invalid_config', [
+      { path: 'policy.extends', message: `names a template that does not exist: ${base}` },
+    ])
 
   let policy: Policy = { v: POLICY_VERSION, lexicon: LEXICON, ...preset }
   if (template) policy = extend(policy, template, 'template', faults)
@@ -33,16 +37,11 @@ export function expandPolicy(section: PolicySection = {}, template?: Template): 
     }
   }
   policy = extend(policy, section, 'tenant', faults)
-  if (faults.length > 0) throw refusal(faults)
+  if (faults.length > 0) throw refuseFaults('invalid_config', faults)
 
   const statesOtherwise = (section.otherwise ?? template?.otherwise) !== undefined
   const rules = policy.rules.filter((rule) => !(statesOtherwise && rule === UNKNOWN_TOOL_RULE))
   return { ...policy, rules: rules.sort(compareRules) }
-}
-
-function refusal(faults: Fault[]): EgretError {
-  const message = `${faults[0]?.path} ${faults[0]?.message}.`
-  return new EgretError('invalid_request', 'invalid_config', message, { faults })
 }
 
 function extend(base: Policy, section: Omit<PolicySection, 'extends'>, layer: Layer, faults: Fault[]): Policy {

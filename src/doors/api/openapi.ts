@@ -9,8 +9,9 @@ const JSON_TYPE = 'application/json'
 type JsonSchema = z.core.JSONSchema.BaseSchema
 
 /** Makes a schema for one place in the document. What it refers to is hoisted into `components`. */
-function jsonSchema(schema: z.ZodType, io: 'input' | 'output', name: string, components: JsonObject): JsonSchema {
-  const text = JSON.stringify(z.toJSONSchema(schema, { io, unrepresentable: 'any' }))
+function jsonSchema(schema: z.ZodType, name: string, components: JsonObject): JsonSchema {
+  // Answers are described as input too: the output form would forbid members that a later release adds.
+  const text = JSON.stringify(z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' }))
   const rebased = text.replaceAll('"$ref":"#', `"$ref":"#/components/schemas/${name}`)
   const { $schema: _, ...result }: JsonSchema = JSON.parse(rebased)
   if (rebased !== text) components[name] = result
@@ -29,10 +30,10 @@ function operationId(route: Route): string {
 function operation(route: Route, components: JsonObject): JsonObject {
   const id = operationId(route)
   const input = (schema: z.ZodType | undefined, part: string): JsonSchema =>
-    schema ? jsonSchema(schema, 'input', id + part, components) : {}
+    schema ? jsonSchema(schema, id + part, components) : {}
   const [params, query] = [input(route.params, 'Params'), input(route.query, 'Query')]
   const body = route.body ?? route.documentedBody
-  const answer = route.response ? jsonSchema(route.response, 'output', `${id}Response`, components) : {}
+  const answer = route.response ? jsonSchema(route.response, `${id}Response`, components) : {}
   return {
     operationId: id,
     summary: route.summary,
@@ -78,7 +79,7 @@ export function openApiDocument(routes: readonly Route[]): JsonObject {
     const path = fullPath(route).replace(PATH_PARAMETER, '{$1}')
     paths[path] = { ...paths[path], [route.method.toLowerCase()]: operation(route, schemas) }
   }
-  const error = { [JSON_TYPE]: { schema: jsonSchema(errorSchema, 'output', 'Error', schemas) } }
+  const error = { [JSON_TYPE]: { schema: jsonSchema(errorSchema, 'Error', schemas) } }
   return {
     openapi: '3.1.0',
     info: { title: 'Egret', version: '1', description: "A gateway for AI agents' tool calls." },
