@@ -1,0 +1,71 @@
+// A signed intent: the holder of a signing key vouches for one call, so a stolen API key alone cannot make it.
+import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
+import { base64urlnopad } from '@scure/base'
+import { utf8 } from '../crypto/bytes.ts'
+import type { Signer } from '../crypto/ed25519.ts'
+import { type Digest, hashCanonical, hashText } from '../crypto/hash.ts'
+import { canonicalize } from '../crypto/jcs.ts'
+
+export const INTENT_HEADER = 'Egret-Intent'
+export const INTENT_TAG = 'egret/intent/v1\n'
+/** The longest that an intent may be good for. */
+export const MAX_INTENT_LIFETIME_MS = 300_000
+
+/** `createSigner` makes one from a seed. A key service can stand behind `sign` as well. */
+export type IntentSigner = Pick<Signer, 'kid' | 'sign'>
+
+/** Times are epoch milliseconds. */
+export interface Intent {
+  v: 1
+  tenant: string
+  agent: string
+  kid: string
+  tool: string
+  args_hash: Digest
+  session: string | null
+  principal: string | null
+  nonce: string
+  iat: number
+  exp: number
+}
+
+/** The call as `POST /v1/actions` is to be sent it, and who sends it. */
+export interface IntendedCall {
+  /** The tenant's id (`tenant_id` of `whoami`), not its slug. */
+  tenant: string
+  agent: string
+  tool: string
+  args?: object
+  session?: string
+  principal?: string | { ref: string }
+}
+
+/** The `Egret-Intent` header of one call. A retry under the same idempotency key may send it again. */
+export function signIntent(
+  signer: IntentSigner,
+  { tenant, agent, tool, args = {}, session, principal }: IntendedCall,
+  lifetimeMs: number = MAX_INTENT_LIFETIME_MS,
+): Promise<string> {
+  const iat = Date.now()
+  const intent: Intent = {
+    v: 1,
+    tenant,
+    agent,
+    kid: signer.kid,
+    tool,
+    args_hash: hashCanonical(args),
+    session: session ?? null,
+    principal: (typeof principal === 'object' ? principal.ref : principal) ?? null,
+    nonce: bytesToHex(randomBytes(16)),
+    iat,
+    exp: iat + lifetimeMs,
+  }
+  return sealIntent(signer, INTENT_TAG, intent)
+}
+
+/** The RFC 8785 bytes and a signature over the tag and their digest, each in base64url, joined by a dot. */
+export async function sealIntent(signer: IntentSigner, tag: string, intent: object): Promise<string> {
+  const text = canonicalize(intent)
+  const signature = await signer.sign(utf8(tag + hashText(text)))
+  return `${base64urlnopad.encode(utf8(text))}.${base64urlnopad.encode(signature)}`
+}
