@@ -22,14 +22,15 @@ import type { ChainPlace } from './sources.ts'
 
 export interface ExportPorts {
   tenant: string
-  ledger: Pick<Ledger, 'checkpoint' | 'hashes' | 'records' | 'provenRecords'>
+  ledger: Pick<Ledger, 'checkpoint' | 'hashes' | 'records' | 'provenRecords'> & {
+    /** As `catchUp` and `readDetails` in `sources.ts`. */
+    catchUp(chain: string): Promise<number>
+    details(places: ChainPlace[]): Promise<(RecordDetail | null)[]>
+  }
   signer: Signer
   now(): number
-  /** A policy or catalogue of the tenant's. */
-  document(hash: Digest): Promise<unknown>
-  /** As `catchUp` and `readDetails` in `sources.ts`. */
-  catchUp(chain: string): Promise<number>
-  details(places: ChainPlace[]): Promise<(RecordDetail | null)[]>
+  /** The RFC 8785 text of a policy or catalogue that the tenant has had. */
+  document(hash: Digest): Promise<string | null>
 }
 
 /** With none of `chain`, `from` and `to`, the whole log. */
@@ -42,19 +43,20 @@ export interface ExportRequest {
   extends?: number
 }
 
+interface LogRange {
+  from: number
+  to: number
+}
+
 type PageRecord = LoggedRecord & { proof?: string[] }
 
 const MAX_CHECKPOINT_TRIES = 10
 
 /** Refuses a bad request at once. A failure after that ends the stream short of its last line, so it cannot verify. */
 export async function exportBundle(ports: ExportPorts, request: ExportRequest = {}): Promise<AsyncGenerator<string>> {
-  if (request.chain !== undefined) await ports.catchUp(request.chain)
+  if (request.chain !== undefined) await ports.ledger.catchUp(request.chain)
   const { size, note } = await settledCheckpoint(ports)
-  for (const param of ['from', 'to', 'extends'] as const) {
-    if ((request[param] ?? 0) > size) {
-      throw new EgretError('invalid_request', 'beyond_log', `${param} is past the log's ${size} records.`, { param })
-    }
-  }
+  const range = rangeWithin(size, request)
   const older = request.extends
   const header: HeaderLine = {
     type: 'header',
@@ -63,10 +65,21 @@ export async function exportBundle(ports: ExportPorts, request: ExportRequest = 
     exported_at: isoTime(ports.now()),
     checkpoint: note,
     details: request.details ?? false,
-    ...(await scopeOf(ports, request, size)),
+    ...(await scopeOf(ports, { ...range, chain: request.chain }, size)),
     ...(older && { consistency: { from: older, proof: await ports.ledger.hashes(consistencyPath(older, size)) } }),
   }
   return writeLines(ports, header, pagesOf(ports, header, size))
+}
+
+/** The range asked for, which by default is the whole log. */
+export function rangeWithin(size: number, request: Pick<ExportRequest, 'from' | 'to' | 'extends'>): LogRange {
+  for (const param of ['from', 'to', 'extends'] as const) {
+    if ((request[param] ?? 0) <= size) continue
+    throw new EgretError('invalid_request', 'beyond_log', `${param} is past the log's ${size} records.`, { param })
+  }
+  const { from = 0, to = size } = request
+  if (from > to) throw new EgretError('invalid_request', 'invalid_range', 'from is past to.', { param: 'from' })
+  return { from, to }
 }
 
 /**
@@ -74,10 +87,10 @@ export async function exportBundle(ports: ExportPorts, request: ExportRequest = 
  * used was published before it, so the verifier may treat one that is missing as a fault.
  */
 async function settledCheckpoint(ports: ExportPorts): Promise<SignedHead> {
-  let covered = await ports.catchUp(TENANT_CHAIN)
+  let covered = await ports.ledger.catchUp(TENANT_CHAIN)
   for (let tries = 0; tries < MAX_CHECKPOINT_TRIES; tries++) {
     const head = await ports.ledger.checkpoint()
-    const written = await ports.catchUp(TENANT_CHAIN)
+    const written = await ports.ledger.catchUp(TENANT_CHAIN)
     if (written === covered) return head
     covered = written
   }
@@ -85,13 +98,11 @@ async function settledCheckpoint(ports: ExportPorts): Promise<SignedHead> {
   throw new EgretError('unavailable', 'tenant_changing', message, { retryAfterSeconds: 1 })
 }
 
-async function scopeOf({ ledger }: ExportPorts, request: ExportRequest, size: number): Promise<BundleScope> {
-  const { chain, from = 0, to = size } = request
+async function scopeOf({ ledger }: ExportPorts, { chain, from, to }: LogRange & { chain?: string }, size: number): Promise<BundleScope> {
   if (chain !== undefined) {
     if ((await ledger.provenRecords(chain, 0, 1, size)).length > 0) return { scope: 'session', chain }
     throw new EgretError('not_found', 'session_not_found', 'The log has no such session.')
   }
-  if (from > to) throw new EgretError('invalid_request', 'invalid_range', 'from is past to.', { param: 'from' })
   if (from === 0 && to === size) return { scope: 'full' }
   const before = await ledger.hashes(subtreesOf({ start: 0, end: from }))
   return { scope: 'range', from, to, before, after: await ledger.hashes(subtreesOf({ start: to, end: size })) }
@@ -122,14 +133,14 @@ async function* writeLines(
     const records = page.map((record) => ({ ...record, body: JSON.parse(record.text) as RecordBody }))
     while (records.length > 0) {
       const places = records.map(({ body: { chain, position } }) => ({ chain, position }))
-      const details = header.details ? await ports.details(places) : places.map(() => null)
+      const details = header.details ? await ports.ledger.details(places) : places.map(() => null)
       let chunk = ''
       for (const [at, record] of records.splice(0, details.length).entries()) {
         for (const { type, hash } of documentsNamed(record.body)) {
           if (written.has(hash)) continue
           written.add(hash)
           manifest.documents.push([manifest.records, hash])
-          yield `${chunk}${canonicalize({ type, hash, document: await ports.document(hash) })}\n`
+          yield `${chunk}{"document":${await ports.document(hash)},"hash":"${hash}","type":"${type}"}\n`
           chunk = ''
         }
         chunk += recordLine(record, details[at] ?? null)

@@ -3,69 +3,63 @@ import type { RecordDetail } from '../core/evidence/record.ts'
 import type { StoredRecord } from '../gate/journal/journal.ts'
 import type { Ledger } from './ledger.ts'
 
-/** The first page of a chain's positions [from, to), from its Session or Tenant object. Purged ones are left out. */
-export type ReadChain = (chain: string, from: number, to?: number) => Promise<StoredRecord[]>
+/** A chain's positions [from, to), from its Session or Tenant object. Purged ones are left out. */
+export type ReadChain = (chain: string, from: number, to: number) => Promise<StoredRecord[]>
 
 export interface ChainPlace {
   chain: string
   position: number
 }
 
-const PAGE = { reads: 240, chars: 4 * 1024 * 1024 }
+/** A detail can be a quarter of a megabyte, so few are read at once. */
+const POSITIONS_PER_READ = 96
 const READS_AT_ONCE = 6
-/** A chain that keeps growing is not chased for ever. */
-const MAX_CATCH_UP_PAGES = 50
+/** Within what one invocation of a Worker may ask of other objects, and hold in memory. */
+const MAX_READS = 240
+const MAX_CHARS = 4 * 1024 * 1024
 
 /** Brings a chain into the log without waiting for the queue. Gives its first position that is not there. */
 export async function catchUp(ledger: Pick<Ledger, 'append'>, read: ReadChain, chain: string): Promise<number> {
   const offer = async (from: number, records: string[]): Promise<number> =>
     (await ledger.append([{ chain, from, records }]))[0]?.next ?? from
   let next = await offer(0, [])
-  for (let page = 0; page < MAX_CATCH_UP_PAGES; page++) {
-    const records = await read(chain, next)
-    const from = records[0]?.position
-    if (from === undefined) break
+  for (let reads = 0; reads < MAX_READS; reads++) {
+    const from = next
+    const records = await read(chain, from, from + POSITIONS_PER_READ)
     const bodies = records.map(({ body }) => body)
-    const reached = await offer(from, bodies)
-    if (reached === next) break
-    next = reached
+    next = await offer(records[0]?.position ?? from, bodies)
+    if (next < from + POSITIONS_PER_READ) break
   }
   return next
 }
 
-/**
- * The details of a leading part of `places`, null where erased. It stops short of what one invocation of a Worker may
- * ask of other objects and hold in memory. Each chain's places must be consecutive, as they are in the log.
- */
+/** The details of as many of the first `places` as one call may read; null where erased. Places are in log order. */
 export async function readDetails(read: ReadChain, places: readonly ChainPlace[]): Promise<(RecordDetail | null)[]> {
   const ends = new Map(places.map(({ chain, position }) => [chain, position + 1]))
-  const pages = new Map<string, { end: number; details: Map<number, RecordDetail | null> }>()
-  const isRead = ({ chain, position }: ChainPlace): boolean => position < (pages.get(chain)?.end ?? 0)
+  const latest = new Map<string, { to: number; details: Map<number, RecordDetail | null> }>()
   let reads = 0
   let chars = 0
 
   const readFrom = async ({ chain, position }: ChainPlace): Promise<void> => {
     reads++
-    const records = await read(chain, position, ends.get(chain))
-    const end = (records.at(-1)?.position ?? Number.POSITIVE_INFINITY) + 1
-    const details = new Map(records.map((record) => [record.position, record.detail]))
+    const to = Math.min(position + POSITIONS_PER_READ, ends.get(chain) ?? position)
+    const details = new Map((await read(chain, position, to)).map((record) => [record.position, record.detail]))
     for (const detail of details.values()) chars += JSON.stringify(detail).length
-    pages.set(chain, { end, details })
+    latest.set(chain, { to, details })
   }
 
   const found: (RecordDetail | null)[] = []
   for (const [at, place] of places.entries()) {
-    if (!isRead(place)) {
-      if (reads >= PAGE.reads || chars >= PAGE.chars) break
+    if (place.position >= (latest.get(place.chain)?.to ?? 0)) {
+      if (reads >= MAX_READS || chars >= MAX_CHARS) break
       const unread = new Map([[place.chain, place]])
       for (const later of places.slice(at)) {
-        if (unread.size < READS_AT_ONCE && !pages.has(later.chain) && !unread.has(later.chain)) {
-          unread.set(later.chain, later)
-        }
+        if (unread.size === READS_AT_ONCE) break
+        if (!latest.has(later.chain) && !unread.has(later.chain)) unread.set(later.chain, later)
       }
       await Promise.all(Array.from(unread.values(), readFrom))
     }
-    found.push(pages.get(place.chain)?.details.get(place.position) ?? null)
+    found.push(latest.get(place.chain)?.details.get(place.position) ?? null)
   }
   return found
 }

@@ -1,4 +1,8 @@
 import { DurableObject } from 'cloudflare:workers'
+import { type RecordDetail, TENANT_CHAIN } from '../core/evidence/record.ts'
+import { type ChainPlace, catchUp, type ReadChain, readDetails } from '../ledger/sources.ts'
+import { tenantObject } from '../tenancy/clients.ts'
+import { sessionOf } from './session.ts'
 import type { ChainRange } from '../ledger/admit.ts'
 import { type ChainProgress, Ledger } from '../ledger/ledger.ts'
 import type { Env } from '../platform/env.ts'
@@ -9,6 +13,7 @@ import { tenantById } from '../tenancy/tenants.ts'
 
 class LedgerService extends Ledger {
   readonly #state: DurableObjectState
+  readonly #readChain: ReadChain
   readonly #attributes: { 'egret.tenant.id': string }
 
   constructor(state: DurableObjectState, env: Env, tenant: string) {
@@ -18,6 +23,8 @@ class LedgerService extends Ledger {
       signer: async () => (await tenantById(env, tenant, { waitUntil: (work) => state.waitUntil(work) })).signer,
     })
     this.#state = state
+    this.#readChain = (chain, from, to) =>
+      (chain === TENANT_CHAIN ? tenantObject(env, tenant) : sessionOf(env, { id: tenant }, chain)).records(from, to)
     this.#attributes = { 'egret.tenant.id': tenant }
   }
 
@@ -31,6 +38,16 @@ class LedgerService extends Ledger {
       this.archive().catch((error) => logError('egret.ledger.archive_failed', error, this.#attributes)),
     )
     return progress
+  }
+
+  // An export reaches its sessions through these two, because each call here has its own allowance of subrequests.
+
+  catchUp(chain: string): Promise<number> {
+    return catchUp(this, this.#readChain, chain)
+  }
+
+  details(places: ChainPlace[]): Promise<(RecordDetail | null)[]> {
+    return readDetails(this.#readChain, places)
   }
 }
 

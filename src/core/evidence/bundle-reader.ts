@@ -20,10 +20,12 @@ const MAX_DEPTH = 100
 /** Stops the reading of a file at a line that is not JSON. */
 export class UnreadableLine extends EgretError {
   readonly line: number
+  readonly reason: string
 
-  constructor(line: number, cause: string) {
-    super('invalid_request', 'line_unreadable', `Line ${line} cannot be read. ${cause}`)
+  constructor(line: number, reason: string) {
+    super('invalid_request', 'line_unreadable', `Line ${line} cannot be read. ${reason}`)
     this.line = line
+    this.reason = reason
   }
 }
 

@@ -1,0 +1,34 @@
+import type { Command } from 'commander'
+import type { VerifyFiles } from '../verify-files.ts'
+
+const EXIT_CODES = { sound: 0, unsound: 1, unsupported: 2 } as const
+
+async function verify(bundle: string | undefined, options: VerifyFiles & { json?: true }): Promise<void> {
+  const [{ verifyFiles }, { summarise }] = await Promise.all([
+    import('../verify-files.ts'),
+    import('../verify-summary.ts'),
+  ])
+  const report = await verifyFiles(bundle, options)
+  console.log(options.json ? JSON.stringify(report, null, 2) : summarise(report))
+  process.exitCode = EXIT_CODES[report.result]
+}
+
+export function registerVerify(program: Command): void {
+  program
+    .command('verify')
+    .description('Check exported evidence offline')
+    .argument('[bundle]', 'a bundle or a proof file; - reads a bundle from standard input')
+    .requiredOption('--keys <file>', "the tenant's jwks.json, from a source that you trust")
+    .option('--checkpoint <file>', 'a checkpoint saved earlier, which the log must extend')
+    .option('--receipt <file>', 'receipts, or action answers; may be repeated', (file, files: string[] = []) => [
+      ...files,
+      file,
+    ])
+    .option('--json', 'print the report as JSON')
+    .addHelpText(
+      'after',
+      '\nWith --receipt and no bundle, only the signatures of the receipts are checked.' +
+        '\nExits 0 when the evidence is sound, 1 when it is not, and 2 on misuse or an unknown version.',
+    )
+    .action(verify)
+}

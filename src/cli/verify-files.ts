@@ -1,0 +1,80 @@
+// Gives the verifier files from disk, and Node's SHA-256.
+import { hash } from 'node:crypto'
+import { createReadStream } from 'node:fs'
+import { stat } from 'node:fs/promises'
+import { text } from 'node:stream/consumers'
+import { PROOF_FILE_TAG } from '../core/evidence/proof-file.ts'
+import { EgretError, type Report, verifyBundle, verifyProof, verifyReceipt } from '../core/verify/index.ts'
+import { CommandFailure, EXIT_MISUSE } from './failure.ts'
+
+export interface VerifyFiles {
+  keys: string
+  checkpoint?: string
+  receipt?: string[]
+}
+
+const MIB = 1024 * 1024
+const MAX_SIDE_FILE_BYTES = 64 * MIB
+const MAX_PROOF_FILE_BYTES = 64 * 1024
+const PROGRESS_FROM_BYTES = 16 * MIB
+
+const sha256 = (bytes: Uint8Array): Uint8Array => hash('sha256', bytes, 'buffer')
+const misuse = (message: string): CommandFailure => new CommandFailure(message, EXIT_MISUSE)
+
+export async function verifyFiles(bundle: string | undefined, files: VerifyFiles): Promise<Report> {
+  try {
+    const keys = await readSideFile(files.keys)
+    const checkpoint = files.checkpoint === undefined ? undefined : await readSideFile(files.checkpoint)
+    const receipts = await Promise.all((files.receipt ?? []).map(readSideFile))
+    if (bundle === undefined) {
+      if (receipts.length === 0 || checkpoint !== undefined) throw misuse('Name the bundle to verify.')
+      return await verifyReceipt(receipts.join('\n'), { keys })
+    }
+    const proof = bundle === '-' ? null : await readIfProof(bundle)
+    if (proof === null) return await verifyBundle(bytesOf(bundle), { keys, checkpoint, receipts, sha256 })
+    if (receipts.length > 0 || checkpoint !== undefined) throw misuse('--checkpoint and --receipt need a bundle.')
+    return await verifyProof(proof, { keys })
+  } catch (error) {
+    if (error instanceof EgretError) throw misuse(`--${error.extras.param}: ${error.message}`)
+    if (error instanceof Error && 'syscall' in error) throw misuse(`A file cannot be read: ${error.message}`)
+    throw error
+  }
+}
+
+async function sizeOf(path: string): Promise<number> {
+  const file = await stat(path)
+  if (file.isDirectory()) throw misuse(`${path} is a folder, not a file.`)
+  return file.size
+}
+
+async function readSideFile(path: string): Promise<string> {
+  if ((await sizeOf(path)) > MAX_SIDE_FILE_BYTES) throw misuse(`${path} is over ${MAX_SIDE_FILE_BYTES / MIB} MiB.`)
+  return text(createReadStream(path))
+}
+
+/** A pipe can be read only once, so it is always taken for a bundle. */
+async function readIfProof(path: string): Promise<string | null> {
+  if ((await sizeOf(path)) > MAX_PROOF_FILE_BYTES || !(await stat(path)).isFile()) return null
+  const content = await readSideFile(path)
+  return content.trimStart().startsWith(PROOF_FILE_TAG) ? content : null
+}
+
+async function* bytesOf(path: string): AsyncGenerator<Uint8Array> {
+  const size = path === '-' ? 0 : await sizeOf(path)
+  const { isTTY } = process.stderr
+  // A terminal's line is redrawn; a log gets a line for each tenth.
+  const step = isTTY ? 1 : 10
+  let read = 0
+  let shown = 0
+  try {
+    for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
+      yield chunk
+      read += chunk.length
+      if (size < PROGRESS_FROM_BYTES || (100 * read) / size < shown + step) continue
+      shown += step
+      process.stderr.write(`Verifying: ${shown}% of ${Math.round(size / MIB)} MiB${isTTY ? '\r' : '\n'}`)
+    }
+  } finally {
+    if (isTTY && shown > 0) process.stderr.write('\x1b[K')
+  }
+}

@@ -1,0 +1,141 @@
+// The verifier's report in plain words.
+import type { Check, Counts, EvidenceFault, FindingCode, RecordBody, Report } from '../core/verify/index.ts'
+
+const MAX_FAULTS_SHOWN = 10
+const MAX_ACTIONS_SHOWN = 3
+
+const CLAIMS: Record<Check, string> = {
+  format: 'The file is whole and well formed',
+  signatures: "The tenant's keys signed it",
+  tree: 'Its records are the ones in the signed log',
+  chains: "Each session's records are unchanged and in order",
+  details: 'Each detail belongs to its record',
+  actions: 'No call was released without the verdict or approvals that it needed',
+  context: 'Each decision knew what its session had done before',
+  verdicts: 'Each verdict is the one that its policy gives',
+  publication: 'Each policy was the one in force at the time',
+  saved_checkpoint: 'The log continues your saved checkpoint',
+  receipts: 'Your receipts are genuine, and agree with any records here',
+}
+
+const MARKS: Record<Report['checks'][Check], string> = {
+  passed: 'yes',
+  failed: 'NO',
+  undecided: 'undecided',
+  skipped: '',
+}
+
+const FINDINGS: Record<FindingCode, string> = {
+  missing_execution: 'The caller has not said what became of the call',
+  executed_against_verdict: 'The caller says that it ran a call which was not allowed',
+  prev_hash_never_issued: 'The caller quoted a chain hash that its session never had',
+  invalid_caller_signature: "The signature on the caller's report was not valid",
+  outcome_unknown: 'Nobody knows whether the call took effect',
+}
+
+const SCOPES: Record<NonNullable<Report['scope']>, string> = {
+  full: 'the whole log',
+  range: 'one stretch of the log; it says nothing of the rest',
+  session: 'one session; it cannot show that later records or other sessions were not left out',
+}
+
+const VERDICTS: Record<Report['result'], string> = {
+  sound: 'SOUND: the evidence holds.',
+  unsound: 'NOT SOUND: do not rely on this evidence.',
+  unsupported: 'CANNOT TELL: a later release wrote this evidence. Update egret and try again.',
+}
+
+const LIMITS = [
+  "This rests on the gateway's word: the times, what it measured in each call, who approved, and what",
+  "tools answered. What callers report is the callers' word. Calls that bypassed the gateway leave no trace.",
+]
+
+const number = (value: number): string => value.toLocaleString('en-US')
+const several = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? '' : 's'}`
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : ['', title, ...lines.map((line) => `  ${line}`)]
+}
+
+function listed(tally: Record<string, number>): string {
+  const parts = Object.entries(tally).filter(([, count]) => count > 0)
+  return parts.map(([name, count]) => `${number(count)} ${name.replaceAll('_', ' ')}`).join(', ')
+}
+
+function faultLine({ code, line, field, message }: EvidenceFault): string {
+  const place = [line === null ? '' : `line ${line}`, field].filter(Boolean).join(', ')
+  return `${place ? `${place}: ` : ''}${message} [${code}]`
+}
+
+function countLines(counts: Counts): string[] {
+  const { sessions, instructions, approvals, catalogue } = counts
+  const answers = approvals.approved + approvals.declined
+  const sources: Record<string, number> = {}
+  for (const tally of Object.values(counts.verdicts_by_source).flatMap((verdict) => Object.values(verdict))) {
+    for (const [source, count] of Object.entries(tally)) sources[source] = (sources[source] ?? 0) + count
+  }
+  const rows: Record<string, string | 0> = {
+    Sessions: listed({
+      opened: sessions.opened,
+      stated_a_task: sessions.with_task,
+      stated_a_grant: sessions.with_grant,
+    }),
+    Verdicts: listed(counts.verdicts),
+    Endings: listed(counts.statuses),
+    'Facts judged on': listed(sources),
+    Catalogue: listed({
+      described: catalogue.described,
+      listed_with_nothing_said: catalogue.empty,
+      not_listed: catalogue.unlisted,
+    }),
+    Instructions:
+      instructions.stated &&
+      `named in ${number(instructions.stated)} of ${several(counts.actions, 'call')}, ${several(instructions.changes, 'change')}`,
+    Approvals: answers && listed(approvals),
+    Rehearsals: counts.rehearsals && number(counts.rehearsals),
+    'Break-glass': counts.break_glass && several(counts.break_glass, 'call'),
+    'Not attempted': counts.not_attempted && several(counts.not_attempted, 'call'),
+    Details: listed(counts.details),
+    'Context unchecked':
+      counts.contexts_unchecked && `${several(counts.contexts_unchecked, 'call')} in sessions that began earlier`,
+  }
+  return Object.entries(rows).flatMap(([name, value]) => (value ? `${name.padEnd(19)}${value}` : []))
+}
+
+function subject({ tenant, scope, counts, record }: Report & { record?: RecordBody }): string[] {
+  if (tenant === undefined) return []
+  const of = `Evidence of tenant ${tenant}`
+  if (record) return [`${of}: the ${record.type} record at position ${record.position} of session ${record.chain}.`]
+  if (!scope || !counts) return [`${of}: receipts alone.`]
+  return [
+    `${of}: ${several(counts.actions, 'call')} in ${several(counts.records, 'record')}.`,
+    `It covers ${SCOPES[scope]}.`,
+  ]
+}
+
+export function summarise(report: Report): string {
+  const checks = Object.entries(report.checks).flatMap(([check, status]) =>
+    status === 'skipped' ? [] : `${MARKS[status].padEnd(10)}${CLAIMS[check as Check]}`,
+  )
+  const faults = report.faults.slice(0, MAX_FAULTS_SHOWN).map(faultLine)
+  if (report.fault_count > faults.length) faults.push(`and ${number(report.fault_count - faults.length)} more`)
+  const findings = report.findings.map(({ code, count, actions }) => {
+    const first = actions.slice(0, MAX_ACTIONS_SHOWN).map(({ action }) => action)
+    return `${FINDINGS[code]}: ${several(count, 'call')} (${first.join(', ')}${count > first.length ? ', ...' : ''}) [${code}]`
+  })
+  const undecided = report.undecided.map(({ message }) => message)
+  const lines = [
+    ...subject(report),
+    ...section('Checks', checks),
+    ...section('Faults', faults),
+    ...section('Undecided', undecided),
+    // Figures from evidence that does not hold would only mislead.
+    ...(report.ok && report.counts
+      ? [...section('To look into', findings), ...section('What happened', countLines(report.counts)), '', ...LIMITS]
+      : []),
+    '',
+    VERDICTS[report.result],
+  ]
+  // A bundle's own text must not reach the terminal as control codes.
+  return lines.map((line) => line.replace(/[\p{Cc}\p{Cf}]/gu, '?')).join('\n')
+}

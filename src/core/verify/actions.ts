@@ -1,0 +1,171 @@
+// An action's life: a decision, perhaps a hold and answers, at most one release, and one outcome.
+import type {
+  AmendmentEntry,
+  AnswerEntry,
+  DecisionEntry,
+  HoldEntry,
+  OutcomeEntry,
+  RecordBody,
+  ReleaseEntry,
+  Status,
+} from '../evidence/record.ts'
+import { actionId } from '../ids.ts'
+import { type Counts, tally } from './counts.ts'
+import { GRACE_MS } from './keys.ts'
+import type { Audit } from './report.ts'
+
+export type ActionEntry = HoldEntry | AnswerEntry | ReleaseEntry | OutcomeEntry | AmendmentEntry
+
+interface Hold {
+  tool: string
+  /** How many more approvals it needs. */
+  lacks: number
+  expiresAt: number
+  /** Declined, or already used for a release. */
+  isSpent: boolean
+}
+
+/** Small once the action has ended, since an amendment may come at any time and so all are kept. */
+interface Action {
+  chain: string
+  line: number
+  /** Until the action is released or ends. */
+  decision: DecisionEntry | null
+  quorum: number
+  hold: Hold | null
+  /** Run by its caller, who must then report. */
+  isCallers: boolean
+  isReleased: boolean
+  status: Status | null
+  owesStatement: boolean
+  isUnknown: boolean
+}
+
+const RAN = ['EXECUTED', 'FAILED', 'ABANDONED']
+
+export class Actions {
+  readonly #audit: Audit
+  readonly #counts: Counts
+  readonly #actions = new Map<string, Action>()
+
+  constructor(audit: Audit, counts: Counts) {
+    this.#audit = audit
+    this.#counts = counts
+  }
+
+  decided(decision: RecordBody<DecisionEntry>, chain: string, quorum: number): void {
+    const id = decision.action
+    this.#audit.ran('actions')
+    this.#counts.actions++
+    if (!/^[0-9a-f]{24}$/.test(chain) || id !== actionId({ locator: chain, position: decision.position })) {
+      this.#fault('action_id_invalid', 'action', "The id is not made of this record's session and position.")
+    }
+    // The caller is only ever told of the narrowed call.
+    const narrowed = this.#actions.get(decision.narrows ?? '')
+    if (narrowed) narrowed.owesStatement = false
+    this.#actions.set(id, {
+      chain,
+      line: this.#audit.line ?? 0,
+      decision,
+      quorum,
+      hold: null,
+      isCallers: decision.mode === 'caller',
+      isReleased: false,
+      status: null,
+      owesStatement: decision.door === 'heron',
+      isUnknown: false,
+    })
+  }
+
+  /** `isOutOfScope` says whether an action was decided before the bundle begins. Gives a released action's decision. */
+  advance(entry: RecordBody<ActionEntry>, at: number, isOutOfScope: (id: string) => boolean): DecisionEntry | null {
+    const action = this.#actions.get(entry.action)
+    const decision = action?.decision ?? null
+    if (action?.chain !== entry.chain) {
+      if (!isOutOfScope(entry.action)) this.#fault('action_unknown', 'action', 'This session decided no such action.')
+    } else if (entry.type === 'amendment') this.#report(action, entry)
+    else if (action.status !== null) this.#fault('action_ended', 'type', 'The action has already ended.')
+    else if (entry.type === 'outcome') this.#end(action, entry)
+    else if (decision === null) this.#fault('already_released', 'type', 'The action has already been released.')
+    else if (entry.type === 'hold') this.#hold(action, decision, entry)
+    else if (entry.type === 'answer') this.#answer(action, entry, at)
+    else this.#release(action, decision, entry, isOutOfScope)
+    return entry.type === 'release' ? decision : null
+  }
+
+  finish(): void {
+    for (const [id, { line, status, owesStatement, isUnknown }] of this.#actions) {
+      tally(this.#counts.statuses, status ?? 'open')
+      if (owesStatement) this.#audit.find('missing_execution', id, line)
+      if (isUnknown) this.#audit.find('outcome_unknown', id, line)
+    }
+  }
+
+  #hold(action: Action, { inputs }: DecisionEntry, { by, quorum, expires_at }: HoldEntry): void {
+    const least = by === 'policy' ? action.quorum : 1
+    if (quorum < least) this.#fault('quorum_too_low', 'quorum', `The call needs ${least} approvals.`)
+    const lacks = Math.max(quorum, least)
+    action.hold = {
+      tool: inputs.tool,
+      lacks,
+      expiresAt: Date.parse(expires_at),
+      isSpent: action.hold?.isSpent ?? false,
+    }
+  }
+
+  #answer({ hold }: Action, { decision, shown_text }: AnswerEntry, at: number): void {
+    const { approvals } = this.#counts
+    approvals[decision === 'approve' ? 'approved' : 'declined']++
+    if (shown_text) approvals.bound_to_text++
+    if (hold === null || at > hold.expiresAt + GRACE_MS)
+      this.#fault('not_held', 'type', 'The action was not waiting for an answer.')
+    else if (decision === 'approve') hold.lacks--
+    else hold.isSpent = true
+  }
+
+  #release(action: Action, decision: DecisionEntry, entry: ReleaseEntry, isOutOfScope: (id: string) => boolean): void {
+    const binding = [decision, entry.authority].flatMap((judge) => (judge?.effect === 'enforced' ? judge.verdict : []))
+    const refusal = binding.find((verdict) => verdict !== 'ALLOW' && verdict !== 'STEP_UP')
+    const { approval = '' } = entry
+    if (refusal) {
+      this.#fault('released_against_verdict', 'type', `The call was released against an enforced ${refusal}.`)
+    } else if (action.hold || binding.includes('STEP_UP')) {
+      const isOwn = approval === entry.action || approval === decision.resolves
+      const held = this.#actions.get(approval)
+      const hold = held?.chain === action.chain ? held.hold : null
+      const isMet = hold
+        ? hold.lacks <= 0 && !hold.isSpent && hold.tool === decision.inputs.tool
+        : isOutOfScope(approval)
+      if (!isOwn || !isMet) this.#fault('approval_missing', 'approval', 'The call was released without its approvals.')
+      if (hold) hold.isSpent = true
+    }
+    action.isReleased = true
+    action.decision = null
+  }
+
+  #end(action: Action, entry: OutcomeEntry): void {
+    const { status, source, outcome } = entry
+    if (!action.isReleased && source !== 'caller' && (RAN.includes(outcome) || status === 'executed')) {
+      this.#fault('ran_without_release', 'outcome', 'The gateway ran a call that it had not released.')
+    }
+    if (source === 'caller') this.#report(action, entry)
+    else if (outcome === 'NOT_ATTEMPTED') this.#counts.not_attempted++
+    action.owesStatement ||= source === 'silence' && action.isCallers
+    action.isUnknown = status === 'unknown'
+    action.status = status
+    action.decision = null
+  }
+
+  /** The caller's word on what became of the call. */
+  #report(action: Action, { action: id, outcome, signature_valid }: OutcomeEntry | AmendmentEntry): void {
+    if (signature_valid === false) this.#audit.find('invalid_caller_signature', id)
+    if (!action.isReleased && RAN.includes(outcome)) this.#audit.find('executed_against_verdict', id)
+    if (outcome === 'NOT_ATTEMPTED') this.#counts.not_attempted++
+    action.owesStatement = false
+    action.isUnknown &&= outcome === 'ABANDONED'
+  }
+
+  #fault(code: string, field: string, message: string): void {
+    this.#audit.fault('actions', code, `body.${field}`, message)
+  }
+}

@@ -1,0 +1,145 @@
+import type { Digest } from '../crypto/hash.ts'
+import { type DecisionEntry, type RecordBody, TENANT_CHAIN } from '../evidence/record.ts'
+import { parseActionId } from '../ids.ts'
+import { afterRelease, EMPTY_HISTORY, type SessionHistory } from '../policy/history.ts'
+import { Actions } from './actions.ts'
+import type { Counts } from './counts.ts'
+import type { Publication } from './publication.ts'
+import type { Audit } from './report.ts'
+import type { Verdicts } from './verdicts.ts'
+
+interface Chain {
+  name: string
+  /** Above 0 where a range begins in the middle of the chain. */
+  first: number
+  next: number
+  head: Digest | null
+  at: number
+  idleResetMs: number | undefined
+  isClosed: boolean
+  history: SessionHistory | null
+  instructions: Digest | undefined
+  /** Fingerprints of the chain's hashes. A list is smaller, and becomes a set when a caller first claims one. */
+  issued: number[] | Set<number>
+}
+
+interface Judges {
+  verdicts: Verdicts
+  publication: Publication | null
+}
+
+/** Follows every chain: its links, the order of its records, and the context that they build up. */
+export class Chains {
+  readonly #audit: Audit
+  readonly #counts: Counts
+  readonly #judges: Judges
+  readonly #actions: Actions
+  readonly #startsMidLog: boolean
+  readonly #chains = new Map<string, Chain>()
+
+  constructor(audit: Audit, counts: Counts, judges: Judges, startsMidLog: boolean) {
+    this.#audit = audit
+    this.#counts = counts
+    this.#judges = judges
+    this.#actions = new Actions(audit, counts)
+    this.#startsMidLog = startsMidLog
+  }
+
+  /** `hash` is the chain's hash after this record. */
+  add(body: RecordBody, hash: Digest, at: number): void {
+    const chain = this.#chains.get(body.chain) ?? this.#begin(body)
+    this.#audit.ran('chains')
+    if (body.position !== chain.next) {
+      this.#fault('position_out_of_order', 'position', `Position ${body.position} stands where ${chain.next} is due.`)
+    } else if (body.prev !== chain.head) this.#fault('link_broken', 'prev', 'It is not the hash of the record before.')
+    if (at < chain.at) this.#fault('time_reversed', 'at', 'It is earlier than the record before.')
+    if (!isInPlace(body, chain)) this.#fault('record_misplaced', 'type', `No ${body.type} record can stand here.`)
+    if (chain.idleResetMs !== undefined && at - chain.at >= chain.idleResetMs) chain.history = EMPTY_HISTORY
+
+    this.#apply(chain, body, at)
+    chain.next = body.position + 1
+    chain.head = hash
+    chain.at = at
+    if (Array.isArray(chain.issued)) chain.issued.push(fingerprint(hash))
+    else chain.issued.add(fingerprint(hash))
+  }
+
+  finish(): void {
+    this.#actions.finish()
+  }
+
+  #begin({ chain: name, position, prev }: RecordBody): Chain {
+    const first = this.#startsMidLog ? position : 0
+    const chain: Chain = {
+      name,
+      first,
+      next: first,
+      head: first > 0 ? prev : null,
+      at: Number.NEGATIVE_INFINITY,
+      idleResetMs: undefined,
+      isClosed: false,
+      history: first > 0 ? null : EMPTY_HISTORY,
+      instructions: undefined,
+      issued: [],
+    }
+    this.#chains.set(name, chain)
+    return chain
+  }
+
+  #apply(chain: Chain, body: RecordBody, at: number): void {
+    if (body.type === 'open') {
+      const { sessions } = this.#counts
+      chain.idleResetMs = body.idle_reset_ms
+      sessions.opened++
+      if (body.stated.includes('task')) sessions.with_task++
+      if (body.stated.includes('grant')) sessions.with_grant++
+    } else if (body.type === 'decision') this.#decide(chain, body, at)
+    else if (body.type === 'close') chain.isClosed = true
+    else if (body.type === 'admin') this.#judges.publication?.publish(body, at)
+    else if (body.type !== 'request') {
+      const released = this.#actions.advance(body, at, (id) => isDecidedBefore(id, chain))
+      if (released && chain.history)
+        chain.history = afterRelease(chain.history, released.inputs.tool, released.classification)
+    }
+  }
+
+  #decide(chain: Chain, decision: RecordBody<DecisionEntry>, at: number): void {
+    const { action, claimed_prev_hash, instructions_hash } = decision
+    this.#actions.decided(decision, chain.name, this.#judges.verdicts.judge(decision, chain.history))
+    this.#judges.publication?.use(decision, at, this.#audit.line ?? 0)
+    if (claimed_prev_hash !== undefined && chain.first === 0) {
+      if (Array.isArray(chain.issued)) chain.issued = new Set(chain.issued)
+      if (!chain.issued.has(fingerprint(claimed_prev_hash))) this.#audit.find('prev_hash_never_issued', action)
+    }
+    if (instructions_hash === undefined) return
+    this.#counts.instructions.stated++
+    if ((chain.instructions ?? instructions_hash) !== instructions_hash) this.#counts.instructions.changes++
+    chain.instructions = instructions_hash
+  }
+
+  #fault(code: string, field: string, message: string): void {
+    this.#audit.fault('chains', code, `body.${field}`, message)
+  }
+}
+
+function isInPlace({ type, position }: RecordBody, { name, isClosed }: Chain): boolean {
+  if (name === TENANT_CHAIN || type === 'admin') return name === TENANT_CHAIN && type === 'admin'
+  if (position === 0 || type === 'open') return position === 0 && type === 'open'
+  return !isClosed || type === 'outcome' || type === 'amendment'
+}
+
+function isDecidedBefore(id: string, { name, first }: Chain): boolean {
+  const place = parseActionId(id)
+  return place?.locator === name && place.position < first
+}
+
+/** 45 bits that depend on every digit, in place of a string for each record. A forged match only hides a finding. */
+function fingerprint(hash: Digest): number {
+  let high = 0
+  let low = 0
+  for (let at = 0; at < hash.length; at++) {
+    high = (Math.imul(high, 16777619) + hash.charCodeAt(at)) | 0
+    low = (Math.imul(low, 31) + hash.charCodeAt(at)) | 0
+  }
+  return high * 8192 + (low & 8191)
+}

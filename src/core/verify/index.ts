@@ -1,0 +1,11 @@
+// `egret-gateway/verify`: checks evidence offline, in Node, a Worker or a browser.
+export { EgretError } from '../errors.ts'
+export type { BundleLine } from '../evidence/bundle.ts'
+export { type BundleSource, type ReadLine, readBundle } from '../evidence/bundle-reader.ts'
+export type { KeySet } from '../evidence/keys.ts'
+export type { Receipt } from '../evidence/receipt.ts'
+export type { RecordBody } from '../evidence/record.ts'
+export type { Counts } from './counts.ts'
+export { verifyProof } from './proof.ts'
+export type { Check, EvidenceFault, Finding, FindingCode, Report, Undecided } from './report.ts'
+export { type VerifyOptions, verifyBundle, verifyReceipt } from './verify.ts'

@@ -1,0 +1,40 @@
+import { base64 } from '@scure/base'
+import { fromUtf8 } from '../crypto/bytes.ts'
+import { leafHash, verifyInclusion } from '../crypto/merkle.ts'
+import { PROOF_FILE_TAG } from '../evidence/proof-file.ts'
+import type { RecordBody } from '../evidence/record.ts'
+import { linesOf, readCheckpoint, readKeys } from './inputs.ts'
+import { Signatures } from './keys.ts'
+import { Audit, type Report } from './report.ts'
+import type { VerifyOptions } from './verify.ts'
+
+/** Checks that a proof file's record is in the log. Judging its verdict takes its session's bundle. */
+export async function verifyProof(
+  file: string,
+  options: Pick<VerifyOptions, 'keys'>,
+): Promise<Report & { record?: RecordBody }> {
+  const audit = new Audit()
+  const signatures = new Signatures(await readKeys(options.keys), audit)
+  try {
+    const [, tag, extra = '', index, path = '', note = ''] =
+      /^(.*)\nextra (.*)\nindex (0|[1-9]\d*)\n((?:.{43}=\n){0,64})([\s\S]*)$/.exec(linesOf(file).join('\n')) ?? []
+    if (tag !== PROOF_FILE_TAG) throw new SyntaxError()
+    const entry = base64.decode(extra)
+    const record: RecordBody = JSON.parse(fromUtf8(entry))
+    const checkpoint = readCheckpoint(note)
+    const place = { check: 'signatures', line: null, field: 'checkpoint' } as const
+    signatures.requireInService(
+      await signatures.ofCheckpoint(record.tenant, checkpoint, place),
+      Date.parse(record.at),
+      place,
+    )
+    audit.ran('tree')
+    if (!verifyInclusion(leafHash(entry), Number(index), linesOf(path).map(base64.decode), checkpoint)) {
+      audit.fault('tree', 'proof_invalid', 'proof', 'The proof does not put this record in the log.')
+    }
+    return { ...audit.report({ tenant: record.tenant }), record }
+  } catch {
+    audit.stop('proof_malformed', null, 'It is not a whole proof file.')
+    return audit.report({})
+  }
+}

@@ -1,0 +1,133 @@
+import type { Counts } from './counts.ts'
+
+export const CHECKS = [
+  'format',
+  'signatures',
+  'tree',
+  'chains',
+  'details',
+  'actions',
+  'context',
+  'verdicts',
+  'publication',
+  'saved_checkpoint',
+  'receipts',
+] as const
+export type Check = (typeof CHECKS)[number]
+
+/** A reason not to believe the evidence. Codes are stable; messages may change. */
+export interface EvidenceFault {
+  check: Check
+  code: string
+  /** Null where the fault is in a saved checkpoint or a receipt. */
+  line: number | null
+  field: string | null
+  message: string
+}
+
+export type FindingCode =
+  | 'missing_execution'
+  | 'executed_against_verdict'
+  | 'prev_hash_never_issued'
+  | 'invalid_caller_signature'
+  | 'outcome_unknown'
+
+/** Something that sound evidence shows, and that an auditor should look into. */
+export interface Finding {
+  code: FindingCode
+  count: number
+  /** The first 100. */
+  actions: { action: string; line: number }[]
+}
+
+/** What the files given can neither confirm nor refute. */
+export interface Undecided {
+  check: Check
+  code: string
+  message: string
+}
+
+export interface Report {
+  /** True only for `sound`. */
+  ok: boolean
+  /** `unsupported`: written by a later release, so this one cannot tell. */
+  result: 'sound' | 'unsound' | 'unsupported'
+  tenant?: string
+  scope?: 'full' | 'range' | 'session'
+  checkpoint?: { size: number; root: string }
+  /** `skipped`: there was nothing for it to check, or reading stopped early. */
+  checks: Record<Check, 'passed' | 'failed' | 'undecided' | 'skipped'>
+  fault_count: number
+  /** The first 100. */
+  faults: EvidenceFault[]
+  undecided: Undecided[]
+  findings: Finding[]
+  counts?: Counts
+}
+
+const MAX_LISTED = 100
+export const UNKNOWN_VERSION = 'unknown_version'
+
+/** Gathers what the checks find. */
+export class Audit {
+  /** The line being checked. */
+  line: number | null = null
+  readonly #ran = new Set<Check>()
+  readonly #failed = new Set<Check>()
+  readonly #faults: EvidenceFault[] = []
+  readonly #undecided = new Map<string, Undecided>()
+  readonly #findings = new Map<FindingCode, Finding>()
+  #faultCount = 0
+  #isUnsound = false
+  #isStopped = false
+
+  ran(check: Check): void {
+    this.#ran.add(check)
+  }
+
+  fault(check: Check, code: string, field: string | null, message: string, line: number | null = this.line): void {
+    this.#failed.add(check)
+    this.#isUnsound ||= code !== UNKNOWN_VERSION
+    if (this.#faultCount++ < MAX_LISTED) this.#faults.push({ check, code, line, field, message })
+  }
+
+  /** A fault after which the rest of the file cannot be judged. */
+  stop(code: string, field: string | null, message: string): void {
+    this.fault('format', code, field, message)
+    this.#isStopped = true
+  }
+
+  get isStopped(): boolean {
+    return this.#isStopped
+  }
+
+  undecided(check: Check, code: string, message: string): void {
+    this.#undecided.set(message, { check, code, message })
+  }
+
+  find(code: FindingCode, action: string, line: number = this.line ?? 0): void {
+    const finding = this.#findings.get(code) ?? { code, count: 0, actions: [] }
+    this.#findings.set(code, finding)
+    if (finding.count++ < MAX_LISTED) finding.actions.push({ action, line })
+  }
+
+  report(about: Pick<Report, 'tenant' | 'scope' | 'checkpoint' | 'counts'>): Report {
+    const undecided = [...this.#undecided.values()]
+    const statusOf = (check: Check): Report['checks'][Check] => {
+      if (this.#failed.has(check)) return 'failed'
+      if (undecided.some((item) => item.check === check)) return 'undecided'
+      return this.#ran.has(check) && !this.#isStopped ? 'passed' : 'skipped'
+    }
+    const ok = this.#faultCount === 0
+    return {
+      ok,
+      result: ok ? 'sound' : this.#isUnsound ? 'unsound' : 'unsupported',
+      ...about,
+      checks: Object.fromEntries(CHECKS.map((check) => [check, statusOf(check)])) as Report['checks'],
+      fault_count: this.#faultCount,
+      faults: this.#faults,
+      undecided,
+      findings: [...this.#findings.values()],
+    }
+  }
+}

@@ -1,0 +1,94 @@
+import { canonicalize } from '../crypto/jcs.ts'
+import type { DocumentLine } from '../evidence/bundle.ts'
+import type { DecisionEntry } from '../evidence/record.ts'
+import { isJsonObject } from '../json/value.ts'
+import { type Catalogue, type CatalogueDocument, indexCatalogue } from '../policy/catalogue.ts'
+import { type CompiledPolicy, compilePolicy } from '../policy/compile.ts'
+import { decide, ENGINE } from '../policy/decide.ts'
+import type { Policy } from '../policy/document.ts'
+import { contextOf, type SessionHistory } from '../policy/history.ts'
+import { type Counts, countDecision } from './counts.ts'
+import { type Audit, UNKNOWN_VERSION } from './report.ts'
+
+/** Judges each decision again, with the evaluator that the gateway runs. */
+export class Verdicts {
+  readonly #audit: Audit
+  readonly #counts: Counts
+  /** Null for a document that has been reported as unusable. */
+  readonly #policies = new Map<string, CompiledPolicy | null>()
+  readonly #catalogues = new Map<string, Catalogue | null>()
+
+  constructor(audit: Audit, counts: Counts) {
+    this.#audit = audit
+    this.#counts = counts
+  }
+
+  add({ type, hash, document }: DocumentLine): void {
+    const documents = type === 'policy' ? this.#policies : this.#catalogues
+    const fault = (code: string, message: string): void => this.#audit.fault('verdicts', code, 'document', message)
+    documents.set(hash, null)
+    try {
+      const compiled =
+        type === 'policy' ? compilePolicy(document as Policy) : indexCatalogue(document as CatalogueDocument)
+      if (compiled.hash !== hash) fault('document_changed', `The ${type} does not fit its hash.`)
+      else if (compiled.document.v !== 1) fault(UNKNOWN_VERSION, `The ${type} needs a newer verifier.`)
+      else documents.set(hash, compiled as CompiledPolicy & Catalogue)
+    } catch {
+      fault('document_malformed', `The ${type} cannot be read.`)
+    }
+  }
+
+  /** `history` is null where the session's start is out of scope. Gives the approvals that the policy asks for. */
+  judge(decision: DecisionEntry, history: SessionHistory | null): number {
+    const audit = this.#audit
+    const policy = this.#policies.get(decision.policy)
+    const catalogue = this.#catalogues.get(decision.catalogue)
+    if (policy === undefined || catalogue === undefined) {
+      const field = policy === undefined ? 'policy' : 'catalogue'
+      audit.fault('verdicts', 'document_missing', `body.${field}`, `No earlier line holds this ${field}.`)
+    } else if (decision.engine !== ENGINE) {
+      audit.fault('verdicts', UNKNOWN_VERSION, 'body.engine', `Engine ${decision.engine} needs a newer verifier.`)
+    } else if (policy && catalogue) {
+      try {
+        return this.#recompute(decision, policy, catalogue, history)
+      } catch {
+        audit.fault('verdicts', 'inputs_malformed', 'body.inputs', 'The policy cannot be run on these inputs.')
+      }
+    }
+    return 1
+  }
+
+  #recompute(
+    decision: DecisionEntry,
+    policy: CompiledPolicy,
+    catalogue: Catalogue,
+    history: SessionHistory | null,
+  ): number {
+    const audit = this.#audit
+    const { inputs } = decision
+    if (history === null) this.#counts.contexts_unchecked++
+    else {
+      audit.ran('context')
+      if (!isSame(inputs.context, contextOf(policy, history))) {
+        audit.fault('context', 'context_mismatch', 'body.inputs.context', 'It is not what the session had released.')
+      }
+    }
+    const again = decide(policy, catalogue, inputs)
+    audit.ran('verdicts')
+    for (const field of ['classification', 'verdict', 'rule', 'effect'] as const) {
+      if (isSame(decision[field], again[field])) continue
+      const message = `The recorded policy and inputs give ${canonicalize(again[field])}.`
+      audit.fault('verdicts', `${field}_mismatch`, `body.${field}`, message)
+    }
+    countDecision(this.#counts, decision, again.classification, catalogue.lookup(inputs.tool))
+    return again.matched.reduce((most, id) => Math.max(most, policy.rules.get(id)?.approval?.quorum ?? 1), 1)
+  }
+}
+
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, at) => isSame(item, b[at]))
+  if (!isJsonObject(a) || !isJsonObject(b)) return false
+  const names = Object.keys(b)
+  return names.length === Object.keys(a).length && names.every((name) => isSame(a[name], b[name]))
+}
