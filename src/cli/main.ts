@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs'
 import { Command, CommanderError } from 'commander'
 import { registerDev } from './commands/dev.ts'
+import { registerVerify } from './commands/verify.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 
 const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'))
@@ -14,6 +15,7 @@ const program: Command = new Command('egret')
   .exitOverride()
 
 registerDev(program)
+registerVerify(program)
 
 try {
   await program.parseAsync()

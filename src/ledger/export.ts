@@ -98,7 +98,11 @@ async function settledCheckpoint(ports: ExportPorts): Promise<SignedHead> {
   throw new EgretError('unavailable', 'tenant_changing', message, { retryAfterSeconds: 1 })
 }
 
-async function scopeOf({ ledger }: ExportPorts, { chain, from, to }: LogRange & { chain?: string }, size: number): Promise<BundleScope> {
+async function scopeOf(
+  { ledger }: ExportPorts,
+  { chain, from, to }: LogRange & { chain?: string },
+  size: number,
+): Promise<BundleScope> {
   if (chain !== undefined) {
     if ((await ledger.provenRecords(chain, 0, 1, size)).length > 0) return { scope: 'session', chain }
     throw new EgretError('not_found', 'session_not_found', 'The log has no such session.')

@@ -1,15 +1,15 @@
 import { DurableObject } from 'cloudflare:workers'
 import { type RecordDetail, TENANT_CHAIN } from '../core/evidence/record.ts'
-import { type ChainPlace, catchUp, type ReadChain, readDetails } from '../ledger/sources.ts'
-import { tenantObject } from '../tenancy/clients.ts'
-import { sessionOf } from './session.ts'
 import type { ChainRange } from '../ledger/admit.ts'
 import { type ChainProgress, Ledger } from '../ledger/ledger.ts'
+import { type ChainPlace, catchUp, type ReadChain, readDetails } from '../ledger/sources.ts'
 import type { Env } from '../platform/env.ts'
 import { logBucket, SqlLedgerStore } from '../platform/ledger-storage.ts'
 import { log, logError } from '../platform/log.ts'
 import { type Remote, type Reply, remote, type Served, serve } from '../platform/rpc.ts'
+import { tenantObject } from '../tenancy/clients.ts'
 import { tenantById } from '../tenancy/tenants.ts'
+import { sessionOf } from './session.ts'
 
 class LedgerService extends Ledger {
   readonly #state: DurableObjectState

@@ -42,10 +42,13 @@ const exportQuery = z
     details: z.stringbool().optional().describe('Add the details that have not been erased.'),
     extends: size.optional().describe('The size of a saved checkpoint, to prove that the log extends it.'),
   })
-  .refine(({ session, action, from, to }) => [session, action, from ?? to].filter((one) => one !== undefined).length < 2, {
-    message: 'cannot be combined: give one of session, action, or from and to',
-    path: ['session'],
-  })
+  .refine(
+    ({ session, action, from, to }) => [session, action, from ?? to].filter((one) => one !== undefined).length < 2,
+    {
+      message: 'cannot be combined: give one of session, action, or from and to',
+      path: ['session'],
+    },
+  )
 
 function file(body: BodyInit, type: string, caching = 'no-store', headers: Record<string, string> = {}): Response {
   return new Response(body, { headers: { 'content-type': type, 'cache-control': caching, ...headers } })

@@ -6,6 +6,7 @@ import { approvalRoutes } from './approvals.ts'
 import { configRoutes } from './config.ts'
 import { controlRoutes } from './controls.ts'
 import { erasureRoutes } from './erasures.ts'
+import { evidenceRoutes } from './evidence.ts'
 import { keyRoutes } from './keys.ts'
 import { openApiDocument } from './openapi.ts'
 import { operatorRoutes } from './operator.ts'
@@ -21,6 +22,7 @@ export const routes: readonly Route[] = [
   ...approvalRoutes,
   ...activityRoutes,
   ...erasureRoutes,
+  ...evidenceRoutes,
   ...statusRoutes,
   ...configRoutes,
   ...keyRoutes,

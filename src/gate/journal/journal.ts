@@ -29,7 +29,7 @@ export interface StoredRecord {
 }
 
 /** Long enough for a burst of calls to share one queue message. */
-const FLUSH_DELAY_MS = 400
+export const FLUSH_DELAY_MS = 400
 const MAX_COMMITS_READ = 1000
 
 /** One hash chain and its delivery. Sessions and tenants each keep one. */
