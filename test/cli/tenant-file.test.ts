@@ -41,6 +41,7 @@ it.each([
   ['perimeter: [\nretention: 1', ':2:'],
   ['retention: {}\nretention: {}', ':2:1: retention is given twice'],
   ['limits:\n  per_key: { requests: 9007199254740993 }', ':2:14: limits.per_key.requests is a number too large'],
+  ['catalogue:\n  __proto__: { op: delete }', ':2:3: catalogue.__proto__ is a reserved name'],
   ['limits: .inf', 'limits must be a finite number'],
   ['{}\n---\n{}', 'holds one YAML document'],
   [Buffer.from('\ufeff{}', 'utf16le'), 'is not UTF-8'],

@@ -1,7 +1,8 @@
 // The tenant file. Every section is optional.
 import * as z from 'zod'
+import { type Fault, formatPath } from '../errors.ts'
 import { isJsonObject } from '../json/value.ts'
-import { validate } from '../validate.ts'
+import { refuseFaults, validate } from '../validate.ts'
 import { budgetsSchema } from './budgets.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './edge.ts'
 import { duration } from './fields.ts'
@@ -44,8 +45,21 @@ export type TenantFile = z.input<typeof tenantFileSchema>
 /** With defaults applied. */
 export type TenantConfig = z.output<typeof tenantFileSchema>
 
+/** A schema drops a member of this name in silence, and with it whatever the file said there. */
+function reservedNames(value: unknown, path: PropertyKey[]): Fault[] {
+  if (typeof value !== 'object' || value === null) return []
+  return Object.entries(value).flatMap(([name, member]) => {
+    const place = [...path, Array.isArray(value) ? Number(name) : name]
+    return name === '__proto__'
+      ? [{ path: formatPath(place), message: 'is a reserved name' }]
+      : reservedNames(member, place)
+  })
+}
+
 /** Throws `invalid_config` with every fault. A section with nothing under it, which YAML reads as null, is absent. */
 export function parseTenantFile(file: unknown): TenantConfig {
+  const reserved = reservedNames(file, [])
+  if (reserved.length > 0) throw refuseFaults('invalid_config', reserved)
   const isEmptySection = ([name, value]: [string, unknown]): boolean =>
     value === null && Object.hasOwn(tenantFileSchema.shape, name)
   const given = isJsonObject(file) ? Object.fromEntries(Object.entries(file).filter((e) => !isEmptySection(e))) : file
