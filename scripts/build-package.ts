@@ -1,0 +1,54 @@
+// All of the package but the Worker. `exports` and `bin` in package.json name what is made here.
+import { execFileSync } from 'node:child_process'
+import { existsSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { type BuildOptions, build } from 'esbuild'
+
+const root: string = join(import.meta.dirname, '..')
+
+/** Each is one file with its libraries inside, so it loads quickly and runs anywhere without a bundler. */
+const STANDALONE: Record<string, string> = {
+  sdk: 'src/sdk/index.ts',
+  'sdk/ai': 'src/sdk/adapters/ai.ts',
+  'sdk/langchain': 'src/sdk/adapters/langchain.ts',
+  'sdk/openai-agents': 'src/sdk/adapters/openai-agents.ts',
+  'sdk/claude-agent-sdk': 'src/sdk/adapters/claude-agent-sdk.ts',
+  verify: 'src/core/verify/index.ts',
+  deeds: 'src/deedglass/index.ts',
+}
+const FRAMEWORKS = ['ai', '@langchain/*', '@openai/agents', '@anthropic-ai/claude-agent-sdk']
+
+/** Writes the JavaScript of every subpath and of the `egret` command under `outdir`. */
+export async function buildModules(outdir: string): Promise<void> {
+  const shared: BuildOptions = { absWorkingDir: root, outdir, bundle: true, format: 'esm', target: 'es2023' }
+  await Promise.all([
+    build({
+      ...shared,
+      entryPoints: Object.fromEntries(Object.entries(STANDALONE).filter(([, path]) => existsSync(join(root, path)))),
+      external: FRAMEWORKS,
+      minify: true,
+      sourcemap: true,
+      legalComments: 'eof',
+    }),
+    // Its schemas are zod's, so they must come from the copy of zod that the user has.
+    build({ ...shared, entryPoints: { core: 'src/core/index.ts' }, packages: 'external' }),
+    // Split, so that only a command that serves loads Miniflare. Every chunk is two folders below the package's
+    // root, as the files in src/cli are.
+    build({
+      ...shared,
+      entryPoints: { 'cli/main': 'src/cli/main.ts' },
+      chunkNames: 'cli/[name]-[hash]',
+      splitting: true,
+      platform: 'node',
+      packages: 'external',
+    }),
+  ])
+}
+
+export async function buildPackage(): Promise<void> {
+  const dist = join(root, 'dist')
+  for (const folder of ['cli', 'sdk', 'types']) rmSync(join(dist, folder), { recursive: true, force: true })
+  await buildModules(dist)
+  const tsc = join(root, 'node_modules/typescript/bin/tsc')
+  execFileSync(process.execPath, [tsc, '-p', 'scripts/tsconfig.types.json'], { cwd: root, stdio: 'inherit' })
+}
