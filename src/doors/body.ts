@@ -11,6 +11,7 @@ export interface BodyLimits {
 
 const DEFAULT_BODY_BYTES = 64 * 1024
 const DEFAULT_DEPTH = 32
+const DISCARD = { bytes: 128 * 1024 * 1024, ms: 2000 }
 
 // A lenient decoder would change an argument in silence.
 const decoder = new TextDecoder('utf-8', { fatal: true, ignoreBOM: false })
@@ -49,4 +50,25 @@ export async function readText(request: Request | Response, maxBytes: number = D
 export async function readJson(request: Request, limits: BodyLimits = {}): Promise<unknown> {
   const text = await readText(request, limits.maxBodyBytes)
   return text === '' ? undefined : parseJson(text, limits.maxDepth ?? DEFAULT_DEPTH)
+}
+
+/**
+ * Reads past what a refused request is still sending. Closing on a client in mid-upload would show it a broken
+ * connection in place of the refusal.
+ */
+export async function discardBody({ body }: Request): Promise<void> {
+  if (body === null || body.locked) return
+  const reader = body.getReader()
+  const timer = setTimeout(() => reader.cancel().catch(() => undefined), DISCARD.ms)
+  try {
+    for (let bytes = 0; bytes <= DISCARD.bytes; ) {
+      const { done, value } = await reader.read()
+      if (done) return
+      bytes += value.length
+    }
+  } catch {
+    // The client has gone, or the time is up. Either way the refusal stands.
+  } finally {
+    clearTimeout(timer)
+  }
 }

@@ -7,6 +7,7 @@ import type { Env } from '../platform/env.ts'
 import { log, logError } from '../platform/log.ts'
 import type { Caller } from '../tenancy/caller.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
+import { discardBody } from './body.ts'
 
 export interface DoorEnv {
   Bindings: Env
@@ -69,6 +70,7 @@ export async function frameRequest(c: DoorContext, next: Next): Promise<void> {
   const startedAt = Date.now()
   c.set('requestId', randomId('req'))
   await next()
+  if (c.res.status >= 400) await discardBody(c.req.raw)
   if (!c.res.headers.has(REQUEST_ID_HEADER)) c.header(REQUEST_ID_HEADER, c.get('requestId'))
   logRequest(c, startedAt)
 }

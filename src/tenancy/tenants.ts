@@ -21,8 +21,8 @@ interface Held extends Assembly {
 
 const RENEW_AFTER_MS = LEASE_MS / 2
 const KV_PATIENCE_MS = SECOND
-/** In characters of document text. */
-const CACHE_CAPACITY = 24_000_000
+/** In characters of document text. A small tenant has about 10,000, and takes four times that once built. */
+const CACHE_CAPACITY = 16_000_000
 const MAX_SLUGS = 10_000
 const EARLY_RENEWALS: Rate = { requests: 10, windowMs: 2 * SECOND }
 const UNKNOWN_TENANTS: Rate = { requests: 50, windowMs: 10 * SECOND }

@@ -28,7 +28,18 @@ function gravest(operations: (Operation | undefined)[]): Operation | undefined {
   return GRAVEST_FIRST.find((operation) => operations.includes(operation))
 }
 
-export function nameReader(lexicon: Lexicon): (tool: string) => NameFacts {
+type NameReader = (tool: string) => NameFacts
+
+/** A reader's tables are most of a small tenant's memory, so the evaluator and the edge share one. */
+const readers = new WeakMap<Lexicon, NameReader>()
+
+export function nameReader(lexicon: Lexicon): NameReader {
+  const reader = readers.get(lexicon) ?? createReader(lexicon)
+  readers.set(lexicon, reader)
+  return reader
+}
+
+function createReader(lexicon: Lexicon): NameReader {
   const verbs = tableOf(lexicon.verbs)
   const leading = tableOf(lexicon.leading_verbs)
   const nouns = tableOf(lexicon.nouns)

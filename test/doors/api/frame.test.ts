@@ -1,3 +1,5 @@
+import { once } from 'node:events'
+import { request } from 'node:http'
 import { Validator } from '@cfworker/json-schema'
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { client, type Gateway, ok, startGateway, type TestTenant } from '../../support/gateway.ts'
@@ -58,6 +60,15 @@ describe('bad input', () => {
       expect((await send(' '.repeat(6 * 1024 * 1024))).status).toBe(413)
       expect((await tenant.anonymous.post('/v1/keys', ' '.repeat(2 * 1024 * 1024))).status).toBe(401)
     }
+  })
+
+  it('refuses a body that is declared too large and never sent', async () => {
+    const headers = { authorization: `Bearer ${tenant.admin.key}`, 'content-length': 10 * LIMIT }
+    const stalled = request(`${tenant.url}/v1/keys`, { method: 'POST', headers })
+    stalled.write('{')
+    const [response] = await once(stalled, 'response')
+    stalled.destroy()
+    expect(response.statusCode).toBe(413)
   })
 
   it('takes a byte order mark, and refuses bytes that are not UTF-8', async () => {
