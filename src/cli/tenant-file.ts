@@ -76,6 +76,10 @@ export function readTenantFile(path: string): ReadTenantFile {
     if (isScalar(node) && typeof node.value === 'number' && !Number.isFinite(node.value)) {
       faults.push({ path: field, message: 'must be a finite number' })
     }
+    // Text pasted from a web page looks right, and YAML reads it as something else.
+    if (/\u00a0/.test(field) || (isScalar(node) && node.type === 'PLAIN' && /^\u00a0|:\u00a0/.test(`${node.value}`))) {
+      faults.push({ path: field, message: 'has a no-break space where YAML needs an ordinary one' })
+    }
     offsets.set(field, offset)
   })
   // A field that is missing is reported where its parent stands.

@@ -42,6 +42,7 @@ it.each([
   ['retention: {}\nretention: {}', ':2:1: retention is given twice'],
   ['limits:\n  per_key: { requests: 9007199254740993 }', ':2:14: limits.per_key.requests is a number too large'],
   ['catalogue:\n  __proto__: { op: delete }', ':2:3: catalogue.__proto__ is a reserved name'],
+  ['retention:\n  details:\u00a030d', 'has a no-break space'],
   ['limits: .inf', 'limits must be a finite number'],
   ['{}\n---\n{}', 'holds one YAML document'],
   [Buffer.from('\ufeff{}', 'utf16le'), 'is not UTF-8'],

@@ -48,6 +48,14 @@ const ADMITTED: Record<string, string> = {
   'GET /t/{tenant}/v1/status': 'operator admin platform auditor',
   'GET /t/{tenant}/v1/budgets': 'operator admin platform',
 
+  'GET /t/{tenant}/v1/evidence': 'operator admin auditor',
+  'GET /t/{tenant}/v1/evidence/forks': 'operator admin auditor',
+  'GET /t/{tenant}/v1/actions/{id}/proof': 'operator admin auditor',
+  'GET /t/{tenant}/log/checkpoint': EVERYONE,
+  'GET /t/{tenant}/log/consistency': EVERYONE,
+  'GET /t/{tenant}/log/tile/{level}/{index}': EVERYONE,
+  'GET /t/{tenant}/log/tile/entries/{index}': 'operator admin auditor',
+
   'POST /t/{tenant}/v1/sessions': 'platform agent',
   'POST /t/{tenant}/v1/sessions/{id}/requests': 'platform',
   'POST /t/{tenant}/v1/sessions/{id}/close': 'platform agent token',
