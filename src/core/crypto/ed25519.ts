@@ -2,6 +2,7 @@ import { getPublicKeyAsync, Point, signAsync, verifyAsync } from '@noble/ed25519
 import { concatBytes, hexToBytes } from '@noble/hashes/utils.js'
 import { base64urlnopad } from '@scure/base'
 import { utf8 } from './bytes.ts'
+import { ALGORITHM, createNativeVerifier, SIGNATURE_BYTES, type Verifier, verifyText } from './ed25519-native.ts'
 import { canonicalize } from './jcs.ts'
 
 type Bytes = Uint8Array<ArrayBuffer>
@@ -13,7 +14,7 @@ export interface Signer {
   sign(message: Uint8Array): Promise<Uint8Array>
 }
 
-export type Verifier = (message: Uint8Array, signature: Uint8Array) => Promise<boolean>
+export { type Verifier, verifyText }
 
 export interface PublicJwk {
   kty: 'OKP'
@@ -24,9 +25,7 @@ export interface PublicJwk {
   use: 'sig'
 }
 
-const ALGORITHM = 'Ed25519'
 const SEED_BYTES = 32
-const SIGNATURE_BYTES = 64
 /** RFC 8410: what stands before a raw seed in a PKCS #8 key. */
 const PKCS8_PREFIX = '302e020100300506032b657004220420'
 
@@ -55,27 +54,15 @@ export function isSoundPublicKey(publicKey: string): boolean {
 /** Null where the key is not sound. WebCrypto would accept a small-order key, so that is checked first. */
 export async function createVerifier(publicKey: string): Promise<Verifier | null> {
   if (!isSoundPublicKey(publicKey)) return null
-  const raw = base64urlnopad.decode(publicKey) as Bytes
-  const native = await crypto.subtle.importKey('raw', raw, ALGORITHM, false, ['verify']).catch(() => null)
-  return async (message, signature) => {
-    if (signature.length !== SIGNATURE_BYTES) return false
-    return native
-      ? crypto.subtle.verify(ALGORITHM, native, signature as Bytes, message as Bytes)
-      : verifyAsync(signature, message, raw, { zip215: false })
-  }
+  const portable: Verifier = async (message, signature) =>
+    signature.length === SIGNATURE_BYTES &&
+    verifyAsync(signature, message, base64urlnopad.decode(publicKey), { zip215: false })
+  return createNativeVerifier(publicKey).catch(() => portable)
 }
 
 /** A signature over text, in unpadded base64url. */
 export async function signText(signer: Signer, text: string): Promise<string> {
   return base64urlnopad.encode(await signer.sign(utf8(text)))
-}
-
-export async function verifyText(verifier: Verifier | null, text: string, signature: string): Promise<boolean> {
-  try {
-    return verifier !== null && (await verifier(utf8(text), base64urlnopad.decode(signature)))
-  } catch {
-    return false
-  }
 }
 
 export function signCanonical(signer: Signer, payload: unknown): Promise<string> {

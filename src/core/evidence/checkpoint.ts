@@ -1,7 +1,7 @@
 // A log's signed head: a C2SP tlog-checkpoint inside a C2SP signed-note.
 import { sha256 } from '@noble/hashes/sha2.js'
 import { concatBytes } from '@noble/hashes/utils.js'
-import { base64, base64urlnopad } from '@scure/base'
+import { fromBase64, fromBase64Url, toBase64 } from '../crypto/base64.ts'
 import { utf8 } from '../crypto/bytes.ts'
 import type { Signer } from '../crypto/ed25519.ts'
 import { HASH_BYTES, type TreeHead } from '../crypto/merkle.ts'
@@ -30,14 +30,14 @@ export function logOrigin(tenant: string): string {
 }
 
 export function noteKeyId(name: string, publicKey: string): Uint8Array {
-  return sha256(concatBytes(utf8(`${name}\n${ED25519}`), base64urlnopad.decode(publicKey))).subarray(0, KEY_ID_BYTES)
+  return sha256(concatBytes(utf8(`${name}\n${ED25519}`), fromBase64Url(publicKey))).subarray(0, KEY_ID_BYTES)
 }
 
 export async function signCheckpoint(signer: Signer, tenant: string, { size, root }: TreeHead): Promise<string> {
   const origin = logOrigin(tenant)
-  const text = `${origin}\n${size}\n${base64.encode(root)}\n`
+  const text = `${origin}\n${size}\n${toBase64(root)}\n`
   const signature = concatBytes(noteKeyId(origin, signer.publicKey), await signer.sign(utf8(text)))
-  return `${text}\n— ${origin} ${base64.encode(signature)}\n`
+  return `${text}\n— ${origin} ${toBase64(signature)}\n`
 }
 
 /** Null where the text is not a checkpoint. No signature is checked here. */
@@ -50,10 +50,10 @@ export function parseCheckpoint(note: string): Checkpoint | null {
       .split('\n')
       .map((line): NoteSignature => {
         const [, name = '', encoded = ''] = line.split(' ')
-        const bytes = base64.decode(encoded)
+        const bytes = fromBase64(encoded)
         return { name, keyId: bytes.subarray(0, KEY_ID_BYTES), signature: bytes.subarray(KEY_ID_BYTES) }
       })
-    const checkpoint = { origin, size: Number(size), root: base64.decode(root), text, signatures }
+    const checkpoint = { origin, size: Number(size), root: fromBase64(root), text, signatures }
     return checkpoint.root.length === HASH_BYTES && signatures.length <= MAX_SIGNATURES ? checkpoint : null
   } catch {
     return null

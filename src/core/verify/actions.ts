@@ -101,8 +101,12 @@ export class Actions {
     }
   }
 
-  #hold(action: Action, { inputs }: DecisionEntry, { by, quorum, expires_at }: HoldEntry): void {
-    const least = by === 'policy' ? action.quorum : 1
+  #hold(action: Action, { inputs, verdict, effect }: DecisionEntry, { quorum, expires_at }: HoldEntry): void {
+    // A second hold, as an authority's, does not excuse what the first still lacks.
+    const least = Math.max(
+      1,
+      action.hold?.lacks ?? (verdict === 'STEP_UP' && effect === 'enforced' ? action.quorum : 1),
+    )
     if (quorum < least) this.#fault('quorum_too_low', 'quorum', `The call needs ${least} approvals.`)
     const lacks = Math.max(quorum, least)
     action.hold = {

@@ -1,4 +1,4 @@
-import { base64 } from '@scure/base'
+import { toBase64 } from '../crypto/base64.ts'
 import { canonicalize } from '../crypto/jcs.ts'
 import type { Sha256 } from '../crypto/merkle.ts'
 import {
@@ -69,7 +69,7 @@ export class BundleCheck {
   get about(): Pick<Report, 'tenant' | 'scope' | 'checkpoint' | 'counts'> {
     const { size, root } = this.#checkpoint
     const { tenant, scope } = this.#header
-    return { tenant, scope, checkpoint: { size, root: base64.encode(root) }, counts: this.#counts }
+    return { tenant, scope, checkpoint: { size, root: toBase64(root) }, counts: this.#counts }
   }
 
   take({ value, text }: ReadLine): void {

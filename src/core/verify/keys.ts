@@ -1,5 +1,5 @@
 import { utf8 } from '../crypto/bytes.ts'
-import { createVerifier, isSoundPublicKey, verifyText } from '../crypto/ed25519.ts'
+import { createNativeVerifier, usableKey, verifyText } from '../crypto/ed25519-native.ts'
 import { sameHash } from '../crypto/merkle.ts'
 import { type Checkpoint, logOrigin, noteKeyId } from '../evidence/checkpoint.ts'
 import type { KeySet, PublishedKey } from '../evidence/keys.ts'
@@ -31,7 +31,7 @@ export class Signatures {
     place: SignedPlace,
   ): Promise<PublishedKey | null> {
     const key = this.#keysOf(tenant).find((candidate) => candidate.kid === kid)
-    return this.#judge(key, !!key && (await verifyText(await createVerifier(key.x), text, signature)), place)
+    return this.#judge(key, !!key && (await verifyText(await createNativeVerifier(key.x), text, signature)), place)
   }
 
   /** Signatures by others, such as witnesses, are passed over. */
@@ -42,7 +42,13 @@ export class Signatures {
       const id = noteKeyId(origin, key.x)
       const found = checkpoint.signatures.find(({ name, keyId }) => name === origin && sameHash(keyId, id))
       if (found === undefined) continue
-      return this.#judge(key, !!(await (await createVerifier(key.x))?.(utf8(checkpoint.text), found.signature)), place)
+      return this.#judge(
+        key,
+        !!(await (
+          await createNativeVerifier(key.x)
+        )?.(utf8(checkpoint.text), found.signature)),
+        place,
+      )
     }
     return this.#judge(undefined, false, place)
   }
@@ -56,7 +62,7 @@ export class Signatures {
 
   /** A plain JWKS names no tenant. */
   #keysOf(tenant: string): PublishedKey[] {
-    return (this.#keys.tenant ?? tenant) === tenant ? this.#keys.keys.filter(({ x }) => isSoundPublicKey(x)) : []
+    return (this.#keys.tenant ?? tenant) === tenant ? this.#keys.keys.filter(({ x }) => usableKey(x)) : []
   }
 
   #judge(key: PublishedKey | undefined, holds: boolean, place: SignedPlace): PublishedKey | null {

@@ -1,4 +1,4 @@
-import { base64 } from '@scure/base'
+import { fromBase64 } from '../crypto/base64.ts'
 import { fromUtf8 } from '../crypto/bytes.ts'
 import { leafHash, verifyInclusion } from '../crypto/merkle.ts'
 import { PROOF_FILE_TAG } from '../evidence/proof-file.ts'
@@ -19,7 +19,7 @@ export async function verifyProof(
     const [, tag, extra = '', index, path = '', note = ''] =
       /^(.*)\nextra (.*)\nindex (0|[1-9]\d*)\n((?:.{43}=\n){0,64})([\s\S]*)$/.exec(linesOf(file).join('\n')) ?? []
     if (tag !== PROOF_FILE_TAG) throw new SyntaxError()
-    const entry = base64.decode(extra)
+    const entry = fromBase64(extra)
     const record: RecordBody = JSON.parse(fromUtf8(entry))
     const checkpoint = readCheckpoint(note)
     const place = { check: 'signatures', line: null, field: 'checkpoint' } as const
@@ -29,7 +29,7 @@ export async function verifyProof(
       place,
     )
     audit.ran('tree')
-    if (!verifyInclusion(leafHash(entry), Number(index), linesOf(path).map(base64.decode), checkpoint)) {
+    if (!verifyInclusion(leafHash(entry), Number(index), linesOf(path).map(fromBase64), checkpoint)) {
       audit.fault('tree', 'proof_invalid', 'proof', 'The proof does not put this record in the log.')
     }
     return { ...audit.report({ tenant: record.tenant }), record }

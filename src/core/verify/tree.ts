@@ -1,4 +1,4 @@
-import { base64 } from '@scure/base'
+import { fromBase64 } from '../crypto/base64.ts'
 import {
   Frontier,
   type Hash,
@@ -12,8 +12,6 @@ import {
 } from '../crypto/merkle.ts'
 import type { HeaderLine, RecordLine } from '../evidence/bundle.ts'
 import type { Audit } from './report.ts'
-
-const decodeAll = (hashes: readonly string[]): Hash[] => hashes.map((hash) => base64.decode(hash))
 
 /** Ties a bundle's records to its checkpoint, and that checkpoint to one that was saved earlier. */
 export class Tree {
@@ -45,7 +43,7 @@ export class Tree {
       this.#audit.fault('tree', 'index_out_of_order', 'index', `Record ${index} stands where ${this.#next} is due.`)
     }
     this.#next = index + 1
-    if (isSession ? !verifyInclusion(leaf, index, decodeAll(proof ?? []), this.#head) : proof) {
+    if (isSession ? !verifyInclusion(leaf, index, (proof ?? []).map(fromBase64), this.#head) : proof) {
       this.#audit.fault('tree', 'proof_invalid', 'proof', 'The proof does not put this record in the log.')
     }
     if (!isSession) this.#push(leaf, 1)
@@ -75,7 +73,7 @@ export class Tree {
     const agrees = this.#rootThen
       ? sameHash(this.#rootThen, saved.root)
       : consistency?.from === saved.size
-        ? verifyConsistency(saved, decodeAll(consistency.proof), this.#head)
+        ? verifyConsistency(saved, consistency.proof.map(fromBase64), this.#head)
         : undefined
     if (saved.size > this.#head.size) {
       const sizes = `The saved checkpoint has ${saved.size} records and this log ${this.#head.size}`
@@ -92,7 +90,7 @@ export class Tree {
   #cover(span: Span, hashes: readonly string[]): void {
     for (const [at, { start, end }] of subtreesOf(span).entries()) {
       const hash = hashes[at]
-      if (hash !== undefined) this.#push(base64.decode(hash), end - start)
+      if (hash !== undefined) this.#push(fromBase64(hash), end - start)
     }
   }
 

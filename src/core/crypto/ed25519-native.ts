@@ -1,0 +1,43 @@
+// Ed25519 verification by WebCrypto alone. The offline verifier uses only this, and so carries no curve arithmetic.
+import { bytesToHex } from '@noble/hashes/utils.js'
+import { fromBase64Url } from './base64.ts'
+import { utf8 } from './bytes.ts'
+
+type Bytes = Uint8Array<ArrayBuffer>
+
+export type Verifier = (message: Uint8Array, signature: Uint8Array) => Promise<boolean>
+
+export const ALGORITHM = 'Ed25519'
+export const SIGNATURE_BYTES = 64
+const P = 2n ** 255n - 19n
+const ORDER_8_Y = 0x5fc536d880238b13933c6d305acdfd5f098eff289f4c345b027b2c28f95e826n
+/** The y of the eight points of small order. WebCrypto would take one as a key, and it would verify any message. */
+const SMALL_ORDER_Y = [0n, 1n, P - 1n, ORDER_8_Y, P - ORDER_8_Y]
+
+/** The key's bytes, or null where they are malformed, not canonical or of small order. */
+export function usableKey(publicKey: string): Uint8Array | null {
+  if (!/^[\w-]{42}[AEIMQUYcgkosw048]$/.test(publicKey)) return null
+  const raw = fromBase64Url(publicKey)
+  const y = BigInt(`0x${bytesToHex(raw.toReversed())}`) % 2n ** 255n
+  return y < P && !SMALL_ORDER_Y.includes(y) ? raw : null
+}
+
+/** Null where the key is not usable. Rejects in a runtime that has no Ed25519. */
+export async function createNativeVerifier(publicKey: string): Promise<Verifier | null> {
+  const raw = usableKey(publicKey)
+  const key = raw && (await crypto.subtle.importKey('raw', raw as Bytes, ALGORITHM, false, ['verify']))
+  return (
+    key &&
+    (async (message, signature) =>
+      signature.length === SIGNATURE_BYTES &&
+      crypto.subtle.verify(ALGORITHM, key, signature as Bytes, message as Bytes))
+  )
+}
+
+export async function verifyText(verifier: Verifier | null, text: string, signature: string): Promise<boolean> {
+  try {
+    return verifier !== null && (await verifier(utf8(text), fromBase64Url(signature)))
+  } catch {
+    return false
+  }
+}
