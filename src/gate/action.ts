@@ -53,6 +53,7 @@ export interface Personal {
   resultHash?: Digest
   errorCode?: string
   votes?: Vote[]
+  callId?: string
   note?: JsonObject
 }
 

@@ -16,6 +16,8 @@ export interface Report {
   resultHash?: Digest
   errorCode?: string
   errorMessage?: string
+  /** When the caller says that the tool ended, which may be long before its report arrives. */
+  executedAt?: string
   /** Where the caller signed its report: whether the door found the signature good, and the statement itself. */
   signed?: { valid: boolean; statement: JsonObject }
 }
@@ -56,7 +58,8 @@ export function recordReport(session: Session, tenant: Tenant, action: Action, r
       const message = 'result_hash is not the digest of result.'
       throw new EgretError('invalid_request', 'result_hash_mismatch', message, { param: 'result_hash' })
     }
-    const account = { resultHash: resultHash ?? report.resultHash, errorCode, detail: { statement: signed?.statement } }
+    const detail = { statement: signed?.statement, executed_at: report.executedAt }
+    const account = { resultHash: resultHash ?? report.resultHash, errorCode, detail }
     if (isRepeat(action, outcome, account.resultHash)) return
     if (status && (phase.name === 'released' || (waits && status === 'skipped'))) {
       const refusal = status === 'skipped' ? ({ by: 'caller', code: outcome.toLowerCase() } as const) : undefined

@@ -74,7 +74,7 @@ export function decisionStep(
   identity: Identity,
   at: number,
 ): Step {
-  const { call, door, mode, note } = submission
+  const { call, door, mode, note, callId } = submission
   const { inputs, decision, advice } = judgement
   const { classification, verdict, rule, effect } = decision
   const { argsHash, ...identifiers } = identity
@@ -99,7 +99,7 @@ export function decisionStep(
     reportWithinMs: submission.reportWithinMs,
     phase: { name: 'clearing' },
     last: { position, head: '' },
-    personal: { argsHash, note },
+    personal: { argsHash, callId, note },
   }
   const step = new Step(action, at)
   const entry: DecisionEntry = {
@@ -130,7 +130,8 @@ function priorAnswer({ signals }: Call): DecisionEntry['prior_answer'] {
   }
 }
 
-function decisionDetail({ call, note, intentHash }: Submission, { reduced }: Judgement, argsHash: Digest): JsonObject {
+function decisionDetail(submission: Submission, { reduced }: Judgement, argsHash: Digest): JsonObject {
+  const { call, callId, note, intentHash } = submission
   const { approver, shown_text_hash, inference_model, inference_prompt_hash, inference_slice } = call.signals ?? {}
   return {
     args_hash: argsHash,
@@ -143,6 +144,7 @@ function decisionDetail({ call, note, intentHash }: Submission, { reduced }: Jud
     inference_prompt_hash,
     inference_slice,
     intent_hash: intentHash,
+    call_id: callId,
     note,
   }
 }

@@ -30,7 +30,7 @@ export function earlierAction(
   identity: Identity,
 ): Action | undefined {
   const stored = identity.key === undefined || !session.info ? undefined : session.ports.store.actionByKey(identity.key)
-  if (!stored) return undefined
+  if (!stored) return submission.joinHeld ? heldTwin(session, tenant, identity) : undefined
   const action = current(session, tenant, stored.position)
   const endedFor = action.phase.name === 'ended' ? session.ports.clock.now() - action.phase.at : undefined
   if (endedFor !== undefined && endedFor >= REPLAY_MS) return undefined
@@ -41,6 +41,15 @@ export function earlierAction(
   if (action.fingerprint === identity.fingerprint) return action
   const message = 'This idempotency key was already used with another tool, other arguments or another mode.'
   throw new EgretError('unprocessable', 'idempotency_conflict', message, { param: 'Idempotency-Key' })
+}
+
+function heldTwin(session: Session, tenant: Tenant, { fingerprint }: Identity): Action | undefined {
+  for (const open of session.openActions.values()) {
+    if (!open.hold || open.fingerprint !== fingerprint) continue
+    const action = current(session, tenant, open.position)
+    if (action.phase.name !== 'ended') return action
+  }
+  return undefined
 }
 
 /**

@@ -58,6 +58,10 @@ export interface Submission {
    * no caller has collected.
    */
   join?: true
+  /** A call whose key is new takes up the same call that was held and has not ended, and so asks nobody twice. */
+  joinHeld?: boolean
+  /** The id that the caller's framework gave the call. */
+  callId?: string
   claim?: string
   reportWithinMs?: number
   /** The caller has already stopped this call. It is decided and recorded, and nothing runs. */

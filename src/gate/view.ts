@@ -48,6 +48,8 @@ export function factsOf(action: Action, agent: string, withNames: boolean): Omit
     ...summaryOf(action, agent),
     reason: ending?.reason ?? action.reason,
     classification: action.classification,
+    called_as: action.calledAs,
+    call_id: action.personal?.callId,
     mode: action.mode,
     origin: action.origin,
     released_at: optionalTime(action.releasedAt),

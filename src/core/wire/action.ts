@@ -52,6 +52,8 @@ export const actionSchema = z.object({
   reason: z.string().describe('Why, and what would help, for a model or a person.'),
   classification: classificationSchema,
   tool: z.string(),
+  called_as: z.string().optional().describe('The tool bus that was called, where `tool` was unwrapped from it.'),
+  call_id: z.string().optional(),
   agent: z.string(),
   mode: z.enum(MODES),
   session: z.string().optional(),

@@ -6,6 +6,7 @@ import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { MAX_ARGS_BYTES, MAX_WAIT_SECONDS } from '../limits.ts'
 import { statedSignalsSchema } from '../reduce/signals.ts'
 import { grantSchema, taskSchema } from '../reduce/task-grant.ts'
+import { timestamp } from './common.ts'
 
 const MAX_ENTRIES = 64
 const DAY_IN_SECONDS = 86_400
@@ -59,6 +60,13 @@ export const submitSchema = z
     principal: principalSchema.optional(),
     mode: z.enum(MODES).default('gateway'),
     claim: claim.optional(),
+    call_id: reference
+      .optional()
+      .describe('The id that your framework gave the call. It is shown, and never compared.'),
+    join_held: z
+      .boolean()
+      .optional()
+      .describe('Where this session has the same call held, approved or running after approval, answer with that one.'),
     signals: statedSignalsSchema.optional(),
     server: reference.optional().describe('For `server:` contracts, in caller mode.'),
     provider: reference.optional().describe('For `provider:` contracts, in caller mode.'),
@@ -70,7 +78,7 @@ export const submitSchema = z
       .describe('The caller has stopped this call itself. It is decided and recorded, and nothing runs.'),
   })
   .superRefine((body, context) => {
-    for (const name of ['claim', 'server', 'provider', 'report_within'] as const) {
+    for (const name of ['claim', 'join_held', 'server', 'provider', 'report_within'] as const) {
       if (body.mode === 'caller' || body[name] === undefined) continue
       context.addIssue({ code: 'custom', path: [name], message: 'is only for mode "caller"' })
     }
@@ -87,6 +95,7 @@ export const reportSchema = z.strictObject({
   result_hash: digest.optional().describe('The digest of the result’s RFC 8785 form, where the result stays with you.'),
   error_code: errorCode.optional(),
   error_message: z.string().max(4096).optional(),
+  executed_at: timestamp.optional().describe('When the tool ended, by your clock. It is kept in the detail.'),
 })
 
 export const answerSchema = z.strictObject({

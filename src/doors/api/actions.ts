@@ -54,6 +54,8 @@ export const actionRoutes: Route[] = [
         call: { tool, args, server, provider, signals },
         mode,
         claim,
+        callId: body.call_id,
+        joinHeld: body.join_held,
         idempotencyKey: idempotencyKey(request),
         reportWithinMs: report_within && Math.ceil(report_within * SECOND),
         notAttempted: not_attempted && { errorCode: not_attempted.error_code },
@@ -114,9 +116,9 @@ export const actionRoutes: Route[] = [
     response: actionSchema,
     async handle(context) {
       const { gate, asker, position } = reachAction(context, context.params.id)
-      const { outcome, result, result_hash, error_code, error_message } = context.body
+      const { outcome, result, result_hash, error_code, error_message, executed_at } = context.body
       const report = { outcome, result, resultHash: result_hash, errorCode: error_code, errorMessage: error_message }
-      return (await gate.report(asker, position, report)).action
+      return (await gate.report(asker, position, { ...report, executedAt: executed_at })).action
     },
   }),
 ]
