@@ -4,6 +4,7 @@ import type { Parcel } from './gate/journal/parcel.ts'
 import type { Env } from './platform/env.ts'
 
 export { ActivityObject } from './objects/activity.ts'
+export { AgentObject } from './objects/agent.ts'
 export { BreakerObject } from './objects/breaker.ts'
 export { DirectoryObject } from './objects/directory.ts'
 export { LedgerObject } from './objects/ledger.ts'

@@ -6,6 +6,8 @@ export { chainLink, type Digest, hashCanonical, hashText } from './crypto/hash.t
 export { canonicalize } from './crypto/jcs.ts'
 export { createTokeniser, type Tokenise } from './crypto/pseudonym.ts'
 export { EgretError, type Fault } from './errors.ts'
+export { generateSigningKey, intentSigner, type SigningKeyPair } from './intent/keys.ts'
+export { type IntendedCall, type IntentSigner, signIntent } from './intent/sign.ts'
 export { type Advice, advise } from './policy/advice.ts'
 export {
   buildCatalogue,

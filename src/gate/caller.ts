@@ -20,6 +20,8 @@ export interface Report {
   executedAt?: string
   /** Where the caller signed its report: whether the door found the signature good, and the statement itself. */
   signed?: { valid: boolean; statement: JsonObject }
+  /** For a wire with no amendments: the report must end a released call, and `note` joins the action's. */
+  final?: { note: JsonObject }
 }
 
 const MAX_AMENDMENTS = 16
@@ -46,9 +48,13 @@ export async function claimApproved(session: Session, tenant: Tenant, position: 
 
 export function recordReport(session: Session, tenant: Tenant, action: Action, report: Report): Action {
   checkReportable(action)
-  const { outcome, errorCode, signed } = report
+  const { outcome, errorCode, signed, final } = report
+  if (final && action.phase.name !== 'released') {
+    throw new EgretError('conflict', 'not_awaiting_result', 'This call has not been authorized, or has already ended.')
+  }
   return session.change(tenant, action, (step) => {
     const { phase } = action
+    if (final) step.updatePersonal({ note: { ...action.personal?.note, ...final.note } })
     const status = ENDS_AS[outcome]
     const waits = phase.name === 'held' || phase.name === 'approved'
     const resultHash = keepResult(tenant, step, report.result, report.errorMessage)

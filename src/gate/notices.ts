@@ -45,7 +45,7 @@ export function webhookNotices(
 }
 
 export function indexEntry(action: Action, agent: string, version: number): IndexEntry {
-  return { ...summaryOf(action, agent), version }
+  return { ...summaryOf(action, agent), version, door: action.door }
 }
 
 export function stepNotices(webhooks: readonly Webhook[], agent: string, step: Step, version: number): Notices {

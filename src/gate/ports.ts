@@ -1,3 +1,4 @@
+import type { Door } from '../core/evidence/record.ts'
 import type { ActionSummary } from '../core/wire/action.ts'
 import type { Action } from './action.ts'
 import type { Charge, Shortfall } from './budgets.ts'
@@ -34,7 +35,7 @@ export interface Meter {
 }
 
 /** `version` is the position of the action's newest record, so that news which comes late can be ignored. */
-export type IndexEntry = ActionSummary & { version: number }
+export type IndexEntry = ActionSummary & { version: number; door: Door }
 
 /** The tenant's search index. */
 export interface SessionIndex {

@@ -1,5 +1,5 @@
 // Answers an asker: waits as long as they will, then shows what their role may see.
-import { hashText } from '../core/crypto/hash.ts'
+import { type Digest, hashText } from '../core/crypto/hash.ts'
 import { signReceipt } from '../core/evidence/receipt.ts'
 import type { Role } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
@@ -21,6 +21,12 @@ export interface Shown {
   note?: JsonObject
   /** The submission found its action already made. */
   replayed?: true
+}
+
+/** An action with no raw data and no receipt. What was erased is absent. */
+export interface Recounted extends Pick<Shown, 'policy' | 'note'> {
+  action: Omit<ActionView, 'receipt'>
+  intentHash?: Digest
 }
 
 const MAX_ANCHORS_SHOWN = 200
@@ -69,6 +75,20 @@ export async function show(
   }
   const receipt = await signReceipt(tenant.signer, { tenant: tenant.id, locator: chain, ...action.last })
   return { action: Object.assign(view, { receipt }), policy: action.policy, note: personal?.note }
+}
+
+export function recount(session: Session, action: Action): Recounted {
+  const { agent, personal: sessionPersonal } = session.opened
+  const { position, policy, personal } = action
+  const [decision] = session.journal.records(position, position + 1)
+  const view = {
+    ...factsOf(action, agent, true),
+    session: sessionPersonal?.id,
+    principal: personal && sessionPersonal?.principal?.ref,
+    result_hash: personal?.resultHash,
+    failure: personal?.errorCode === undefined ? undefined : { code: personal.errorCode },
+  }
+  return { action: view, policy, note: personal?.note, intentHash: decision?.detail?.intent_hash as Digest | undefined }
 }
 
 function mayReadHeld(action: Action, { role, name }: Asker): boolean {

@@ -7,6 +7,7 @@ export interface Env {
   ACTIVITY: DurableObjectNamespace
   METER: DurableObjectNamespace
   BREAKER: DurableObjectNamespace
+  AGENT: DurableObjectNamespace
   SNAPSHOTS: KVNamespace
   LOG: R2Bucket
   EVIDENCE: Queue

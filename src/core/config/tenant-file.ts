@@ -7,6 +7,7 @@ import { budgetsSchema } from './budgets.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './edge.ts'
 import { duration } from './fields.ts'
 import { identitySchema } from './identity.ts'
+import { intentsSchema } from './intents.ts'
 import { policySchema } from './policy.ts'
 import { upstreamsSchema } from './upstreams.ts'
 import { webhooksSchema } from './webhooks.ts'
@@ -36,6 +37,7 @@ export const tenantFileSchema = z.strictObject({
   budgets: budgetsSchema.default([]),
   webhooks: webhooksSchema.default([]),
   identity: identitySchema.optional(),
+  intents: intentsSchema.optional(),
   limits: limitsSchema.prefault({}),
   retention: retentionSchema.prefault({}),
 })

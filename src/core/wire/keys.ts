@@ -12,7 +12,7 @@ const signingKey = z.strictObject({
   kid: line(128),
   public_key: z
     .string()
-    .overwrite((text) => text.replace(/=$/, ''))
+    .overwrite((text) => text.replace(/^ed25519:|=$/g, ''))
     .refine(isSoundPublicKey, 'must be an Ed25519 public key of large order: 32 bytes in base64url'),
 })
 

@@ -5,6 +5,7 @@ import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH, MAX_RESULT_BYTES, MAX_WAIT_SECONDS } fr
 import { actionSchema } from '../../core/wire/action.ts'
 import { claimSchema, reportSchema, submitSchema } from '../../core/wire/requests.ts'
 import type { Patience } from '../../gate/submission.ts'
+import { acceptIntent } from '../intents.ts'
 import { checkArgsSize, reachAction, reachSession, requirePlatformFor, tenantUrl } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
 
@@ -32,7 +33,10 @@ export const actionRoutes: Route[] = [
     path: '/v1/actions',
     summary: 'Decide a tool call, and run it or authorise the caller to',
     roles: ['agent', 'platform'],
-    headers: { 'Idempotency-Key': 'One key runs a tool once, however often it is sent.' },
+    headers: {
+      'Idempotency-Key': 'One key runs a tool once, however often it is sent.',
+      'Egret-Intent': 'A signed intent for this call. Some agents may be required to send one.',
+    },
     body: submitSchema,
     ...withArgs,
     response: actionSchema,
@@ -46,17 +50,21 @@ export const actionRoutes: Route[] = [
         agent: body.agent,
         principal: body.principal,
       })
-      const { action, replayed } = await gate.submit({
-        asker,
+      const intended = {
         session,
+        call: { tool, args, server, provider, signals },
+        idempotencyKey: idempotencyKey(request),
+      }
+      const { action, replayed } = await gate.submit({
+        ...intended,
+        intentHash: await acceptIntent(context, intended),
+        asker,
         door: 'api',
         tenantUrl: tenantUrl(request, tenant),
-        call: { tool, args, server, provider, signals },
         mode,
         claim,
         callId: body.call_id,
         joinHeld: body.join_held,
-        idempotencyKey: idempotencyKey(request),
         reportWithinMs: report_within && Math.ceil(report_within * SECOND),
         notAttempted: not_attempted && { errorCode: not_attempted.error_code },
         patience: wait === undefined ? UNTIL_THE_TOOL_ENDS : patienceOf(wait),

@@ -15,6 +15,7 @@ import {
 } from '../../core/wire/keys.ts'
 import { tenantObject } from '../../tenancy/clients.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
+import { checkNotTestKey } from '../intents.ts'
 import { defineRoute, type Route } from './route.ts'
 
 const secretName = z.object({ name: identifier })
@@ -46,7 +47,10 @@ export const keyRoutes: Route[] = [
     roles: ['admin'],
     body: keyRequestSchema,
     response: newKeySchema,
-    handle: (context) => changeTenant(context, (object) => object.createKey(context.caller, context.body)),
+    handle(context) {
+      checkNotTestKey(context.env, context.body)
+      return changeTenant(context, (object) => object.createKey(context.caller, context.body))
+    },
   }),
   defineRoute({
     method: 'GET',
