@@ -8,6 +8,7 @@ import type { Session } from './session.ts'
 import type { Denial } from './step.ts'
 import type { Submission } from './submission.ts'
 import type { Tenant } from './tenant.ts'
+import type { CallChannel } from './upstream.ts'
 
 /** What a release needs that is not stored with its action. */
 type Attempt = Pick<Submission, 'call' | 'claim' | 'channel'>
@@ -22,9 +23,9 @@ export function awaitsClearance({ ports }: Session, tenant: Tenant, action: Acti
   )
 }
 
-export function releaseWindow({ ports }: Session, tenant: Tenant, action: Action): number {
+export function releaseWindow({ ports }: Session, tenant: Tenant, action: Action, channel?: CallChannel): number {
   if (action.mode === 'caller') return action.reportWithinMs ?? DEFAULT_REPORT_WITHIN_MS
-  return ports.upstreams.timeoutMs(tenant, calledName(action)) + UPSTREAM_GRACE_MS
+  return ports.upstreams.timeoutMs(tenant, calledName(action), channel) + UPSTREAM_GRACE_MS
 }
 
 /**
@@ -67,7 +68,7 @@ async function clear(
   const cleared = session.change(present, latest, (step) => {
     const denial = awaited ?? objection(session, present, latest, attempt)
     if (denial) step.refuse(denial)
-    else step.release(releaseWindow(session, present, latest), attempt.claim)
+    else step.release(releaseWindow(session, present, latest, attempt.channel), attempt.claim)
   })
   return cleared.phase.name === 'released' ? { tenant: present, action: cleared } : undefined
 }

@@ -6,18 +6,20 @@ import type { Action } from './action.ts'
 import { type Answer, castVote, notPending, voteFault } from './approval.ts'
 import { claimApproved, type Report, recordReport } from './caller.ts'
 import { CANCELLED } from './denials.ts'
-import { countCollectors } from './idempotency.ts'
+import { collecting, countCollectors } from './idempotency.ts'
 import type { ChainName } from './journal/chain.ts'
 import type { StoredRecord } from './journal/journal.ts'
 import type { Confirmation } from './journal/parcel.ts'
 import {
   checkNotClosed,
+  checkOwner,
   closeSession,
   mayReach,
   type Opening,
   openSession,
   reached,
   recordRequest,
+  sessionSecrets,
   type UserRequest,
 } from './opening.ts'
 import { current, noSuchAction } from './overdue.ts'
@@ -25,9 +27,10 @@ import type { GatePorts } from './ports.ts'
 import { erase, sweep } from './retention.ts'
 import { Session } from './session.ts'
 import { type Shown, settled, show } from './showing.ts'
-import type { Asker, Patience, Submission } from './submission.ts'
+import type { Asker, Patience, SessionRef, Submission } from './submission.ts'
 import { submit } from './submit.ts'
 import type { Tenant } from './tenant.ts'
+import type { CallChannel } from './upstream.ts'
 
 /** Moving the mark costs a write, so it moves only once it saves this much scanning after a restart. */
 const OPEN_MARK_STRIDE = 512
@@ -107,6 +110,30 @@ export class Gate {
     const tenant = await this.#tenant()
     const action = recordReport(this.#session, tenant, this.#find(tenant, asker, position), report)
     return show(this.#session, tenant, action, asker)
+  }
+
+  /** Waits as `get` does, for a caller who is to be handed a joinable action's ending. */
+  async collect(asker: Asker, position: number, patience: Patience, channel: CallChannel): Promise<Shown> {
+    const session = this.#session
+    const tenant = await this.#tenant()
+    const action = this.#find(tenant, asker, position)
+    session.ports.upstreams.attach(action.id, channel)
+    const wait = (): Promise<Action> => settled(session, tenant, position, patience)
+    return session.watching(position, async () =>
+      show(session, tenant, await collecting(session, tenant, action, wait), asker),
+    )
+  }
+
+  /** Hands a running call its caller's answers to what the upstream asked. */
+  async attach(asker: Asker, position: number, channel: CallChannel): Promise<void> {
+    this.#session.ports.upstreams.attach(this.#find(await this.#tenant(), asker, position).id, channel)
+  }
+
+  /** The session's own upstream credentials, for a door that lists tools under them. No caller is shown them. */
+  async secrets(asker: Asker, ref: SessionRef): Promise<Record<string, string>> {
+    const tenant = await this.#tenant()
+    checkOwner(this.#session, asker, ref)
+    return sessionSecrets(this.#session, tenant)
   }
 
   /** A joinable action's ending did not reach a caller that was handed it, so the same call may collect it again. */

@@ -59,7 +59,7 @@ async function lookUp(session: Session, tenant: Tenant, submission: Submission):
   const { call, mode, notAttempted, asker } = submission
   if (mode === 'caller' || notAttempted) return undefined
   const user = upstreamUser(session, tenant, { agent: asker.name, ...submission.session })
-  const lookup = await session.ports.upstreams.find(tenant, call.tool, user)
+  const lookup = await session.ports.upstreams.find(tenant, call.tool, user, submission.channel)
   const fault = lookup.status === 'ready' ? lookup.argsFault(call.args) : null
   if (fault !== null) throw new EgretError('invalid_request', 'invalid_arguments', fault, { param: 'args' })
   return lookup
@@ -124,7 +124,7 @@ function dispose(
   } else if (verdict === 'STEP_UP' && effect === 'enforced') {
     step.hold(call, judgement.advice.approval ?? DEFAULT_APPROVAL, 'policy', tenantUrl)
   } else if (!awaitsClearance(session, tenant, step.action)) {
-    step.release(releaseWindow(session, tenant, step.action), submission.claim)
+    step.release(releaseWindow(session, tenant, step.action, submission.channel), submission.claim)
   }
 }
 
@@ -143,7 +143,8 @@ function narrowedCall(
 }
 
 async function replay(session: Session, tenant: Tenant, submission: Submission, earlier: Action): Promise<Shown> {
-  const { claim, mode } = submission
+  const { claim, mode, channel } = submission
+  if (channel) session.ports.upstreams.attach(earlier.id, channel)
   if (mode === 'caller' && claim !== undefined) await claimApproved(session, tenant, earlier.position, claim)
   return { ...(await answer(session, tenant, submission, earlier, claim)), replayed: true }
 }

@@ -15,7 +15,7 @@ export class Credentials {
   /** Equal for two users whom the upstream cannot tell apart. It holds secrets, so it stays in memory. */
   readonly identity: string
 
-  constructor(target: Target, user: UpstreamUser) {
+  constructor(target: Target, user: Pick<UpstreamUser, 'secrets'>) {
     this.#target = target
     const { mcp, headers = {}, oauth } = target.config
     for (const [name, value] of Object.entries(headers)) {
@@ -51,7 +51,10 @@ export class Credentials {
     return JSON.parse(JSON.stringify(value, (_key, member) => (typeof member === 'string' ? hide(member) : member)))
   }
 
-  #secret({ secret: name, from }: { secret: string; from?: 'tenant' | 'session' }, user: UpstreamUser): string {
+  #secret(
+    { secret: name, from }: { secret: string; from?: 'tenant' | 'session' },
+    user: Pick<UpstreamUser, 'secrets'>,
+  ): string {
     const own = from !== 'tenant' && Object.hasOwn(user.secrets, name) ? user.secrets[name] : undefined
     const value = (own ?? (from === 'session' ? undefined : this.#target.tenant.secret(name)))?.trim()
     if (value === undefined || !/^[\t\x20-\x7e]+$/.test(value)) {

@@ -13,12 +13,14 @@ import { operatorRoutes } from './operator.ts'
 import { defineRootRoute, type Route } from './route.ts'
 import { sessionRoutes } from './sessions.ts'
 import { statusRoutes } from './status.ts'
+import { toolRoutes } from './tools.ts'
 
 let document: JsonObject | undefined
 
 export const routes: readonly Route[] = [
   ...actionRoutes,
   ...sessionRoutes,
+  ...toolRoutes,
   ...approvalRoutes,
   ...activityRoutes,
   ...erasureRoutes,

@@ -14,8 +14,11 @@ export interface MirroredArgument {
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/
 const PLAIN = /^[\x21-\x7e]([\t\x20-\x7e]*[\x21-\x7e])?$/
 
-export function headerValue(text: string): string {
-  return PLAIN.test(text) && !text.startsWith('=?base64?') ? text : `=?base64?${base64.encode(utf8(text))}?=`
+/** A sender may encode text that does not need it, which `encoded` reproduces. */
+export function headerValue(text: string, encoded = false): string {
+  return !encoded && PLAIN.test(text) && !(text.startsWith('=?base64?') && text.endsWith('?='))
+    ? text
+    : `=?base64?${base64.encode(utf8(text))}?=`
 }
 
 /** Null where a mark is invalid, in which case a client must leave the tool out. */

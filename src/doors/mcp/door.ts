@@ -1,0 +1,108 @@
+// The MCP door: `/t/{tenant}/mcp` for all of a tenant's upstreams, and `/mcp/{upstream}` for one.
+import { Hono } from 'hono'
+import * as z from 'zod'
+import { SECOND } from '../../core/duration.ts'
+import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
+import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH } from '../../core/limits.ts'
+import { validate } from '../../core/validate.ts'
+import { sessionId } from '../../core/wire/requests.ts'
+import { targetNamed } from '../../outbound/target.ts'
+import { requireRole } from '../../tenancy/caller.ts'
+import { admit, findTenant } from '../admit.ts'
+import { readJson } from '../body.ts'
+import { asEgretError, type DoorContext, type DoorEnv, errorHeaders, waitUntilOf } from '../context.ts'
+import { dispatch } from './dispatch.ts'
+import type { McpVisit } from './peer.ts'
+import { jsonRpcError } from './results.ts'
+
+const ENDPOINTS = ['/t/:tenant/mcp', '/t/:tenant/mcp/:upstream']
+const METADATA = '/.well-known/oauth-protected-resource'
+const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/
+const DEFAULT_HOLD_WAIT_SECONDS = 3
+
+/** A client may write each non-ASCII character as an escape, which can triple the size of the arguments. */
+const BODY_LIMITS = { maxBodyBytes: 4 * MAX_ARGS_BYTES, maxDepth: MAX_ARGS_DEPTH + 2 }
+
+const ownHeaders = z.object({
+  'Egret-Session': sessionId.optional(),
+  'Egret-Wait': z.coerce.number().min(0).max(20).default(DEFAULT_HOLD_WAIT_SECONDS),
+})
+
+/** A page that has rebound its name to a local gateway has the gateway's origin, but cannot have https. */
+function checkOrigin(c: DoorContext): void {
+  const given = c.req.header('origin')
+  if (given === undefined) return
+  const origin = URL.parse(given)
+  const own = new URL(c.req.url)
+  const isAllowed = LOOPBACK.test(own.hostname)
+    ? LOOPBACK.test(origin?.hostname ?? '')
+    : given === `https://${own.host}`
+  if (!isAllowed)
+    throw new EgretError('permission', 'cross_origin', 'A page of another origin cannot use this endpoint.')
+}
+
+async function visitOf(c: DoorContext): Promise<McpVisit> {
+  checkOrigin(c)
+  const { tenant, caller } = await admit(c)
+  requireRole(caller, ['agent', 'platform'])
+  const upstream = c.req.param('upstream')
+  const only = upstream === undefined ? undefined : targetNamed(c.env, tenant, upstream)
+  if (upstream !== undefined && !only)
+    throw new EgretError('not_found', 'upstream_not_found', 'There is no such upstream.')
+  const given = { 'Egret-Session': c.req.header('egret-session'), 'Egret-Wait': c.req.header('egret-wait') }
+  const { 'Egret-Session': session, 'Egret-Wait': wait } = validate(ownHeaders, given)
+  return {
+    env: c.env,
+    tenant,
+    caller,
+    request: c.req.raw,
+    waitUntil: waitUntilOf(c),
+    only,
+    session,
+    holdWaitMs: wait * SECOND,
+  }
+}
+
+async function serve(c: DoorContext): Promise<Response> {
+  const visit = await visitOf(c)
+  if (c.req.method !== 'POST') {
+    throw new EgretError(
+      'method_not_allowed',
+      'method_not_allowed',
+      'This endpoint takes only POST. It keeps no stream.',
+    )
+  }
+  return dispatch(visit, await readJson(c.req.raw, BODY_LIMITS), (thrown) => asEgretError(c, thrown))
+}
+
+/** RFC 9728. It says the same of an upstream that does not exist, since anyone may ask. */
+async function resourceMetadata(c: DoorContext): Promise<Response> {
+  const { identity } = (await findTenant(c)).config
+  const { origin, pathname } = new URL(c.req.url)
+  const scopes = identity?.agents?.require.scope ?? identity?.agents?.require.scp
+  return Response.json({
+    resource: origin + pathname.slice(METADATA.length),
+    authorization_servers: identity?.agents && [identity.issuer],
+    scopes_supported: scopes ? [scopes].flat() : undefined,
+    bearer_methods_supported: ['header'],
+  })
+}
+
+function refuse(thrown: unknown, c: DoorContext): Response {
+  const error = asEgretError(c, thrown)
+  const headers = errorHeaders(error)
+  if (error.type === 'method_not_allowed') headers.allow = 'POST'
+  if (error.type === 'authentication') {
+    const { origin, pathname } = new URL(c.req.url)
+    const cause = error.code === 'missing_key' ? '' : 'error="invalid_token", '
+    headers['www-authenticate'] = `Bearer ${cause}resource_metadata="${origin}${METADATA}${pathname}"`
+  }
+  const body = { jsonrpc: '2.0', id: null, ...jsonRpcError(error, c.get('requestId')) }
+  return Response.json(body, { status: ERROR_STATUS[error.type], headers })
+}
+
+export const mcpDoor: Hono<DoorEnv> = new Hono<DoorEnv>().onError(refuse)
+for (const path of ENDPOINTS) {
+  mcpDoor.on(['POST', 'GET', 'DELETE'], path, serve)
+  mcpDoor.get(METADATA + path, resourceMetadata)
+}

@@ -1,0 +1,164 @@
+// One request that goes through the gate, from its arrival to its last message.
+import { type JSONRPCRequest, ProtocolError, ProtocolErrorCode, type RequestId } from '@modelcontextprotocol/server'
+import { SECOND } from '../../core/duration.ts'
+import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
+import type { JsonObject } from '../../core/json/value.ts'
+import type { ActionView } from '../../core/wire/action.ts'
+import type { Patience } from '../../gate/submission.ts'
+import type { CallChannel } from '../../gate/upstream.ts'
+import { BoundedMap } from '../../tenancy/bounded-map.ts'
+import { errorHeaders } from '../context.ts'
+import { checkArgsSize, reachAction, reachSession, tenantUrl } from '../reach.ts'
+import type { McpVisit, Peer } from './peer.ts'
+import { openChannel, readInputResponses } from './relay.ts'
+import { Reply } from './reply.ts'
+import { type RequestState, readState, writeState } from './request-state.ts'
+import { inEra, jsonRpcError, outcomeOf, toolError } from './results.ts'
+import { type RoutedCall, route } from './routing.ts'
+
+/** Less than the 30 s that a Worker outlives its client, so that an answer which finds no one is always noticed. */
+const LEG_MS = 20 * SECOND
+/** How many legs a client is kept waiting for a person. Clients give up after ten rounds. */
+const APPROVAL_LEGS = 6
+const APPROVAL_KEY = 'approval'
+const IDEMPOTENCY_META_KEY = 'egret/idempotency-key'
+
+/** The requests under way in this isolate that a 2025 client could cancel. */
+const cancellable = new BoundedMap<{ cancelled: boolean }>(10_000)
+
+/** The call runs on, but its answer no longer counts as delivered, so the same call can still collect it. */
+export function noteCancellation({ key }: Peer, id: unknown): void {
+  const request = key && cancellable.get(`${key} ${id}`)
+  if (request) request.cancelled = true
+}
+
+export class Exchange {
+  readonly #visit: McpVisit
+  readonly #peer: Peer
+  readonly #id: RequestId
+  readonly #method: string
+  readonly #params: JsonObject
+  readonly #meta: JsonObject
+  readonly #reply: Reply
+  readonly #interest = { cancelled: false }
+
+  constructor(visit: McpVisit, peer: Peer, { id, method, params = {} }: JSONRPCRequest, mayStream: boolean) {
+    this.#visit = visit
+    this.#peer = peer
+    this.#id = id
+    this.#method = method
+    this.#params = params
+    this.#meta = params._meta ?? {}
+    this.#reply = new Reply(id, visit.request, mayStream)
+  }
+
+  /** `asError` turns what was thrown into something that the caller may be told. */
+  respond(asError: (thrown: unknown) => EgretError): Promise<Response> {
+    const key = this.#peer.key && `${this.#peer.key} ${this.#id}`
+    if (key) cancellable.set(key, this.#interest)
+    const work = this.#run().catch((thrown: unknown) =>
+      this.#fail(thrown instanceof ProtocolError ? thrown : asError(thrown)),
+    )
+    this.#visit.waitUntil(work.finally(() => key && cancellable.delete(key)))
+    return this.#reply.response
+  }
+
+  async #run(): Promise<void> {
+    const visit = this.#visit
+    const peer = this.#peer
+    const reply = this.#reply
+    const call = await route(visit, peer, this.#method, this.#params)
+    checkArgsSize(call.args)
+    const { requestState, inputResponses } = peer.isModern ? this.#params : ({} as JsonObject)
+    const state = requestState === undefined ? undefined : readState(visit, call, requestState)
+    const answers = readInputResponses(inputResponses)
+    const channel = openChannel(visit, peer, this.#meta, reply, ({ action, round, requests }) =>
+      this.#askClient(call, { action, awaits: 'input', round }, requests),
+    )
+    if (!call.target.config.mcp) channel.notify = undefined
+
+    const approval = answers?.[APPROVAL_KEY]
+    const refusedLink = approval && 'result' in approval && approval.result.action !== 'accept'
+    const showsLink = peer.isModern && peer.inputs.includes('url') && !refusedLink
+    const pendingMs = showsLink ? (state ? LEG_MS : 0) : visit.holdWaitMs
+    const patience = { runningMs: LEG_MS, pendingMs: Math.min(pendingMs, LEG_MS) }
+    const answering = state?.awaits === 'approval' ? channel : { ...channel, answers, round: state?.round }
+
+    let action = await (state
+      ? this.#follow(state.action, answering, patience)
+      : this.#submit(call, answering, patience))
+    while (action.status === 'running' && !reply.hasEnded && !this.#isUnwanted) {
+      reply.keepAlive()
+      action = await this.#follow(action.id, channel, patience)
+    }
+    if (reply.hasEnded) return
+    const waited = state?.awaits === 'approval' ? state.round + 1 : 0
+    if (action.status === 'pending_approval' && showsLink && waited < APPROVAL_LEGS) {
+      this.#askClient(
+        call,
+        { action: action.id, awaits: 'approval', round: waited },
+        waited ? undefined : linkTo(action),
+      )
+      return
+    }
+    if (this.#isUnwanted && action.ended_at !== undefined) {
+      const { gate, asker, position } = reachAction(visit, action.id)
+      await gate.undelivered(asker, position)
+    }
+    const outcome = outcomeOf(peer, this.#method, call, action)
+    const lacksCapability =
+      'error' in outcome && outcome.error.code === ProtocolErrorCode.MissingRequiredClientCapability
+    reply.end(outcome, lacksCapability && peer.isModern ? { status: 400 } : undefined)
+  }
+
+  get #isUnwanted(): boolean {
+    return this.#reply.isAbandoned || this.#interest.cancelled
+  }
+
+  async #submit({ tool, args }: RoutedCall, channel: CallChannel, patience: Patience): Promise<ActionView> {
+    const visit = this.#visit
+    const idempotencyKey = this.#meta[IDEMPOTENCY_META_KEY]
+    if (idempotencyKey !== undefined && !(typeof idempotencyKey === 'string' && /^.{1,512}$/.test(idempotencyKey))) {
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${IDEMPOTENCY_META_KEY} must be 1 to 512 characters.`)
+    }
+    const { gate, asker, session } = reachSession(visit, { id: visit.session })
+    const { action } = await gate.submit({
+      asker,
+      session,
+      door: 'mcp',
+      tenantUrl: tenantUrl(visit.request, visit.tenant),
+      call: { tool, args },
+      mode: 'gateway',
+      ...(idempotencyKey === undefined ? { join: true } : { idempotencyKey }),
+      patience,
+      channel,
+    })
+    return action
+  }
+
+  async #follow(id: string, channel: CallChannel, patience: Patience): Promise<ActionView> {
+    const { gate, asker, position } = reachAction(this.#visit, id)
+    return (await gate.collect(asker, position, patience, channel)).action
+  }
+
+  #askClient(call: RoutedCall, state: RequestState, inputRequests?: JsonObject): void {
+    const result = { resultType: 'input_required', inputRequests, requestState: writeState(this.#visit, call, state) }
+    this.#reply.end(inEra(this.#peer, this.#method, result))
+  }
+
+  #fail(error: EgretError | ProtocolError): void {
+    if (!(error instanceof EgretError)) {
+      this.#reply.end({ error: { code: error.code, message: error.message, data: error.data } })
+    } else if (error.code === 'invalid_arguments') {
+      // As a result, so that the model sees it and can mend its call.
+      this.#reply.end(inEra(this.#peer, this.#method, toolError(`The arguments do not fit the tool. ${error.message}`)))
+    } else {
+      this.#reply.end(jsonRpcError(error), { status: ERROR_STATUS[error.type], headers: errorHeaders(error) })
+    }
+  }
+}
+
+function linkTo({ tool, reason, approval }: ActionView): JsonObject {
+  const params = { mode: 'url', url: approval?.url, message: `A call to ${tool} needs approval. ${reason}` }
+  return { [APPROVAL_KEY]: { method: 'elicitation/create', params } }
+}

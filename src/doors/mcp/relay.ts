@@ -1,0 +1,72 @@
+// Carries an upstream's progress, log and questions to the client, and the client's answers back.
+import { type JSONRPCResponse, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import type { CallChannel, CallEvent, RelayedMessage } from '../../gate/upstream.ts'
+import { inputKindOf } from '../../outbound/mcp/line.ts'
+import { reachAction } from '../reach.ts'
+import { LOG_LEVELS, type McpVisit, type Peer, traceOf } from './peer.ts'
+import type { Reply } from './reply.ts'
+
+export type Questions = Extract<CallEvent, { requests: unknown }>
+
+/** In the 2025 revisions an answer comes in a request of its own, to any isolate. Its id says where it belongs. */
+const QUESTION_ID = /^(act_\w{26})\.(\d+)\.(.*)$/s
+
+function passes({ isModern, logLevel }: Peer, { method, params }: RelayedMessage): boolean {
+  if (method !== 'notifications/message') return !isModern
+  if (logLevel === undefined) return !isModern
+  return LOG_LEVELS.indexOf(String(params?.level)) >= LOG_LEVELS.indexOf(logLevel)
+}
+
+/** `onQuestions` ends the request with them, as revision 2026-07-28 has it. */
+export function openChannel(
+  visit: McpVisit,
+  peer: Peer,
+  meta: JsonObject,
+  reply: Reply,
+  onQuestions: (questions: Questions) => void,
+): CallChannel {
+  const { progressToken } = meta
+  const inputs = peer.isModern || reply.canStream ? peer.inputs : []
+  const progress = progressToken !== undefined && reply.canStream
+  const channel = { trace: traceOf(visit.request, meta), inputs, progress, logLevel: peer.logLevel }
+  if (inputs.length === 0 && !progress && peer.logLevel === undefined) return channel
+
+  const asked = new Set<string>()
+  const notify = (event: CallEvent): void => {
+    if ('notification' in event) {
+      const { method, params } = event.notification
+      if (method !== 'notifications/progress') {
+        if (passes(peer, event.notification)) reply.send({ method, params })
+      } else if (progress) reply.send({ method, params: { ...params, progressToken } })
+      return
+    }
+    // A request that has joined another's call may be unable to answer what that one could.
+    const questions = Object.entries(event.requests).filter(([, one]) =>
+      inputs.some((kind) => kind === inputKindOf(one)),
+    )
+    if (peer.isModern && questions.length > 0) onQuestions({ ...event, requests: Object.fromEntries(questions) })
+    for (const [key, question] of peer.isModern ? [] : questions) {
+      const id = `${event.action}.${event.round}.${key}`
+      if (!asked.has(id)) reply.send({ id, ...question })
+      asked.add(id)
+    }
+  }
+  return { ...channel, notify }
+}
+
+export function readInputResponses(given: unknown): CallChannel['answers'] {
+  if (given === undefined) return undefined
+  if (!isJsonObject(given) || !Object.values(given).every(isJsonObject)) {
+    throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'inputResponses must be an object of results.')
+  }
+  return Object.fromEntries(Object.entries(given).map(([key, result]) => [key, { result: result as JsonObject }]))
+}
+
+export async function deliverAnswer(visit: McpVisit, response: JSONRPCResponse): Promise<void> {
+  const [, action, round, key = ''] = QUESTION_ID.exec(String(response.id)) ?? []
+  if (action === undefined) return
+  const { gate, asker, position } = reachAction(visit, action)
+  const answer = 'result' in response ? { result: response.result } : { error: response.error }
+  await gate.attach(asker, position, { answers: { [key]: answer }, round: Number(round) })
+}

@@ -1,0 +1,106 @@
+// What a caller is shown of a tenant's upstreams, on any door.
+import type { Digest } from '../core/crypto/hash.ts'
+import { EgretError } from '../core/errors.ts'
+import type { JsonObject } from '../core/json/value.ts'
+import { alwaysDenies } from '../core/policy/advice.ts'
+import { windowFor } from '../gate/decision.ts'
+import type { InputKind } from '../gate/upstream.ts'
+import { Credentials } from '../outbound/credentials.ts'
+import { shownInputSchema } from '../outbound/http-request.ts'
+import type { ListKind } from '../outbound/mcp/listing.ts'
+import { type Listing, Lists } from '../outbound/mcp/lists.ts'
+import { isHeld } from '../outbound/mcp/pins.ts'
+import type { Target } from '../outbound/target.ts'
+import type { WaitUntil } from '../tenancy/shared-loads.ts'
+import { reachSession, type Visit } from './reach.ts'
+
+export interface ShownTool {
+  /** Its name at the gate: the upstream's, a dot, and its own. */
+  name: string
+  /** In the version of the tenant that has this tool's pin. */
+  target: Target
+  /** As MCP writes a tool. */
+  definition: JsonObject
+  hash?: Digest
+}
+
+export interface Gathered<Item> {
+  items: Item[]
+  unavailable: { upstream: string; code: string; message: string }[]
+}
+
+/** `fresh` asks the server. A function takes the last list, if it passes that test. */
+export type Freshness = 'fresh' | ((listing: Listing) => boolean)
+
+/** Asks every upstream at once. One that fails costs only its own items. */
+export async function gather<Item>(
+  targets: readonly Target[],
+  read: (target: Target) => Promise<Item[]>,
+): Promise<Gathered<Item>> {
+  const unavailable: Gathered<Item>['unavailable'] = []
+  const lists = targets.map((target) =>
+    read(target).catch((error: unknown) => {
+      if (!(error instanceof EgretError)) throw error
+      unavailable.push({ upstream: target.name, code: error.code, message: error.message })
+      return []
+    }),
+  )
+  return { items: (await Promise.all(lists)).flat(), unavailable }
+}
+
+/** One request's view of the upstreams' lists, under its session's credentials. */
+export class UpstreamLists {
+  readonly #visit: Visit
+  readonly #session: string | undefined
+  readonly #inputs: readonly InputKind[]
+  readonly #lists: Lists
+  #secrets: Promise<Record<string, string>> | undefined
+
+  constructor(visit: Visit & { waitUntil: WaitUntil }, session?: string, inputs: readonly InputKind[] = []) {
+    this.#visit = visit
+    this.#session = session ?? visit.caller.session?.id
+    this.#inputs = inputs
+    this.#lists = new Lists(visit.waitUntil)
+  }
+
+  async listing(target: Target, kind: ListKind, freshness: Freshness): Promise<Listing> {
+    const credentials = new Credentials(target, { secrets: await this.#sessionSecrets(target) })
+    const lister = { target, credentials, inputs: this.#inputs }
+    return freshness === 'fresh' ? this.#lists.fresh(lister, kind) : this.#lists.recent(lister, kind, freshness)
+  }
+
+  /** The tools that `agent` could call: none that is held, and none that the policy always denies. */
+  async tools(target: Target, agent: string, freshness: Freshness): Promise<ShownTool[]> {
+    const all = target.config.mcp ? await this.#mcpTools(target, freshness) : httpTools(target)
+    // While a window is open the policy refuses nothing, so it hides nothing.
+    if (windowFor(target.tenant, agent, Date.now())) return all
+    return all.filter(({ name, target: { tenant } }) => !alwaysDenies(tenant.policy, tenant.catalogue, name, agent))
+  }
+
+  async #mcpTools(asked: Target, freshness: Freshness): Promise<ShownTool[]> {
+    const listing = await this.listing(asked, 'tools', freshness)
+    const target = await this.#lists.caughtUp(asked, listing)
+    return [...listing.entries]
+      .filter(([name, listed]) => !isHeld(target, name, listed))
+      .map(([name, { definition, hash }]) => {
+        const inputSchema = { type: 'object', ...(definition.inputSchema as JsonObject | undefined) }
+        return { name: `${target.name}.${name}`, target, definition: { ...definition, inputSchema }, hash }
+      })
+  }
+
+  async #sessionSecrets({ config: { headers = {} } }: Target): Promise<Record<string, string>> {
+    const mayUseThem = Object.values(headers).some((value) => typeof value !== 'string' && value.from !== 'tenant')
+    if (this.#session === undefined || !mayUseThem) return {}
+    const { gate, asker, session } = reachSession(this.#visit, { id: this.#session })
+    this.#secrets ??= gate.secrets(asker, session)
+    return this.#secrets
+  }
+}
+
+function httpTools(target: Target): ShownTool[] {
+  return Object.entries(target.config.tools ?? {}).map(([name, tool]) => ({
+    name: `${target.name}.${name}`,
+    target,
+    definition: { name, description: tool.description, inputSchema: shownInputSchema(tool) },
+  }))
+}
