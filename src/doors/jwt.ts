@@ -95,12 +95,18 @@ function unmapped(cause: string): EgretError {
   return new EgretError('permission', 'token_not_mapped', `This JWT is valid, but ${cause}.`)
 }
 
-function agentOf(payload: JWTPayload, agents: Agents): Pick<Caller, 'role' | 'name' | 'principal'> {
+function agentOf(
+  payload: JWTPayload,
+  agents: Agents,
+  personClaim = 'sub',
+): Pick<Caller, 'role' | 'name' | 'principal'> {
   const nameClaim = agents.name_claim ?? (payload.client_id === undefined ? 'azp' : 'client_id')
   const name = agents.name ?? nameIn(payload, nameClaim)
   if (name === undefined || !AGENT_NAME.test(name)) throw unmapped(`its "${nameClaim}" claim is not an agent's name`)
-  const ref = nameIn(payload, agents.principal_claim)
-  if (ref === undefined) throw unmapped(`its "${agents.principal_claim}" claim names no principal`)
+  // A principal must be named as approvers are, or they could approve their own calls.
+  const principalClaim = agents.principal_claim ?? (nameIn(payload, personClaim) ? personClaim : 'sub')
+  const ref = nameIn(payload, principalClaim)
+  if (ref === undefined) throw unmapped(`its "${principalClaim}" claim names no principal`)
   const labels = Object.entries(agents.labels).flatMap(([label, from]) => {
     const value = claim(payload, from)
     return ['string', 'number', 'boolean'].includes(typeof value) ? [[label, String(value).toWellFormed()]] : []
@@ -119,7 +125,7 @@ export async function callerOfJwt(env: Env, identity: Identity, token: string): 
   })
   const proof = { via: 'jwt', expiresAt: Math.min(Number(payload.exp) * SECOND, LATEST_TIME) } as const
   // A token that an agent holds for a person often carries that person's groups. It must never approve.
-  if (agents && meets(payload, agents.require)) return { ...agentOf(payload, agents), ...proof }
+  if (agents && meets(payload, agents.require)) return { ...agentOf(payload, agents, approvers?.name_claim), ...proof }
   if (!approvers || !meets(payload, approvers.require)) throw unmapped('it lacks the claims that `identity` requires')
   const name = nameIn(payload, approvers.name_claim)
   if (name === undefined) throw unmapped(`its "${approvers.name_claim}" claim names no person`)

@@ -40,7 +40,9 @@ it('knows an approver by the claims that the tenant requires', async () => {
 
 it('takes a token that fits both as an agent acting for that person', async () => {
   const token = sign({ scope: 'openid tools', client_id: 'desktop' })
-  expect(await ok(whoami(token))).toMatchObject({ role: 'agent', name: 'desktop', principal: 'u1' })
+  expect(await ok(whoami(token))).toMatchObject({ role: 'agent', name: 'desktop', principal: 'ann@acme.example' })
+  const nameless = sign({ scope: 'tools', azp: 'batch', email: undefined })
+  expect(await ok(whoami(nameless))).toMatchObject({ name: 'batch', principal: 'u1' })
 })
 
 it.each([

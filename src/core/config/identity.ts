@@ -19,7 +19,7 @@ const agents = z
     require: requiredClaims.default({}),
     name: agentName.optional().describe('The one agent that every such token stands for.'),
     name_claim: claimName.optional().describe('The claim that names the agent: `client_id`, else `azp`, unless given.'),
-    principal_claim: claimName.default('sub'),
+    principal_claim: claimName.optional().describe('Unless given, the claim that names approvers, else `sub`.'),
     labels: z.record(claimName, claimName).default({}).describe("The principal's labels, each from a claim."),
   })
   .refine(({ name, name_claim }) => !(name && name_claim), {

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { createSigner } from '../../../src/core/crypto/ed25519.ts'
+import { verifyBundle } from '../../../src/core/verify/index.ts'
 import { type Answer, type Client, client, type Gateway, ok, startGateway } from '../../support/gateway.ts'
 
 let gateway: Gateway
@@ -97,6 +98,22 @@ it('retires and revokes signing keys, and removes none', async () => {
     [true, false],
   ])
   expect((await ok(admin.get('/v1/catalogue'))).kid).toBe(keys[0].kid)
+})
+
+it('leaves old evidence and receipts sound after a signing key is rotated', async () => {
+  const { admin, agent, anonymous } = await gateway.tenant()
+  const call = () => ok(agent.post('/v1/actions', { tool: 'crm.get_customer', args: {}, mode: 'caller' }))
+  const before = await call()
+  await ok(admin.post('/v1/signing-keys'))
+  const after = await call()
+  expect(after.receipt.kid).not.toBe(before.receipt.kid)
+  const bundle = (): Promise<string> => ok(admin.get('/v1/evidence'))
+  await expect
+    .poll(bundle, { timeout: 20_000 })
+    .toSatisfy((text: string) => [before.id, after.id, 'signing_key.rotated'].every((part) => text.includes(part)))
+  const keys = await ok(anonymous.get('/.well-known/jwks.json'))
+  const report = await verifyBundle(await bundle(), { keys, receipts: [before.receipt, after.receipt] })
+  expect(report).toMatchObject({ result: 'sound', faults: [], undecided: [] })
 })
 
 describe('rate limits', () => {
