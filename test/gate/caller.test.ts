@@ -90,7 +90,7 @@ describe('reports', () => {
     const shop = await openShop()
     const breach = await ok(report(shop.agent, await act(shop.agent, 'wipe', { mode }), { outcome: 'EXECUTED' }))
     expect(breach.status).toBe('denied')
-    expect((await verifiedLog(shop, [breach])).report.findings).toMatchObject([{ action: breach.id }])
+    expect((await verifiedLog(shop, [breach])).report.findings).toMatchObject([{ code: 'executed_against_verdict', actions: [{ action: breach.id }] }])
   })
 
   test('a call that the gateway ran takes no report', async () => {

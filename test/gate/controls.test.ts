@@ -84,7 +84,7 @@ test.each(['shadow', 'break-glass'])('%s lifts the policy, but no stop, budget o
     rules: [{ id: 'fixed', when: 'has(args.everything)', verdict: 'deny', locked: true }],
     budgets: [{ id: 'no-lists', match: { tool: 'shop.list_orders' }, calls: 0 }],
   })
-  await ok(shop.admin.post(`/v1/${kind}`, { reason: 'A rehearsal', expires: '1h' }))
+  await ok(shop.admin.post(`/v1/${kind}`, { reason: 'A rehearsal', duration: '1h' }))
   await ok(shop.admin.put('/v1/stops/tools/shop.get_order'))
   const calls = [['wipe'], ['refund'], ['wipe', { everything: true }], ['list_orders'], ['get_order']] as const
   const actions = await Promise.all(calls.map(([tool, args = {}]) => act(shop.agent, tool, { args })))

@@ -1,0 +1,49 @@
+import { createPrivateKey, sign } from 'node:crypto'
+import { parseTenantFile } from '../../src/core/config/tenant-file.ts'
+import { createSigner, publicJwk } from '../../src/core/crypto/ed25519.ts'
+import { createMac } from '../../src/core/crypto/mac.ts'
+import { buildCatalogue, indexCatalogue } from '../../src/core/policy/catalogue.ts'
+import { compilePolicy } from '../../src/core/policy/compile.ts'
+import { expandPolicy } from '../../src/core/policy/expand.ts'
+import { compileEdge } from '../../src/core/reduce/edge.ts'
+import type { Tenant } from '../../src/gate/tenant.ts'
+
+export const BUDGET = 3
+
+const config = parseTenantFile({
+  policy: {
+    extends: 'none',
+    rules: [
+      { id: 'all', verdict: 'allow' },
+      { id: 'pay', match: { tool: 'app.pay' }, verdict: 'step_up', approval: { quorum: 2, expires: '20s' } },
+      { id: 'drop', match: { tool: 'app.drop' }, verdict: 'deny' },
+      { id: 'clamp', match: { tool: 'app.list' }, when: 'args.limit > 10', verdict: 'modify', set: { limit: 10 } },
+      { id: 'read-first', match: { tool: 'app.send', not_after: { tool: 'app.get' } }, verdict: 'defer' },
+    ],
+  },
+  budgets: [{ id: 'metered', match: { tool: ['app.pay', 'app.charge'] }, calls: BUDGET }],
+  webhooks: [{ url: 'https://hooks.example/', events: ['action.ended'], secret: 'hook' }],
+  retention: { details: '2d' },
+})
+
+const seed = Buffer.alloc(32, 7)
+const { kid, publicKey } = await createSigner('sim', seed)
+const privateKey = createPrivateKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x: publicKey, d: seed.toString('base64url') } })
+const policy = expandPolicy(config.policy)
+
+export const TENANT: Tenant = {
+  id: 'ten_00000000000000000000000000',
+  config,
+  policy: compilePolicy(policy),
+  catalogue: indexCatalogue(buildCatalogue([])),
+  edge: compileEdge(config, policy, 'pseudonyms'),
+  stops: [],
+  windows: [],
+  // WebCrypto would finish on another thread at a time of its own, and a seed would no longer replay.
+  signer: { kid, publicKey, sign: async (message) => sign(null, message, privateKey) },
+  pseudonymSecret: 'pseudonyms',
+  mac: createMac('locators'),
+  vaultKey: seed,
+}
+
+export const KEYS = { tenant: TENANT.id, keys: [{ ...publicJwk(kid, publicKey), created_at: '2020-01-01T00:00:00.000Z' }] }
