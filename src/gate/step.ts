@@ -109,8 +109,7 @@ export class Step {
 
   /** Ends an action that never ran. */
   refuse({ status, refusal, reason }: Denial, account: Account = {}): void {
-    const outcome =
-      status === 'failed' ? 'FAILED' : ['person', 'expiry', 'caller'].includes(refusal.by) ? 'SKIPPED' : 'BLOCKED'
+    const outcome = ['person', 'expiry', 'caller'].includes(refusal.by) ? 'SKIPPED' : 'BLOCKED'
     this.end({ status, outcome, refusal, reason }, { source: 'gateway' }, account)
     if (refusal.by === 'budget') this.events.push('budget.exceeded')
   }

@@ -1,4 +1,5 @@
 // The single writer of one tenant. Its public methods are what `tenantObject(env, id)` can call.
+import { webhooksSchema } from '../core/config/webhooks.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
@@ -8,6 +9,7 @@ import type { Head } from '../gate/journal/chain.ts'
 import type { StoredRecord } from '../gate/journal/journal.ts'
 import type { Confirmation } from '../gate/journal/parcel.ts'
 import type { Notices } from '../gate/journal/store.ts'
+import { webhookNotices } from '../gate/notices.ts'
 import type { Stop } from '../gate/tenant.ts'
 import type { Env } from '../platform/env.ts'
 import { type Author, SYSTEM } from './caller.ts'
@@ -116,7 +118,11 @@ export class TenantService {
     const { openBreakers } = this.#store.state
     if (openBreakers.includes(target) === open) return
     const others = openBreakers.filter((other) => other !== target)
-    this.#store.commit(SYSTEM, { state: { openBreakers: open ? [...others, target] : others } })
+    const event = { event: open ? 'breaker.opened' : 'breaker.closed', data: { target } }
+    const webhooks = open ? webhooksSchema.parse(JSON.parse(this.config().text).webhooks ?? []) : []
+    const notices = webhookNotices(webhooks, ['breaker.opened'], Date.now(), event.data)
+    const state = { openBreakers: open ? [...others, target] : others }
+    this.#store.commit(SYSTEM, { state, events: [event], notices })
   }
 
   keys(): KeyView[] {

@@ -21,7 +21,9 @@ test('with the consumer failing calls are answered, the lag and dead letters sho
   tap.isDown = false
   const { records } = await verifiedLog(shop, actions)
   expect(records.filter(({ type }) => type === 'outcome')).toHaveLength(30)
-  await expect.poll(logDelivery, { timeout: 30_000 }).toMatchObject({ destination: 'log', lag_seconds: 0, chains_behind: 0 })
+  await expect
+    .poll(logDelivery, { timeout: 30_000 })
+    .toMatchObject({ destination: 'log', lag_seconds: 0, chains_behind: 0 })
 })
 
 test('a marker in arguments, results and the request is nowhere in KV, R2, the queue, the bundle or the log lines', async () => {
@@ -36,20 +38,26 @@ test('a marker in arguments, results and the request is nowhere in KV, R2, the q
   const actions = await Promise.all(['wipe', 'refund', 'list_orders'].map((tool) => act(shop.agent, tool, call)))
   await ok(shop.approver.post(`/v1/actions/${actions[1].id}/answer`, { decision: 'approve', shown_text: marker }))
   const { id } = await act(shop.agent, 'get_order', { ...call, mode: 'caller' })
-  actions.push(await ok(shop.agent.post(`/v1/actions/${id}/result`, { outcome: 'FAILED', result: marker, error_message: marker })))
+  actions.push(
+    await ok(shop.agent.post(`/v1/actions/${id}/result`, { outcome: 'FAILED', result: marker, error_message: marker })),
+  )
   await shop.agent.post('/v1/actions', `{"tool":"shop.get_order","args":${marker}}`)
   // Enough to fill a tile, which is when records reach R2.
   actions.push(...(await times(90, () => act(shop.agent, 'get_order', call))))
   expect(JSON.stringify(actions.at(-1).result)).toContain(marker)
   await verifiedLog(shop, actions)
-  await expect.poll(async () => (await ok(shop.admin.get('/v1/status'))).log.archived, { timeout: 20_000 }).toBeGreaterThan(0)
+  await expect
+    .poll(async () => (await ok(shop.admin.get('/v1/status'))).log.archived, { timeout: 20_000 })
+    .toBeGreaterThan(0)
   await expect.poll(() => hooks.received.length, { timeout: 20_000 }).toBeGreaterThan(90)
 
   const kv: any = await shop.gateway.miniflare.getKVNamespace('SNAPSHOTS')
   const r2: any = await shop.gateway.miniflare.getR2Bucket('LOG')
   const places = {
     kv: await Promise.all((await kv.list()).keys.map(async ({ name }: any) => name + (await kv.get(name)))),
-    r2: await Promise.all((await r2.list()).objects.map(async ({ key }: any) => key + (await (await r2.get(key)).text()))),
+    r2: await Promise.all(
+      (await r2.list()).objects.map(async ({ key }: any) => key + (await (await r2.get(key)).text())),
+    ),
     queue: tap.parcels,
     webhooks: hooks.received,
     logLines: shop.gateway.logs,

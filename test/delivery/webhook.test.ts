@@ -10,10 +10,14 @@ const openShop = useShops()
 const secret = `whsec_${randomBytes(24).toString('base64')}`
 const PATIENCE = { timeout: 30_000 }
 
-const eventsOf = (received: Received[]): any[] => received.map(({ body, headers }) => new Webhook(secret).verify(body, headers as any))
+const eventsOf = (received: Received[]): any[] =>
+  received.map(({ body, headers }) => new Webhook(secret).verify(body, headers as any))
 
 async function shopWithHooks(webhooks: object[], extras: object = {}, answer?: () => unknown) {
-  const shop = await openShop({ ...extras, webhooks: webhooks.map((webhook) => ({ ...webhook, secret: 'hook' })) }, answer)
+  const shop = await openShop(
+    { ...extras, webhooks: webhooks.map((webhook) => ({ ...webhook, secret: 'hook' })) },
+    answer,
+  )
   await ok(shop.admin.put('/v1/secrets/hook', { value: secret }))
   return shop
 }
@@ -34,7 +38,9 @@ test('each event verifies with the standard library, and reaches only those who 
     'action.ended denied',
     'budget.exceeded denied',
   ])
-  expect(eventsOf(approvals.received)).toMatchObject([{ data: { id: held.id, tenant: shop.slug, approval: { url: held.approval.url } } }])
+  expect(eventsOf(approvals.received)).toMatchObject([
+    { data: { id: held.id, tenant: shop.slug, approval: { url: held.approval.url } } },
+  ])
 })
 
 test('an endpoint that is down holds up nothing else, and gets each event once it is back', async () => {

@@ -15,7 +15,11 @@ describe('a held call', () => {
   test('is listed at once with its real arguments, runs on approval, and wakes a long poll', async () => {
     const shop = await openShop()
     const held = await act(shop.agent, 'refund', { args: { to: 'omar@quay.test', amount: 5 } })
-    expect(held).toMatchObject({ status: 'pending_approval', verdict: 'STEP_UP', approval: { status: 'pending', quorum: 1 } })
+    expect(held).toMatchObject({
+      status: 'pending_approval',
+      verdict: 'STEP_UP',
+      approval: { status: 'pending', quorum: 1 },
+    })
     expect(held.approval.url).toBe(`${shop.url}/console/approvals/${held.id}`)
     expect(Date.parse(held.approval.expires_at) - Date.parse(held.created_at)).toBe(30 * 60_000)
 
@@ -25,7 +29,9 @@ describe('a held call', () => {
     expect(await read(shop.auditor, held)).not.toHaveProperty('args')
 
     const polled = read(shop.agent, held, 25)
-    const answered = await ok(vote(shop.approver, held, 'approve', { shown_text: 'Refund 5?', args_hash: data[0].args_hash }))
+    const answered = await ok(
+      vote(shop.approver, held, 'approve', { shown_text: 'Refund 5?', args_hash: data[0].args_hash }),
+    )
     expect(answered.status).toBe('executed')
     expect(answered).not.toHaveProperty('result')
     const done = await polled
@@ -127,7 +133,9 @@ describe('between the hold and the last yes', () => {
 
   test('a changed definition voids the approval', async () => {
     const refusal = await refusalAfter(({ reconfigure, upstream }) =>
-      reconfigure({ upstreams: { shop: { http: upstream.url, tools: { refund: { method: 'POST', path: '/other' } } } } }),
+      reconfigure({
+        upstreams: { shop: { http: upstream.url, tools: { refund: { method: 'POST', path: '/other' } } } },
+      }),
     )
     expect(refusal.code).toBe('definition_changed')
   })

@@ -11,7 +11,8 @@ const report = (by: Client, { id }: any, body: object) => by.post(`/v1/actions/$
 describe('claims', () => {
   test('of 20 workers with one key, one is authorised, and only it is told so again', async () => {
     const { agent, upstream } = await openShop()
-    const submit = (worker?: number) => act(agent, 'get_order', { mode, claim: worker === undefined ? undefined : `w${worker}` }, 'k')
+    const submit = (worker?: number) =>
+      act(agent, 'get_order', { mode, claim: worker === undefined ? undefined : `w${worker}` }, 'k')
     const statuses = (await times(20, submit)).map(({ status }) => status)
     expect(statuses.toSorted()).toEqual(['authorized', ...Array(19).fill('running')])
     const again = await submit(statuses.indexOf('authorized'))
@@ -31,9 +32,12 @@ describe('claims', () => {
     const shop = await openShop({ budgets: [{ id: 'calls', calls: 5 }] })
     const args = { amount: 5 }
     const held = await act(shop.agent, 'refund', { mode, args })
-    const claim = (claim: string, given: object = args) => shop.agent.post(`/v1/actions/${held.id}/claim`, { claim, args: given })
+    const claim = (claim: string, given: object = args) =>
+      shop.agent.post(`/v1/actions/${held.id}/claim`, { claim, args: given })
     expect((await ok(claim('early'))).status).toBe('pending_approval')
-    expect((await ok(shop.approver.post(`/v1/actions/${held.id}/answer`, { decision: 'approve' }))).status).toBe('approved')
+    expect((await ok(shop.approver.post(`/v1/actions/${held.id}/answer`, { decision: 'approve' }))).status).toBe(
+      'approved',
+    )
     expect(await errorOf(claim('greedy', { amount: 5000 }))).toBe('422 arguments_changed args')
 
     const statuses = await times(10, async (worker) => (await ok(claim(`w${worker}`))).status)
@@ -71,7 +75,9 @@ describe('reports', () => {
     const wrong = { outcome: 'EXECUTED', result, result_hash: hashCanonical('other') }
     expect(await errorOf(report(shop.agent, action, wrong))).toBe('400 result_hash_mismatch result_hash')
     const done = await ok(report(shop.agent, action, { outcome: 'EXECUTED', result }))
-    expect(await ok(report(shop.agent, action, { outcome: 'EXECUTED', result_hash: hashCanonical(result) }))).toEqual(done)
+    expect(await ok(report(shop.agent, action, { outcome: 'EXECUTED', result_hash: hashCanonical(result) }))).toEqual(
+      done,
+    )
     expect(await act(shop.agent, 'get_order', { mode }, 'k')).toMatchObject({ status: 'executed', result })
   })
 
@@ -90,18 +96,24 @@ describe('reports', () => {
     const shop = await openShop()
     const breach = await ok(report(shop.agent, await act(shop.agent, 'wipe', { mode }), { outcome: 'EXECUTED' }))
     expect(breach.status).toBe('denied')
-    expect((await verifiedLog(shop, [breach])).report.findings).toMatchObject([{ code: 'executed_against_verdict', actions: [{ action: breach.id }] }])
+    expect((await verifiedLog(shop, [breach])).report.findings).toMatchObject([
+      { code: 'executed_against_verdict', actions: [{ action: breach.id }] },
+    ])
   })
 
   test('a call that the gateway ran takes no report', async () => {
     const { agent } = await openShop()
-    expect(await errorOf(report(agent, await act(agent, 'get_order'), { outcome: 'FAILED' }))).toBe('409 not_caller_mode')
+    expect(await errorOf(report(agent, await act(agent, 'get_order'), { outcome: 'FAILED' }))).toBe(
+      '409 not_caller_mode',
+    )
   })
 
   test('a call that the platform stopped is recorded with the verdict that it would have had', async () => {
     const shop = await openShop()
     const not_attempted = { error_code: 'rate_limited' }
-    const actions = await Promise.all(['get_order', 'refund', 'wipe'].map((tool) => act(shop.platform, tool, { not_attempted })))
+    const actions = await Promise.all(
+      ['get_order', 'refund', 'wipe'].map((tool) => act(shop.platform, tool, { not_attempted })),
+    )
     expect(actions.map(({ status, outcome, verdict }) => `${status} ${outcome} ${verdict}`)).toEqual(
       ['ALLOW', 'STEP_UP', 'DENY'].map((verdict) => `skipped NOT_ATTEMPTED ${verdict}`),
     )

@@ -14,7 +14,12 @@ describe('budgets', () => {
     const refused = actions.filter(({ status }) => status !== 'executed')
     expect(refused).toHaveLength(150)
     const resets_at = new Date(windowEnd('month', Date.now())).toISOString()
-    expect(refused[0]).toMatchObject({ status: 'denied', verdict: 'DENY', rule: 'fifty', refusal: { by: 'budget', resets_at } })
+    expect(refused[0]).toMatchObject({
+      status: 'denied',
+      verdict: 'DENY',
+      rule: 'fifty',
+      refusal: { by: 'budget', resets_at },
+    })
     expect(refused[0].reason).toContain(resets_at)
     expect((await ok(shop.admin.get('/v1/budgets'))).data).toEqual([
       { budget: 'fifty', holder: 'agent:bot', unit: 'calls', used: 50, limit: 50, resets_at },
@@ -35,7 +40,8 @@ describe('budgets', () => {
 
   test('money is counted by currency, and an unreadable amount is over any limit', async () => {
     const { agent } = await openShop({ perimeter: { amounts: 'minor' }, budgets: [{ id: 'spend', amount: 1000 }] })
-    const pay = async (amount: unknown, currency: string) => (await act(agent, 'get_order', { args: { amount, currency } })).status
+    const pay = async (amount: unknown, currency: string) =>
+      (await act(agent, 'get_order', { args: { amount, currency } })).status
     expect([await pay(600, 'usd'), await pay(600, 'USD'), await pay(600, 'eur'), await pay(400, 'usd')]).toEqual([
       'executed',
       'denied',
@@ -63,7 +69,8 @@ describe('budgets', () => {
 
   test('windows end on UTC boundaries', () => {
     const at = Date.parse('2026-12-31T23:59:30.5Z')
-    for (const window of ['minute', 'hour', 'day', 'month'] as const) expect(windowEnd(window, at)).toBe(Date.UTC(2027, 0))
+    for (const window of ['minute', 'hour', 'day', 'month'] as const)
+      expect(windowEnd(window, at)).toBe(Date.UTC(2027, 0))
     expect(windowEnd('hour', Date.UTC(2027, 0))).toBe(Date.UTC(2027, 0, 1, 1))
   })
 })
@@ -103,7 +110,8 @@ test('actions are found by agent, principal, session, tool, verdict and time, a 
   const first = await act(platform, 'get_order', { agent: 'bot', principal: 'u1', session: 's' })
   const second = await act(platform, 'wipe', { agent: 'bot' })
   const third = await act(platform, 'refund', { agent: 'other', principal: 'u1' })
-  const found = async (query: string, by = auditor) => (await ok(by.get(`/v1/actions?${query}`))).data.map(({ id }: any) => id)
+  const found = async (query: string, by = auditor) =>
+    (await ok(by.get(`/v1/actions?${query}`))).data.map(({ id }: any) => id)
   await expect.poll(() => found('status=executed'), { timeout: 20_000 }).toEqual([first.id])
   await expect.poll(() => found(''), { timeout: 20_000 }).toEqual([third.id, second.id, first.id])
   expect(await found('agent=bot')).toEqual([second.id, first.id])
@@ -114,5 +122,8 @@ test('actions are found by agent, principal, session, tool, verdict and time, a 
   expect(await found('verdict=DENY')).toEqual([second.id])
   expect(await found(`since=${second.created_at}&until=${third.created_at}`)).toEqual([second.id])
   const { next_cursor } = await ok(auditor.get('/v1/actions?limit=2'))
-  expect(await ok(auditor.get(`/v1/actions?limit=2&cursor=${next_cursor}`))).toMatchObject({ data: [{ id: first.id }], next_cursor: null })
+  expect(await ok(auditor.get(`/v1/actions?limit=2&cursor=${next_cursor}`))).toMatchObject({
+    data: [{ id: first.id }],
+    next_cursor: null,
+  })
 })

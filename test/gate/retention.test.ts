@@ -9,9 +9,18 @@ const personal = { args: { note: 'private-note' } }
 
 test('after an erasure nothing of the principal can be read through any route, and the bundle verifies', async () => {
   const finish = Promise.withResolvers<object>()
-  const shop = await openShop({ contracts }, ({ path, body }) => (path === '/list_orders' ? finish.promise : JSON.parse(body)))
+  const shop = await openShop({ contracts }, ({ path, body }) =>
+    path === '/list_orders' ? finish.promise : JSON.parse(body),
+  )
   const principal = { ref: 'private-person', labels: { team: 'private-team' } }
-  await ok(shop.platform.post('/v1/sessions', { id: 'private-session', agent: 'bot', principal, task: { ref: 'private-task' } }))
+  await ok(
+    shop.platform.post('/v1/sessions', {
+      id: 'private-session',
+      agent: 'bot',
+      principal,
+      task: { ref: 'private-task' },
+    }),
+  )
   const named = { ...personal, session: 'private-session' }
   const declined = await act(shop.agent, 'refund', named)
   await ok(shop.approver.post(`/v1/actions/${declined.id}/answer`, { decision: 'decline', reason: 'private-reason' }))
@@ -25,13 +34,22 @@ test('after an erasure nothing of the principal can be read through any route, a
   const bystander = await act(shop.agent, 'get_order', { principal: 'someone-else', args: { note: 'kept-note' } })
   await verifiedLog(shop, [...actions, bystander])
   const everything = async () => {
-    const paths = ['/v1/approvals', '/v1/actions', '/v1/evidence?details=true', ...actions.map(({ id }) => `/v1/actions/${id}`)]
+    const paths = [
+      '/v1/approvals',
+      '/v1/actions',
+      '/v1/evidence?details=true',
+      ...actions.map(({ id }) => `/v1/actions/${id}`),
+    ]
     const answers = await Promise.all([shop.platform, shop.admin].flatMap((by) => paths.map((path) => by.get(path))))
     return JSON.stringify(answers.map(({ body }) => body))
   }
-  for (const part of ['person', 'team', 'session', 'task', 'note', 'reason']) expect(await everything()).toContain(`private-${part}`)
+  for (const part of ['person', 'team', 'session', 'task', 'note', 'reason'])
+    expect(await everything()).toContain(`private-${part}`)
 
-  expect(await ok(shop.admin.post('/v1/erasures', { principal: 'private-person' }))).toEqual({ sessions: 2, complete: true })
+  expect(await ok(shop.admin.post('/v1/erasures', { principal: 'private-person' }))).toEqual({
+    sessions: 2,
+    complete: true,
+  })
   finish.resolve({ note: 'private-late-result' })
   const late = await ok(shop.agent.get(`/v1/actions/${actions[3].id}?wait=20`))
   expect(late.status).toBe('executed')
@@ -44,9 +62,13 @@ test('after an erasure nothing of the principal can be read through any route, a
 
   // The key still keeps a retry from running, and a new call starts to be kept, and erasable, again.
   const sent = shop.upstream.received.length
-  expect(await act(shop.agent, 'get_order', { ...personal, principal: 'Private-Person' }, 'k')).not.toHaveProperty('result')
+  expect(await act(shop.agent, 'get_order', { ...personal, principal: 'Private-Person' }, 'k')).not.toHaveProperty(
+    'result',
+  )
   expect(shop.upstream.received).toHaveLength(sent)
-  expect((await act(shop.agent, 'get_order', { ...personal, principal: 'Private-Person' })).result).toEqual(personal.args)
+  expect((await act(shop.agent, 'get_order', { ...personal, principal: 'Private-Person' })).result).toEqual(
+    personal.args,
+  )
   expect((await ok(shop.admin.post('/v1/erasures', { principal: 'private-person' }))).sessions).toBe(1)
 })
 

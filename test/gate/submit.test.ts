@@ -20,7 +20,11 @@ describe('a gateway call', () => {
     const denied = await act(shop.agent, 'wipe')
     const unknown = await act(shop.agent, 'no_such_tool')
     expect(denied).toMatchObject({ status: 'denied', verdict: 'DENY', rule: 'never', refusal: { by: 'policy' } })
-    expect(unknown).toMatchObject({ status: 'denied', verdict: 'DENY', refusal: { by: 'gateway', code: 'unknown_tool' } })
+    expect(unknown).toMatchObject({
+      status: 'denied',
+      verdict: 'DENY',
+      refusal: { by: 'gateway', code: 'unknown_tool' },
+    })
     expect(shop.upstream.received).toEqual([])
     const { of } = await verifiedLog(shop, [denied, unknown])
     expect(of(denied).at(-1).refusal).toEqual({ by: 'policy', code: 'policy_deny', rule: 'never' })
@@ -141,7 +145,9 @@ describe('sessions', () => {
     const shop = await openShop()
     const other = await shop.as('agent', 'other')
     const { id } = await act(shop.agent, 'get_order', { session: 's' })
-    expect(await errorOf(other.post('/v1/actions', { tool: 'shop.get_order', session: 's' }))).toBe('403 session_forbidden session')
+    expect(await errorOf(other.post('/v1/actions', { tool: 'shop.get_order', session: 's' }))).toBe(
+      '403 session_forbidden session',
+    )
     expect(await errorOf(other.get(`/v1/actions/${id}`))).toBe('404 action_not_found id')
     expect(await errorOf(other.post('/v1/sessions/s/close'))).toBe('404 session_not_found session')
     expect(await errorOf((await openShop()).agent.get(`/v1/actions/${id}`))).toBe('404 action_not_found id')
@@ -151,9 +157,14 @@ describe('sessions', () => {
   test('a token is bound to its session', async () => {
     const shop = await openShop()
     const outside = await act(shop.agent, 'get_order')
-    const sandbox = client(shop.url, (await ok(shop.platform.post('/v1/sessions', { id: 'run/1', agent: 'bot' }))).token)
+    const sandbox = client(
+      shop.url,
+      (await ok(shop.platform.post('/v1/sessions', { id: 'run/1', agent: 'bot' }))).token,
+    )
     expect(await act(sandbox, 'get_order')).toMatchObject({ session: 'run/1', agent: 'bot' })
-    expect(await errorOf(sandbox.post('/v1/actions', { tool: 'shop.get_order', session: 'fresh' }))).toBe('403 session_forbidden session')
+    expect(await errorOf(sandbox.post('/v1/actions', { tool: 'shop.get_order', session: 'fresh' }))).toBe(
+      '403 session_forbidden session',
+    )
     expect(await errorOf(sandbox.get(`/v1/actions/${outside.id}`))).toBe('404 action_not_found id')
     expect((await sandbox.post('/v1/sessions', {})).status).toBe(403)
   })
@@ -164,18 +175,26 @@ describe('sessions', () => {
     expect(await errorOf(agent.post('/v1/sessions', { grant: { document: 'all' } }))).toBe('403 platform_only grant')
     const principal = { ref: 'u1', labels: { tier: 'gold' } }
     expect(await errorOf(agent.post('/v1/sessions', { principal }))).toBe('403 platform_only principal.labels')
-    expect(await errorOf(agent.post('/v1/actions', { tool: 'shop.wipe', signals: { op: 'read' } }))).toBe('403 platform_only signals')
-    expect(await errorOf(agent.post('/v1/actions', { tool: 'shop.wipe', agent: 'boss' }))).toBe('403 agent_forbidden agent')
+    expect(await errorOf(agent.post('/v1/actions', { tool: 'shop.wipe', signals: { op: 'read' } }))).toBe(
+      '403 platform_only signals',
+    )
+    expect(await errorOf(agent.post('/v1/actions', { tool: 'shop.wipe', agent: 'boss' }))).toBe(
+      '403 agent_forbidden agent',
+    )
   })
 
   test('cannot change principal, and take no calls once closed, though a retry still finds its answer', async () => {
     const shop = await openShop()
     await ok(shop.platform.post('/v1/sessions', { id: 's', agent: 'bot', principal: 'u1' }))
-    expect(await errorOf(shop.platform.post('/v1/sessions', { id: 's', principal: 'u2' }))).toBe('409 principal_mismatch principal')
+    expect(await errorOf(shop.platform.post('/v1/sessions', { id: 's', principal: 'u2' }))).toBe(
+      '409 principal_mismatch principal',
+    )
     const done = await act(shop.agent, 'get_order', { session: 's' }, 'k')
     const held = await act(shop.agent, 'refund', { session: 's' })
     await ok(shop.agent.post('/v1/sessions/s/close'))
-    expect(await errorOf(shop.agent.post('/v1/actions', { tool: 'shop.get_order', session: 's' }))).toBe('409 session_closed session')
+    expect(await errorOf(shop.agent.post('/v1/actions', { tool: 'shop.get_order', session: 's' }))).toBe(
+      '409 session_closed session',
+    )
     expect((await act(shop.agent, 'get_order', { session: 's' }, 'k')).id).toBe(done.id)
     expect((await ok(shop.agent.get(`/v1/actions/${held.id}`))).status).toBe('cancelled')
     await verifiedLog(shop, [done])

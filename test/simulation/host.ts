@@ -56,7 +56,11 @@ export class Host<Service extends object> {
       },
     }
     try {
-      live.service = this.#make({ storage: storageOn(world, this.disk, { check, crash: () => this.restart() }), clock, check })
+      live.service = this.#make({
+        storage: storageOn(world, this.disk, { check, crash: () => this.restart() }),
+        clock,
+        check,
+      })
     } catch (error) {
       this.restart()
       throw error

@@ -50,7 +50,11 @@ async function checkLog(world: World, system: System, users: Users) {
   const { answers, authorised } = users
   const actionOf = (job: number) => answers.find((answer) => answer.job === job)!.action.id
   const local = [...authorised].flatMap(([job, workers]) => [...workers].map(() => ({ job, action: actionOf(job) })))
-  assert.deepEqual(system.runs.filter(({ wasReleased }) => !wasReleased), [], 'a tool ran before its release was stored')
+  assert.deepEqual(
+    system.runs.filter(({ wasReleased }) => !wasReleased),
+    [],
+    'a tool ran before its release was stored',
+  )
   checkPromises({ records, answers, runs: [...system.runs, ...local] })
 
   const receipts = [...new Map(answers.map(({ action }) => [action.receipt.signature, action.receipt])).values()]
@@ -79,7 +83,11 @@ function checkPurged({ sessions }: System) {
   for (const { disk } of sessions.values()) {
     if (!disk.get('session')) continue
     const rows = disk.query(`SELECT details, sealed, key, action ->> '$.personal' AS personal FROM commits`)
-    assert.deepEqual(rows.map((row) => Object.values(row)), [[null, null, null, null]], 'a session was not purged')
+    assert.deepEqual(
+      rows.map((row) => Object.values(row)),
+      [[null, null, null, null]],
+      'a session was not purged',
+    )
     assert.equal(disk.get('session').personal, undefined)
     assert.equal(disk.get('alarm'), undefined, 'a purged session still wakes')
   }

@@ -13,11 +13,23 @@ test('500 seeds of faults break no promise', { timeout: 240_000 }, async () => {
     for (const { status } of run.outcomes) statuses.add(status)
   }
   expect([...statuses].sort()).toEqual([...FINAL_STATUSES].sort())
-  for (const step of ['write', 'log write', 'send', 'append', 'confirm', 'upstream', 'reserve', 'refund', 'webhook', 'request']) {
+  for (const step of [
+    'write',
+    'log write',
+    'send',
+    'append',
+    'confirm',
+    'upstream',
+    'reserve',
+    'refund',
+    'webhook',
+    'request',
+  ]) {
     expect(faults).toContain(`${step} lost`)
     expect(faults).toContain(`${step} done but reported failed`)
   }
-  for (const fault of ['restart', 'message vanished', 'message repeated', 'message overtaken']) expect(faults).toContain(fault)
+  for (const fault of ['restart', 'message vanished', 'message repeated', 'message overtaken'])
+    expect(faults).toContain(fault)
 })
 
 test('a seed replays the same run', async () => {
@@ -26,7 +38,10 @@ test('a seed replays the same run', async () => {
   expect([story(second), second.faults]).toEqual([story(first), first.faults])
 })
 
-const withStore = (ports: GatePorts, changes: object): GatePorts => ({ ...ports, store: Object.assign(ports.store, changes) })
+const withStore = (ports: GatePorts, changes: object): GatePorts => ({
+  ...ports,
+  store: Object.assign(ports.store, changes),
+})
 
 const BUGS: [bug: string, caughtAs: RegExp, sabotage: Sabotage][] = [
   [
@@ -34,11 +49,22 @@ const BUGS: [bug: string, caughtAs: RegExp, sabotage: Sabotage][] = [
     /ran twice/,
     ({ upstreams, ...ports }) => ({
       ...ports,
-      upstreams: { ...upstreams, call: (tenant, call) => upstreams.call(tenant, call).catch(() => upstreams.call(tenant, call)) },
+      upstreams: {
+        ...upstreams,
+        call: (tenant, call) => upstreams.call(tenant, call).catch(() => upstreams.call(tenant, call)),
+      },
     }),
   ],
-  ['idempotency keys are forgotten', /ran twice|two actions/, (ports) => withStore(ports, { actionByKey: () => undefined })],
-  ['the alarm is never set', /not in the log|exactly once|without a release/, (ports) => ({ ...ports, clock: { ...ports.clock, setAlarm() {} } })],
+  [
+    'idempotency keys are forgotten',
+    /ran twice|two actions/,
+    (ports) => withStore(ports, { actionByKey: () => undefined }),
+  ],
+  [
+    'the alarm is never set',
+    /not in the log|exactly once|without a release/,
+    (ports) => ({ ...ports, clock: { ...ports.clock, setAlarm() {} } }),
+  ],
   [
     'a failed commit is taken for done',
     /before its release was stored|not in the log|without a release|exactly once/,

@@ -21,7 +21,8 @@ export class Disk {
     this.#statements.set(sql, statement)
     const rows: any[] = statement.all(...values)
     // workerd hands blobs over as ArrayBuffers.
-    for (const row of rows) for (const name in row) if (row[name] instanceof Uint8Array) row[name] = row[name].slice().buffer
+    for (const row of rows)
+      for (const name in row) if (row[name] instanceof Uint8Array) row[name] = row[name].slice().buffer
     return rows
   }
 
@@ -60,7 +61,9 @@ export function storageOn(world: World, disk: Disk, life: { check(): void; crash
       put: guarded((name, value) => disk.put(name, value)),
       delete: guarded((name) => disk.put(name, undefined)),
       list: guarded(({ prefix }) =>
-        disk.query('SELECT name FROM kv WHERE name GLOB ? ORDER BY name', `${prefix}*`).map(({ name }) => [name, disk.get(name)]),
+        disk
+          .query('SELECT name FROM kv WHERE name GLOB ? ORDER BY name', `${prefix}*`)
+          .map(({ name }) => [name, disk.get(name)]),
       ),
     },
     transactionSync: guarded((work) => {

@@ -45,7 +45,10 @@ export class System {
       migrate(storage, [ACTIVITY_TABLES])
       return new SqlActivity(storage.sql)
     })
-    this.ledger = new Host(world, (instance) => new Ledger(TENANT.id, { ...this.#ledgerPorts, store: this.#ledgerStore(instance) }))
+    this.ledger = new Host(
+      world,
+      (instance) => new Ledger(TENANT.id, { ...this.#ledgerPorts, store: this.#ledgerStore(instance) }),
+    )
   }
 
   /** The ledger as an auditor finds it once the faults have stopped. */
@@ -56,12 +59,15 @@ export class System {
   publishPolicy() {
     const data = { policy: TENANT.policy.hash, catalogue: TENANT.catalogue.hash }
     const entry = { type: 'admin', event: 'config.written', actor: { role: 'operator' }, data } as const
-    const { bodies } = extendChain({ tenant: TENANT.id, chain: TENANT_CHAIN }, headAfter(undefined), this.#world.now, [{ entry }])
+    const { bodies } = extendChain({ tenant: TENANT.id, chain: TENANT_CHAIN }, headAfter(undefined), this.#world.now, [
+      { entry },
+    ])
     return this.settledLedger().append([{ chain: TENANT_CHAIN, from: 0, records: bodies }])
   }
 
   session(chain: string): Host<Gate> {
-    const make = (instance: Instance) => new Gate({ tenant: TENANT.id, chain }, this.#sabotage(this.#gatePorts(instance, host)))
+    const make = (instance: Instance) =>
+      new Gate({ tenant: TENANT.id, chain }, this.#sabotage(this.#gatePorts(instance, host)))
     const host: Host<Gate> = this.sessions.get(chain) ?? new Host(this.#world, make)
     this.sessions.set(chain, host)
     return host
@@ -102,7 +108,9 @@ export class System {
       index: {
         note: whileLive((entries) => this.index.call('index', (index) => index.note(entries))),
         linkPrincipal: whileLive((key, chain) => this.index.call('index', (index) => index.linkPrincipal(key, chain))),
-        unlinkPrincipal: whileLive((key, chain) => this.index.call('index', (index) => index.unlinkPrincipal(key, chain))),
+        unlinkPrincipal: whileLive((key, chain) =>
+          this.index.call('index', (index) => index.unlinkPrincipal(key, chain)),
+        ),
       },
       onError: this.note,
     }
@@ -126,7 +134,8 @@ export class System {
           check()
           if (method.startsWith('put') && world.strikes('log write lost')) throw new Injected('log write')
           const result = store[method](...args)
-          if (method.startsWith('put') && world.strikes('log write done but reported failed')) throw new Injected('log write')
+          if (method.startsWith('put') && world.strikes('log write done but reported failed'))
+            throw new Injected('log write')
           return result
         },
     })
@@ -164,4 +173,3 @@ export class System {
     }
   }
 }
-

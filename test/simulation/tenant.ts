@@ -28,7 +28,10 @@ const config = parseTenantFile({
 
 const seed = Buffer.alloc(32, 7)
 const { kid, publicKey } = await createSigner('sim', seed)
-const privateKey = createPrivateKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x: publicKey, d: seed.toString('base64url') } })
+const privateKey = createPrivateKey({
+  format: 'jwk',
+  key: { kty: 'OKP', crv: 'Ed25519', x: publicKey, d: seed.toString('base64url') },
+})
 const policy = expandPolicy(config.policy)
 
 export const TENANT: Tenant = {
@@ -46,4 +49,7 @@ export const TENANT: Tenant = {
   vaultKey: seed,
 }
 
-export const KEYS = { tenant: TENANT.id, keys: [{ ...publicJwk(kid, publicKey), created_at: '2020-01-01T00:00:00.000Z' }] }
+export const KEYS = {
+  tenant: TENANT.id,
+  keys: [{ ...publicJwk(kid, publicKey), created_at: '2020-01-01T00:00:00.000Z' }],
+}

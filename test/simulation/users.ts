@@ -15,7 +15,8 @@ const SESSIONS = [{ id: 'one' }, { id: 'two', principal: { type: 'human', ref: '
 const AGENT = { role: 'agent', name: 'bot' } as const
 const RACE_LOST = ['not_pending', 'already_answered', 'session_closed', 'session_not_found']
 
-const locatorOf = ({ id }: { id?: string }) => (id ? sessionLocator(TENANT, id) : standingLocator(TENANT, 'bot', undefined))
+const locatorOf = ({ id }: { id?: string }) =>
+  id ? sessionLocator(TENANT, id) : standingLocator(TENANT, 'bot', undefined)
 
 export class Users {
   /** Every answer that anyone was given. */
@@ -32,7 +33,8 @@ export class Users {
 
   start() {
     const world = this.#world
-    const later = (work: () => unknown) => world.after(world.below(10_000), () => Promise.resolve(work()).catch(this.#system.note))
+    const later = (work: () => unknown) =>
+      world.after(world.below(10_000), () => Promise.resolve(work()).catch(this.#system.note))
     for (let job = 4 + world.below(6); job > 0; job--) later(() => this.#job(job))
     if (world.chance(0.15)) later(() => this.#stopForAWhile())
     if (world.chance(0.15)) later(() => this.#ask(locatorOf(SESSIONS[1]), (gate) => gate.erase()))
@@ -80,7 +82,9 @@ export class Users {
     if (world.chance(0.15)) return
     await world.sleep(world.below(12_000))
     const outcome = world.pick(['EXECUTED', 'EXECUTED', 'FAILED', 'SKIPPED'] as const)
-    await this.#shown(job, chain, (gate) => gate.report(AGENT, parseActionId(id)!.position, { outcome, result: { job } }))
+    await this.#shown(job, chain, (gate) =>
+      gate.report(AGENT, parseActionId(id)!.position, { outcome, result: { job } }),
+    )
   }
 
   async #people(job: number, chain: string, { id }: ActionView) {

@@ -10,7 +10,10 @@ export interface Observed {
 }
 
 export function checkPromises({ records, answers, runs }: Observed) {
-  const byAction = Map.groupBy(records.filter(({ action }) => action), ({ action }) => action as string)
+  const byAction = Map.groupBy(
+    records.filter(({ action }) => action),
+    ({ action }) => action as string,
+  )
   const only = (action: string, type: string) => (byAction.get(action) ?? []).filter((record) => record.type === type)
 
   for (const { action } of runs) assert.equal(only(action, 'release').length, 1, `${action} ran without a release`)

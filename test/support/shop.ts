@@ -9,7 +9,10 @@ const TOOLS = ['get_order', 'refund', 'wipe', 'list_orders']
 export function shopConfig(upstreamUrl: string, { rules = [], approval, ...sections }: any = {}) {
   return {
     upstreams: {
-      shop: { http: upstreamUrl, tools: Object.fromEntries(TOOLS.map((name) => [name, { method: 'POST', path: `/${name}` }])) },
+      shop: {
+        http: upstreamUrl,
+        tools: Object.fromEntries(TOOLS.map((name) => [name, { method: 'POST', path: `/${name}` }])),
+      },
     },
     policy: {
       extends: 'none',
@@ -51,7 +54,9 @@ export function useShops(options: Partial<DevServerOptions> = {}) {
 
 /** Submits a call that must be decided, and returns its action. */
 export function act(client: Client, tool: string, more: object = {}, key?: string) {
-  return ok(client.post('/v1/actions', { tool: `shop.${tool}`, args: {}, ...more }, key ? { 'idempotency-key': key } : {}))
+  return ok(
+    client.post('/v1/actions', { tool: `shop.${tool}`, args: {}, ...more }, key ? { 'idempotency-key': key } : {}),
+  )
 }
 
 export const times = <T>(count: number, make: (index: number) => Promise<T>) =>

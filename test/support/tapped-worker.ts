@@ -18,7 +18,10 @@ export function queueTap() {
   const tap = { parcels: [] as any[], isDown: false }
   const adjust: DevServerOptions['adjust'] = (worker: any) => ({
     ...worker,
-    modules: [{ type: 'ESModule', path: join(worker.modulesRoot, 'dist/tapped.js'), contents: WRAPPER }, ...worker.modules],
+    modules: [
+      { type: 'ESModule', path: join(worker.modulesRoot, 'dist/tapped.js'), contents: WRAPPER },
+      ...worker.modules,
+    ],
     serviceBindings: {
       async TAP(request: any) {
         const { queue, bodies } = await request.json()
