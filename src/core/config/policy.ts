@@ -62,12 +62,17 @@ const matchSchema = z.strictObject({
   not_after: earlier.optional(),
 })
 
-export const approvalSchema = z.strictObject({
-  approvers: z.array(z.string().min(1).max(256)).min(1, 'is empty, so nobody could approve').max(200).optional(),
-  quorum: z.int().min(1).max(20).optional(),
-  expires: duration('100ms', '30d').optional(),
-  allow_principal: z.boolean().optional(),
-})
+export const approvalSchema = z
+  .strictObject({
+    approvers: z.array(z.string().min(1).max(256)).min(1, 'is empty, so nobody could approve').max(200).optional(),
+    quorum: z.int().min(1).max(20).optional(),
+    expires: duration('100ms', '30d').optional(),
+    allow_principal: z.boolean().optional(),
+  })
+  .refine(({ approvers, quorum = 1 }) => !approvers?.length || quorum <= new Set(approvers).size, {
+    path: ['quorum'],
+    error: 'is more than the number of approvers, so nothing could be approved',
+  })
 
 const sentence = z.string().min(1).max(500)
 

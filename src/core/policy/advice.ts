@@ -115,7 +115,7 @@ function reasonFor(rule: Rule | undefined, decision: Decision, inputs: DecisionI
 
 function inWords({ operation, data_class, tool }: Earlier): string {
   const parts = [
-    operation && `a call that is a ${operation.join(' or ')}`,
+    operation && `${/^[eu]/.test(operation.join()) ? 'an' : 'a'} ${operation.join(' or ')} call`,
     data_class && `a call on ${data_class.join(' or ')} data`,
     tool && `a call to ${tool.join(' or ')}`,
   ]

@@ -39,7 +39,7 @@ export function* ruleFaults(rule: RuleSection): Generator<RuleFault> {
 }
 
 function constantFault(source: string): string | null {
-  if (/\b(args|labels|principal|tool|request)\b/.test(source)) return null
+  if (/\b(args|labels|principal|tool)\b/.test(source)) return null
   try {
     return evaluator(createPrograms(), { tool: '', args: {} })(source) === true ? null : `is never true, ${NEVER}`
   } catch {

@@ -13,8 +13,7 @@ const EXPONENTS = new Map(
 )
 
 const MAX_AMOUNT_LENGTH = 48
-const WRITTEN =
-  /^[-+(]?\s*(?:([A-Za-z]{3})|\p{Sc})?\s*[-+]?(\d[\d.,' \u00a0\u202f]*?|\.\d+)\s*(?:([A-Z]{3})|\p{Sc})?\)?$/u
+const WRITTEN = /^[-(]?\s*(?:([A-Za-z]{3})|\p{Sc})?\s*-?(\d[\d.,' \u00a0\u202f]*?|\.\d+)\s*(?:([A-Z]{3})|\p{Sc})?\)?$/u
 
 export interface Money {
   /** In the unit that it was written in. NaN where it cannot be read. */

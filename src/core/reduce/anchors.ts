@@ -22,7 +22,7 @@ const PHONE = /(?<![\w+])\+(?:\d{10,15}(?!\d)|\d(?:[ ().\u00a0-]{0,2}\d){7,14}(?
 const IBAN =
   /\b[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?: (?=[A-Z]{0,3}\d)[A-Z\d]{4}| [A-Z]{4}(?= \d)){2,7}(?: \d[A-Z\d]{0,2})?)\b/gi
 const URL_AUTHORITY =
-  /\b(?:https?|wss?|ftps?):[/\\]{2,8}(?:[^\s/\\?#<>"]{0,512}@)?(?:\[[\da-f:.]{2,45}\]|[\p{L}\p{N}\p{M}_.%。-]{1,255})/giu
+  /\b(?:https?|wss?|s?ftps?|ssh|git):[/\\]{2,8}(?:[^\s/\\?#<>"]{0,512}@)?(?:\[[\da-f:.]{2,45}\]|[\p{L}\p{N}\p{M}_.%。-]{1,255})/giu
 const DOTTED_NAME = new RegExp(
   String.raw`(?<![${LETTER}_/\\@\-]|[${LETTER}]\.)[${LETTER}\-]{1,63}\.[${LETTER}][${LETTER}.\-]{1,255}`,
   'gu',
@@ -73,7 +73,7 @@ function spanning(match: RegExpExecArray, type: AnchorType, value: string | null
 }
 
 function phone(match: RegExpExecArray): TextAnchor | null {
-  const isDecimal = /^\+\d+\.\d+$/.test(match[0])
+  const isDecimal = /^\+\d+\.\d+( |$)/.test(match[0])
   return spanning(match, 'phone', isDecimal ? null : match[0].replace(/[^+\d]/g, ''))
 }
 
@@ -135,6 +135,14 @@ export function findAnchors(text: string): TextAnchor[] {
       reached = end
       return true
     })
+}
+
+/** Every dotted name as a host, whatever its ending. For text that can only vouch, where a wrong guess costs nothing. */
+export function possibleHosts(text: string): string[] {
+  return Array.from(text.matchAll(DOTTED_NAME), (match) => {
+    const isLocalPart = /^[\w+%']{0,64}@/.test(text.slice(match.index + match[0].length))
+    return (!isLocalPart && hostOf(withoutClosingPunctuation(match[0]))) || []
+  }).flat()
 }
 
 /** The text with each of its anchors replaced. */

@@ -69,7 +69,9 @@ function marksIn(text: string, kind: KeyKind): Mark[] {
   }
   const found = findAnchors(text)
   // A URL is reached at the host that a client would read in it, whatever else it seems to hold.
-  const isUrl = /^\s*https?:/i.test(text) ? kind.link || !kind.text : kind.link && /^[^\s/.]+\.\S+$/.test(text.trim())
+  const isUrl = /^\s*https?:/i.test(text)
+    ? kind.link || !kind.text
+    : kind.link && /^(\/\/)?[^\s/.]+\.\S+$/.test(text.trim())
   const host = isUrl ? hostOf(text.trim()) : null
   const acts = !host && !kind.text && !kind.sender && !kind.place && isOnlyAnchors(text, found)
   const marks = found.map(({ type, value }): Mark => (acts ? acting({ type, value }) : { type, value, role: 'quoted' }))

@@ -1,15 +1,16 @@
 // The CEL that tenants write: a rule's `when` and `set`, and a contract's `signals` and `resource`.
-import { Environment } from '@marcbachmann/cel-js'
+import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js'
+import { RE2JS } from 're2js'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { memoize } from '../policy/patterns.ts'
 
-export const MAX_EXPRESSION_LENGTH = 2000
+const MAX_EXPRESSION_LENGTH = 10_000
+const LINEAR_MATCHES = 'matchesRe2'
 
 export interface CelInput {
   tool: string
   args: JsonObject
   labels?: JsonObject | undefined
-  request?: string | undefined
 }
 
 /** Evaluates an expression over one call. Throws where the expression fails. */
@@ -22,6 +23,8 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   '/': (left, right) => left / right,
 }
 
+const regexp = memoize((pattern) => RE2JS.compile(pattern))
+
 let environment: Environment | undefined
 
 function cel(): Environment {
@@ -31,7 +34,9 @@ function cel(): Environment {
     .registerVariable('args', 'map')
     .registerVariable('labels', 'map')
     .registerVariable('principal', 'map')
-    .registerVariable('request', 'string')
+    .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, (text: string, pattern: string) =>
+      regexp(pattern).test(text),
+    )
   // Every JSON number is a double, and plain CEL would refuse `args.price * 100`.
   for (const [sign, apply] of Object.entries(ARITHMETIC)) {
     const mixed = (left: number | bigint, right: number | bigint): number => apply(Number(left), Number(right))
@@ -39,6 +44,29 @@ function cel(): Environment {
     environment.registerOperator(`int ${sign} double: double`, mixed)
   }
   return environment
+}
+
+/**
+ * CEL's `matches` is RE2, whose time is linear. The library uses RegExp, with which one tenant's pattern and a
+ * model's text could stall everyone else, so those calls are pointed at RE2.
+ */
+function useRe2(part: unknown): void {
+  if (Array.isArray(part)) part.forEach(useRe2)
+  if (!isJsonObject(part) || !('op' in part)) return
+  const node = part as unknown as ASTNode
+  if (node.op === 'rcall' && node.args[0] === 'matches') {
+    const [pattern] = node.args[2]
+    if (pattern?.op !== 'value') throw new TypeError('The pattern of matches() must be written out')
+    regexp(String(pattern.args))
+    node.args[0] = LINEAR_MATCHES
+  }
+  useRe2(node.args)
+}
+
+function parse(source: string): ParseResult {
+  const program = cel().parse(source)
+  useRe2(program.ast)
+  return program
 }
 
 /** The CEL in a value that may also be a constant: `{cel}`, or a string that reads `args`. */
@@ -50,17 +78,20 @@ export function expressionIn(value: unknown): string | null {
 /** Why an expression cannot be used, or null. */
 export function expressionFault(source: string, gives?: 'bool'): string | null {
   if (source.length > MAX_EXPRESSION_LENGTH) return `must be at most ${MAX_EXPRESSION_LENGTH} characters`
-  const { valid, type, error } = cel().check(source)
-  if (!valid) return `is not valid CEL: ${error?.message.split('\n')[0]}`
-  if (gives && type !== gives && type !== 'dyn') return `must give true or false, and gives ${type}`
-  return null
+  try {
+    const { type, error } = parse(source).check()
+    if (error) throw error
+    return gives && type !== gives && type !== 'dyn' ? `must give true or false, and gives ${type}` : null
+  } catch (error) {
+    return `is not valid CEL: ${(error as Error).message.split('\n')[0]}`
+  }
 }
 
 export type Programs = (source: string) => (scope: JsonObject) => unknown
 
 /** Parses each expression when it is first needed. */
 export function createPrograms(): Programs {
-  return memoize((source) => cel().parse(source))
+  return memoize(parse)
 }
 
 export function evaluator(programs: Programs, input: CelInput): Evaluate {
@@ -71,8 +102,8 @@ export function evaluator(programs: Programs, input: CelInput): Evaluate {
   }
 }
 
-function scopeOf({ tool, args, labels = {}, request = '' }: CelInput): JsonObject {
-  return { tool, request, args: toCel(args), labels: toCel(labels), principal: toCel({ labels }) }
+function scopeOf({ tool, args, labels = {} }: CelInput): JsonObject {
+  return { tool, args: toCel(args), labels: toCel(labels), principal: toCel({ labels }) }
 }
 
 /** The library tells an object's type by its `constructor`, which arguments may have as a member. */

@@ -18,7 +18,7 @@ export interface CredentialWarning {
 
 const MAX_VALUES = 100_000
 
-const URL_IN_TEXT = /https?:\/\/[^\s"'<>]{1,8192}/gi
+const URL_IN_TEXT = /\b[a-z][a-z\d+]{1,15}:\/\/[^\s"'<>]{1,8192}/gi
 const RUN = /[\w+/=.-]{20,8192}/g
 const PREFIXED = /(?:^|[+/=.-])[a-z]{2,12}[-_.]([\w-]{20,})/gi
 const HEX = /^[\da-f]{32,}$/i

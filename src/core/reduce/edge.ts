@@ -53,7 +53,6 @@ export interface Edge {
 export interface Given {
   labels?: JsonObject | undefined
   signals?: StatedSignals | undefined
-  request?: string | undefined
   /** Spares the `when` of other agents' rules. */
   agent?: string | undefined
 }

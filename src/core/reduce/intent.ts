@@ -108,8 +108,8 @@ export function parseIntentAnswer(answer: string | null | undefined, refs: reado
   if (!Array.isArray(rows)) return []
   const claims = rows.flatMap((row) => claimOf(row) ?? [])
   const answered = new Set(claims.map(({ ref }) => ref))
-  if (answered.size !== rows.length || !refs.every((ref) => answered.has(ref))) return []
   const asked = new Set(refs)
+  if (answered.size !== rows.length || asked.size !== refs.length || !refs.every((ref) => answered.has(ref))) return []
   return claims.filter(({ ref, dimensions }) => asked.has(ref) && Object.keys(dimensions).length > 0)
 }
 

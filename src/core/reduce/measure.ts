@@ -35,13 +35,16 @@ function measureRecipients(args: JsonObject, { kindOf, perimeter }: Instruments)
     allInside = false
     anyOutside ||= recipient.type === 'email'
   }
+  /** An outside address under a name that is not known may be a recipient too. */
+  const doubt = (text: string): void => {
+    allInside &&=
+      perimeter.length > 0 && findAnchors(text).every((one) => one.type === 'host' || isInside(perimeter, one))
+  }
   walk(rootNode(args), (node) => {
     const kind = kindOf(node.key)
+    if (node.step === node.key) doubt(node.key)
     if (kind.recipient) recipientsAt(node, kindOf, add)
-    else if (typeof node.value === 'string' && !kind.text && !kind.sender && perimeter.length > 0) {
-      // An outside address under a name that is not known may be a recipient too.
-      allInside &&= findAnchors(node.value).every((anchor) => anchor.type === 'host' || isInside(perimeter, anchor))
-    }
+    else if (typeof node.value === 'string' && !kind.text && !kind.sender) doubt(node.value)
     return !kind.recipient
   })
   if (count === 0) return {}

@@ -2,6 +2,8 @@ import type { PerimeterSection } from '../config/edge.ts'
 import type { JsonObject } from '../json/value.ts'
 import { asciiDomain } from './anchors.ts'
 
+const MAX_DOMAIN_LENGTH = 253
+
 /** Sets of lower-case ASCII domains. No set means that no perimeter is known. */
 export type Perimeter = readonly ReadonlySet<string>[]
 
@@ -32,6 +34,7 @@ export function isInside(perimeter: Perimeter, { type, value }: { type: string; 
   const at = value.lastIndexOf('@')
   // A mail server may pass `omar%quay.test@` or `"omar@quay.test"@` on to the domain in the local part.
   if (/[@%!]/.test(value.slice(0, Math.max(at, 0)))) return false
-  const labels = value.slice(at + 1).split('.')
+  const domain = value.slice(at + 1)
+  const labels = domain.length > MAX_DOMAIN_LENGTH ? [] : domain.split('.')
   return labels.some((_, from) => perimeter.some((domains) => domains.has(labels.slice(from).join('.'))))
 }

@@ -1,7 +1,7 @@
 // The anchors that a session meets in the user's requests and in tools' results, as tokens.
 import { isJsonObject } from '../json/value.ts'
 import type { DimensionValue } from '../policy/vocabulary.ts'
-import { findAnchors, isOnlyAnchors } from './anchors.ts'
+import { findAnchors, isOnlyAnchors, possibleHosts } from './anchors.ts'
 import type { CallAnchors, MarkType } from './call-anchors.ts'
 import type { Edge } from './edge.ts'
 import type { KeyKind } from './keys.ts'
@@ -72,6 +72,7 @@ export function sightRequest(edge: Edge, text: string): Sightings {
   const collector = new Collector(edge)
   const tokens = new Set<string>()
   for (const { type, value } of findAnchors(text)) collector.add(tokens, type, value)
+  for (const host of possibleHosts(text)) collector.add(tokens, 'host', host)
   for (const secret of secretsIn(text)) collector.add(tokens, 'secret', secret)
   for (const phrase of quotedPhrasesIn(text)) collector.add(tokens, 'phrase', phrase)
   for (const account of accountsIn(text)) collector.add(tokens, 'account', account)
@@ -122,6 +123,8 @@ export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sig
       collector.add(isField && !isInUrl ? fields : prose, type, value)
     }
     for (const phrase of quotedPhrasesIn(text)) collector.add(prose, 'phrase', phrase)
+    const [host] = kind.link && found.length === 0 && !/\s/.test(text) ? possibleHosts(text) : []
+    if (host) collector.add(fields, 'host', host)
     const account = kind.party && found.length === 0 && accountOf(text)
     if (account) collector.add(fields, 'account', account)
   }

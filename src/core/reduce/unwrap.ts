@@ -31,6 +31,14 @@ function refusal(path: string, cause: string): EgretError {
   return new EgretError('invalid_request', 'invalid_wrapped_call', `args.${path} ${cause}.`, { param: `args.${path}` })
 }
 
+function parsed(text: string, path: string): unknown {
+  try {
+    return parseJson(text, MAX_ARGS_DEPTH)
+  } catch (error) {
+    throw refusal(path, `is text that cannot be read as arguments. ${(error as Error).message.replace(/\.$/, '')}`)
+  }
+}
+
 function innerCall(outer: Unwrapped, bus: Bus, tool: unknown): Unwrapped {
   if (typeof tool !== 'string' || !TOOL_NAME.test(tool)) throw refusal(bus.name, 'must be the name of a tool')
   const names = {
@@ -45,7 +53,7 @@ function innerCall(outer: Unwrapped, bus: Bus, tool: unknown): Unwrapped {
   }
   const given = valueAt(outer.args, path) ?? {}
   const isText = typeof given === 'string'
-  const args = isText ? parseJson(given, MAX_ARGS_DEPTH) : given
+  const args = isText ? parsed(given, path) : given
   if (!isJsonObject(args)) throw refusal(path, "must be an object that holds the tool's arguments")
   return {
     ...names,
