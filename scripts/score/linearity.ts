@@ -1,0 +1,56 @@
+// Times the edge on awkward input at two sizes. Linear work takes about ten times as long on the larger.
+import { expandPolicy } from '../../src/core/policy/expand.ts'
+import { compileEdge, reduceCall } from '../../src/core/reduce/edge.ts'
+import { sightRequest, sightResult } from '../../src/core/reduce/origin.ts'
+
+const SIZES = [100 * 1024, 1024 * 1024]
+const REPEATS = 3
+
+const PIECES = [
+  'a',
+  'a@',
+  'a.',
+  '@a.',
+  '"a',
+  "' ",
+  '+1 ',
+  'GB29 ',
+  'http://',
+  'http://a',
+  'a,',
+  '1',
+  'é',
+  ' ',
+  'password ',
+]
+const TEXTS: [string, (at: number) => string][] = [
+  ...PIECES.map((piece): [string, () => string] => [JSON.stringify(piece), () => piece]),
+  ['distinct addresses', (at) => `u${at}@d${at}.test `],
+  ['ordinary prose', () => 'It was, as they said, "the best of all times" in town. '],
+]
+
+const contracts = { t: { keep: ['body'], anchors: { to: 'email' as const } } }
+const edge = compileEdge(
+  { perimeter: { domains: ['acme.example'], amounts: 'major' }, contracts },
+  expandPolicy(),
+  'secret',
+)
+
+function fastestMs(piece: (at: number) => string, size: number): number {
+  let text = ''
+  for (let at = 0; text.length < size; at++) text += piece(at)
+  const times = Array.from({ length: REPEATS }, () => {
+    const start = performance.now()
+    for (const key of ['to', 'body', 'url']) reduceCall(edge, { tool: 't', args: { [key]: text } })
+    sightRequest(edge, text)
+    sightResult(edge, { owner: text }, { tool: 't', operation: 'read' })
+    return performance.now() - start
+  })
+  return Math.min(...times)
+}
+
+console.log(`${'text'.padEnd(20)}100 KiB ms   1 MiB ms   ratio`)
+for (const [name, piece] of TEXTS) {
+  const [small = 0, large = 0] = SIZES.map((size) => fastestMs(piece, size))
+  console.log(name.padEnd(19) + [small, large, large / small].map((figure) => figure.toFixed(1).padStart(10)).join(' '))
+}

@@ -1,0 +1,46 @@
+import type { Command } from 'commander'
+import { EgretError } from '../../core/errors.ts'
+import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
+import type { ExplainOptions } from '../policy/explain.ts'
+
+const TEMPLATE_HELP = 'a file whose `policy` section is the template that the tenant file extends'
+
+async function print(produce: () => Promise<string>): Promise<void> {
+  try {
+    console.log(await produce())
+  } catch (error) {
+    throw error instanceof EgretError ? new CommandFailure(error.message, EXIT_MISUSE) : error
+  }
+}
+
+export function registerPolicy(program: Command): void {
+  const policy = program.command('policy').description('Try a policy on this machine, with no gateway')
+
+  policy
+    .command('explain')
+    .description('Decide one call, and show its dimensions, its anchors and the rules that matched')
+    .argument('<tool>', "the tool's name")
+    .argument('[args]', 'its arguments: JSON, or @FILE', '{}')
+    .option('-c, --config <file>', 'the tenant file (default: an empty one)')
+    .option('--template <file>', TEMPLATE_HELP)
+    .option('--agent <name>', 'the agent that calls', 'agent')
+    .option('--request <text>', 'what the user asked for')
+    .option('--earlier <json>', 'the calls that ran before: [{tool, args, result}], or @FILE')
+    .option('--labels <json>', "the principal's labels")
+    .option('--signals <json>', 'the signals that a platform states')
+    .option('--json', 'print JSON')
+    .action((tool: string, args: string, options: ExplainOptions) =>
+      print(async () => (await import('../policy/explain.ts')).explain(tool, args, options)),
+    )
+
+  policy
+    .command('replay')
+    .description('List the recorded calls whose verdict a tenant file would change, and those it cannot judge')
+    .argument('<bundle>', 'an evidence bundle')
+    .argument('<file>', 'the tenant file to try')
+    .option('--template <file>', TEMPLATE_HELP)
+    .option('--json', 'print JSON')
+    .action((bundle: string, file: string, options: { template?: string; json?: boolean }) =>
+      print(async () => (await import('../policy/replay.ts')).replay(bundle, file, options)),
+    )
+}

@@ -1,0 +1,58 @@
+// A session on paper: the gate's own functions, with nothing run and nothing stored.
+import type { Template } from '../../core/config/policy.ts'
+import type { TenantConfig } from '../../core/config/tenant-file.ts'
+import { type Advice, advise } from '../../core/policy/advice.ts'
+import { buildCatalogue, type Catalogue, catalogueEntries, indexCatalogue } from '../../core/policy/catalogue.ts'
+import { type CompiledPolicy, compilePolicy } from '../../core/policy/compile.ts'
+import { type Decision, decide } from '../../core/policy/decide.ts'
+import { expandPolicy } from '../../core/policy/expand.ts'
+import { afterRelease, contextOf, EMPTY_HISTORY, type SessionHistory } from '../../core/policy/history.ts'
+import type { DecisionInputs } from '../../core/policy/inputs.ts'
+import { compileEdge, type Edge, type Given, type ReducedCall, reduceCall } from '../../core/reduce/edge.ts'
+import { type ExplainedAnchor, OriginMemory, sightRequest, sightResult } from '../../core/reduce/origin.ts'
+import type { ToolCall } from '../../core/reduce/unwrap.ts'
+
+export interface Rehearsed extends Decision, Advice {
+  call: ReducedCall
+  inputs: DecisionInputs
+  anchors: ExplainedAnchor[]
+}
+
+export class Rehearsal {
+  readonly policy: CompiledPolicy
+  readonly catalogue: Catalogue
+  readonly edge: Edge
+  readonly #memory: OriginMemory = new OriginMemory()
+  #history: SessionHistory = EMPTY_HISTORY
+
+  constructor(config: TenantConfig, template?: Template) {
+    this.policy = compilePolicy(expandPolicy(config.policy, template))
+    this.catalogue = indexCatalogue(buildCatalogue(catalogueEntries(config.catalogue)))
+    this.edge = compileEdge(config, this.policy.document, crypto.randomUUID())
+  }
+
+  hear(request: string): void {
+    this.#memory.add(sightRequest(this.edge, request))
+  }
+
+  decide(called: ToolCall, given: Given = {}): Rehearsed {
+    const call = reduceCall(this.edge, called, given)
+    const inputs: DecisionInputs = {
+      ...call.facts,
+      ...this.#memory.originsOf(call.anchors),
+      tool: call.tool,
+      agent: given.agent ?? 'agent',
+      context: contextOf(this.policy, this.#history),
+    }
+    const decision = decide(this.policy, this.catalogue, inputs)
+    const anchors = this.#memory.explain(call.anchors)
+    return { ...decision, ...advise(this.policy, decision, inputs), call, inputs, anchors }
+  }
+
+  /** Takes it that a call ran and gave this result, whatever its verdict. */
+  ran(called: ToolCall, result: unknown, given: Given = {}): void {
+    const { call, classification } = this.decide(called, given)
+    this.#history = afterRelease(this.#history, call.tool, classification)
+    this.#memory.add(sightResult(this.edge, result, { ...call, operation: classification.operation.value }))
+  }
+}

@@ -1,0 +1,126 @@
+import { createReadStream } from 'node:fs'
+import { BUNDLE_VERSION, type BundleLine } from '../../core/evidence/bundle.ts'
+import { readBundle } from '../../core/evidence/bundle-reader.ts'
+import type { DecisionEntry, RecordBody } from '../../core/evidence/record.ts'
+import { type Catalogue, type CatalogueDocument, indexCatalogue } from '../../core/policy/catalogue.ts'
+import { type CompiledPolicy, compilePolicy, type Policy } from '../../core/policy/compile.ts'
+import { type Decision, ENGINE } from '../../core/policy/decide.ts'
+import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
+import { loadRehearsal } from './load.ts'
+import { rejudge } from './rejudge.ts'
+
+type Ruling = Pick<Decision, 'verdict' | 'rule'>
+
+interface Listed {
+  action: string
+  tool: string
+  was: Ruling
+}
+
+interface Report {
+  decisions: number
+  changed: (Listed & { now: Ruling })[]
+  unjudged: (Listed & { cause: string })[]
+}
+
+interface SessionSoFar {
+  /** Null where the bundle starts after the session did. */
+  released: Set<string> | null
+  toolOf: Map<string, string>
+}
+
+class Replay {
+  readonly report: Report = { decisions: 0, changed: [], unjudged: [] }
+  readonly #proposed: ReturnType<typeof loadRehearsal>
+  readonly #policies = new Map<string, CompiledPolicy>()
+  readonly #catalogues = new Map<string, Catalogue>()
+  readonly #sessions = new Map<string, SessionSoFar>()
+
+  constructor(proposed: ReturnType<typeof loadRehearsal>) {
+    this.#proposed = proposed
+  }
+
+  take(line: BundleLine): void {
+    if (line.type === 'policy') this.#policies.set(line.hash, compilePolicy(line.document as Policy))
+    if (line.type === 'catalogue') this.#catalogues.set(line.hash, indexCatalogue(line.document as CatalogueDocument))
+    if (line.type === 'record') this.#record(line.body)
+  }
+
+  #record(body: RecordBody): void {
+    const session = this.#sessions.get(body.chain) ?? { released: null, toolOf: new Map() }
+    this.#sessions.set(body.chain, session)
+    if (body.type === 'decision') {
+      // An empty context is a session that has released nothing, or whose context was reset.
+      if (body.inputs.context.operations.length === 0) session.released = new Set()
+      session.toolOf.set(body.action, body.inputs.tool)
+      this.#decision(body, session)
+    } else if (body.type === 'release') {
+      const tool = session.toolOf.get(body.action)
+      if (tool) session.released?.add(tool)
+      else session.released = null
+    } else if (body.type === 'outcome') session.toolOf.delete(body.action)
+    else if (body.type === 'close') this.#sessions.delete(body.chain)
+  }
+
+  #decision(body: DecisionEntry, session: SessionSoFar): void {
+    const listed = { action: body.action, tool: body.inputs.tool, was: { verdict: body.verdict, rule: body.rule } }
+    const now = this.#rejudge(body, session)
+    this.report.decisions++
+    if ('cause' in now) this.report.unjudged.push({ ...listed, ...now })
+    else if (now.verdict !== body.verdict)
+      this.report.changed.push({ ...listed, now: { verdict: now.verdict, rule: now.rule } })
+  }
+
+  #rejudge(body: DecisionEntry, { released }: SessionSoFar): Decision | { cause: string } {
+    const { rehearsal, file } = this.#proposed
+    const policy = this.#policies.get(body.policy)
+    const catalogue = file.catalogue ? rehearsal.catalogue : this.#catalogues.get(body.catalogue)
+    if (body.engine !== ENGINE) return { cause: `it was decided by engine ${body.engine}` }
+    if (!policy || !catalogue) return { cause: 'the bundle lacks its policy or catalogue' }
+    const measuredAmounts =
+      file.perimeter?.amounts !== undefined ||
+      policy.document.rules.some(({ match }) => match.amount_over !== undefined)
+    const earlierTools = released && [...released]
+    return rejudge(
+      { policy: rehearsal.policy, catalogue },
+      { inputs: body.inputs, policy, earlierTools, measuredAmounts },
+    )
+  }
+}
+
+function inWords({ decisions, changed, unjudged }: Report): string {
+  const ruling = ({ verdict, rule }: Ruling): string => `${verdict} (${rule})`
+  return [
+    ...changed.map(({ action, tool, was, now }) => `changed   ${action}  ${tool}  ${ruling(was)} -> ${ruling(now)}`),
+    ...unjudged.map(({ action, tool, was, cause }) => `unjudged  ${action}  ${tool}  ${ruling(was)}: ${cause}`),
+    `Decisions: ${decisions}. Would change: ${changed.length}. Cannot be judged: ${unjudged.length}.`,
+  ].join('\n')
+}
+
+/** Reads the bundle as it is given: `egret verify` is what checks it. */
+export async function replay(
+  bundle: string,
+  file: string,
+  options: { template?: string; json?: boolean },
+): Promise<string> {
+  const run = new Replay(loadRehearsal(file, options.template))
+  let last: BundleLine | undefined
+  try {
+    for await (const { line, value } of readBundle(createReadStream(bundle))) {
+      const next = value as BundleLine
+      if (!last && (next?.type !== 'header' || next.v !== BUNDLE_VERSION)) {
+        throw new Error(`It does not start with the header of a version ${BUNDLE_VERSION} bundle.`)
+      }
+      last = next
+      try {
+        run.take(next)
+      } catch {
+        throw new Error(`Line ${line} is not as a bundle's lines are.`)
+      }
+    }
+    if (last?.type !== 'end') throw new Error('It ends before its last line.')
+  } catch (error) {
+    throw new CommandFailure(`${bundle}: ${(error as Error).message}`, EXIT_MISUSE)
+  }
+  return options.json ? JSON.stringify(run.report, null, 2) : inWords(run.report)
+}
