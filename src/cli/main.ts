@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs'
 import { Command, CommanderError } from 'commander'
 import { registerDev } from './commands/dev.ts'
+import { registerPolicy } from './commands/policy.ts'
 import { registerVerify } from './commands/verify.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 
@@ -15,6 +16,7 @@ const program: Command = new Command('egret')
   .exitOverride()
 
 registerDev(program)
+registerPolicy(program)
 registerVerify(program)
 
 try {
