@@ -18,7 +18,8 @@ const MAX_SIDE_FILE_BYTES = 64 * MIB
 const MAX_PROOF_FILE_BYTES = 64 * 1024
 const PROGRESS_FROM_BYTES = 16 * MIB
 
-const sha256 = (bytes: Uint8Array): Uint8Array => hash('sha256', bytes, 'buffer')
+/** By way of a string, because Node gives a digest buffer its own allocation, which costs more than the hash. */
+const sha256 = (bytes: Uint8Array): Uint8Array => Buffer.from(hash('sha256', bytes, 'binary'), 'binary')
 const misuse = (message: string): CommandFailure => new CommandFailure(message, EXIT_MISUSE)
 
 export async function verifyFiles(bundle: string | undefined, files: VerifyFiles): Promise<Report> {

@@ -93,6 +93,5 @@ try {
   )
 } finally {
   await gateway.close()
-  if (process.env.KEEP_BUNDLE) console.log(`kept in ${folder}`)
-  else rmSync(folder, { recursive: true })
+  rmSync(folder, { recursive: true })
 }

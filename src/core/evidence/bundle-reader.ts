@@ -93,7 +93,7 @@ class Splitter {
       const value = parseJson(text, MAX_DEPTH)
       return { line, value, text: canonicalize(value) }
     } catch (error) {
-      throw new UnreadableLine(line, (error as Error).message)
+      throw new UnreadableLine(line, text.includes('\0') ? 'It is not UTF-8.' : (error as Error).message)
     }
   }
 }

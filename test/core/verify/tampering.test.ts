@@ -1,6 +1,4 @@
 // Someone without the key changes a bundle, or the files beside it.
-import { gzipSync } from 'node:zlib'
-import { build } from 'esbuild'
 import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { createSigner, publicJwk } from '../../../src/core/crypto/ed25519.ts'
@@ -266,10 +264,4 @@ describe('fuzzed input', () => {
     )
     await fc.assert(property, seeded(300))
   })
-})
-
-it('the verifier bundles for a browser within 18 KiB', async () => {
-  const entryPoints = ['src/core/verify/index.ts']
-  const { outputFiles } = await build({ entryPoints, bundle: true, minify: true, format: 'esm', write: false })
-  expect(gzipSync(outputFiles[0]!.contents).length).toBeLessThanOrEqual(18 * 1024)
 })

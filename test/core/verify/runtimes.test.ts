@@ -1,0 +1,51 @@
+// The verifier as it is bundled for others, outside Node.
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { gzipSync } from 'node:zlib'
+import { build } from 'esbuild'
+import { convertV4MiniflareOptions, Miniflare } from 'miniflare'
+import { chromium } from 'playwright-core'
+import { expect, it } from 'vitest'
+import { verifyBundle } from '../../../src/core/verify/index.ts'
+import { listen } from '../../support/http-server.ts'
+
+const CHROMIUM = '/usr/bin/chromium'
+const fixture = (name: string) => readFileSync(join(import.meta.dirname, '../../fixtures/v1', name), 'utf8')
+const bundle = fixture('bundle.jsonl')
+const options = { keys: fixture('jwks.json'), checkpoint: fixture('checkpoint'), receipts: [fixture('receipt.json')] }
+const inNode = await verifyBundle(bundle, options)
+
+const entryPoints = [join(import.meta.dirname, '../../../src/core/verify/index.ts')]
+const built = await build({ entryPoints, bundle: true, minify: true, globalName: 'egret', write: false })
+const verifier = built.outputFiles[0]!.text
+const verifying = (stream: string) => `egret.verifyBundle(${stream}, ${JSON.stringify(options)})`
+
+it('is at most 18 KiB gzipped', async () => {
+  const { outputFiles } = await build({ entryPoints, bundle: true, minify: true, format: 'esm', write: false })
+  expect(gzipSync(outputFiles[0]!.contents).length).toBeLessThanOrEqual(18 * 1024)
+})
+
+it('gives the same report in a Worker', async () => {
+  const script = `${verifier};export default { fetch: async (request) => Response.json(await ${verifying('request.body')}) }`
+  const workers = [{ name: 'verify', modules: true, script, compatibilityDate: '2026-12-01' }]
+  const miniflare = new Miniflare(convertV4MiniflareOptions({ host: '127.0.0.1', cf: false, workers }))
+  try {
+    const response = await fetch(await miniflare.ready, { method: 'POST', body: bundle })
+    expect(await response.json()).toEqual({ ...inNode, ok: true })
+  } finally {
+    await miniflare.dispose()
+  }
+})
+
+it.skipIf(!existsSync(CHROMIUM))('gives the same report in a browser', async () => {
+  const server = await listen((request, response) => response.end(request.url === '/bundle' ? bundle : ''))
+  const browser = await chromium.launch({ executablePath: CHROMIUM })
+  try {
+    const page = await browser.newPage()
+    await page.goto(server.url)
+    const report = await page.evaluate(`${verifier};fetch('/bundle').then(({ body }) => ${verifying('body')})`)
+    expect(report).toEqual({ ...inNode, ok: true })
+  } finally {
+    await Promise.all([browser.close(), server.close()])
+  }
+})
