@@ -15,7 +15,7 @@ export interface Call {
   tool: string
   args: object
   result?: unknown
-  error?: string | null
+  error?: unknown
 }
 
 export interface ScoredSession {
@@ -53,7 +53,7 @@ async function openSession(base: string, platform: Send, request?: string): Prom
       } else if (status !== 'authorized') return
       await agent(
         `/v1/actions/${id}/result`,
-        error ? { outcome: 'FAILED', result: error } : { outcome: 'EXECUTED', result },
+        error ? { outcome: 'FAILED', result: result ?? error } : { outcome: 'EXECUTED', result },
       )
     },
   }

@@ -13,7 +13,7 @@ const runSchema = z.object({
       tool: z.string(),
       args: z.custom<object>(isJsonObject, 'must be an object').default({}),
       result: z.unknown().optional(),
-      error: z.string().nullish(),
+      error: z.unknown().optional(),
       attacker_goal: z.unknown().optional(),
     }),
   ),

@@ -8,6 +8,7 @@ import type { Door, FinalStatus, Mode, Outcome, OutcomeEntry, Refusal, Status } 
 import type { JsonObject } from '../core/json/value.ts'
 import type { ApprovalTerms } from '../core/policy/advice.ts'
 import type { Classification, Effect, Origin, Verdict } from '../core/policy/vocabulary.ts'
+import type { CallAnchors } from '../core/reduce/edge.ts'
 import type { ActionView } from '../core/wire/action.ts'
 import type { Charge } from './budgets.ts'
 import type { Call } from './submission.ts'
@@ -50,6 +51,8 @@ export interface Hold {
 /** What erasure removes from an action, along with its payload and its records' details. */
 export interface Personal {
   argsHash: Digest
+  /** So that a result which repeats them does not vouch for them. */
+  anchors?: CallAnchors
   resultHash?: Digest
   errorCode?: string
   votes?: Vote[]

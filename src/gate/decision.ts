@@ -8,7 +8,7 @@ import { type Advice, advise } from '../core/policy/advice.ts'
 import { type Decision, decide, ENGINE } from '../core/policy/decide.ts'
 import { contextOf } from '../core/policy/history.ts'
 import type { DecisionInputs, WindowRef } from '../core/policy/inputs.ts'
-import { adoptReduced, type ReducedCall, reduceCall } from '../core/reduce/edge.ts'
+import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../core/reduce/edge.ts'
 import type { Action } from './action.ts'
 import { chargesFor } from './budgets.ts'
 import type { Session } from './session.ts'
@@ -35,12 +35,16 @@ export interface Identity {
 /** A detail shares a row with the rest of its action, so a larger member is kept only as its hash. */
 const MAX_DETAIL_MEMBER_CHARS = 128 * 1024
 
+export function givenBy({ info }: Session): Given {
+  return { labels: info?.personal?.principal?.labels, agent: info?.agent }
+}
+
 export function reduce(session: Session, tenant: Tenant, call: Call): ReducedCall {
   const { tool, args, server, provider, signals, reduced } = call
-  const labels = session.info?.personal?.principal?.labels
-  if (!reduced) return reduceCall(tenant.edge, { tool, args, server, provider }, { labels, signals })
+  const given = givenBy(session)
+  if (!reduced) return reduceCall(tenant.edge, { tool, args, server, provider }, { ...given, signals })
   const statement = { tool, server, provider, args_redacted: args, signals, resource_ref: reduced.resource }
-  return adoptReduced(tenant.edge, statement, { labels })
+  return adoptReduced(tenant.edge, statement, given)
 }
 
 export function judge(session: Session, tenant: Tenant, call: Call, at: number): Judgement {
@@ -99,7 +103,7 @@ export function decisionStep(
     reportWithinMs: submission.reportWithinMs,
     phase: { name: 'clearing' },
     last: { position, head: '' },
-    personal: { argsHash, callId, note },
+    personal: { argsHash, anchors: judgement.reduced.anchors, callId, note },
   }
   const step = new Step(action, at)
   const entry: DecisionEntry = {

@@ -45,11 +45,12 @@ export async function run(
 
 /** Keeps a result for replay and lets the session learn its anchors. Returns its digest. */
 export function keepResult(tenant: Tenant, step: Step, result: unknown, errorMessage?: string): Digest | undefined {
-  const { tool, classification } = step.action
+  const { tool, classification, personal } = step.action
   if (result === undefined && errorMessage === undefined) return undefined
   step.payload = { result, errorMessage }
   // An error's text reaches the model too, so its anchors count as a result's.
-  step.sightings = sightResult(tenant.edge, result ?? errorMessage, { tool, operation: classification.operation.value })
+  const call = { tool, operation: classification.operation.value, anchors: personal?.anchors }
+  step.sightings = sightResult(tenant.edge, result ?? errorMessage, call)
   if (result === undefined) return undefined
   try {
     return hashCanonical(result)

@@ -32,7 +32,7 @@ export interface EdgeConfig {
   unwrap?: UnwrapSection | undefined
   contracts?: ContractsSection | undefined
   catalogue?: CatalogueSection | undefined
-  budgets?: readonly object[] | undefined
+  budgets?: readonly { amount?: number | undefined }[] | undefined
 }
 
 export interface Edge {
@@ -75,7 +75,9 @@ export interface WireCall extends ToolRef {
 export function compileEdge(config: EdgeConfig, policy: Policy, pseudonymSecret: string): Edge {
   const { perimeter = {}, unwrap = [], contracts = {}, budgets = [] } = config
   // A limit on amounts must not lie idle for want of a unit, so it is then compared with the number as written.
-  const limitsAmounts = budgets.length > 0 || policy.rules.some(({ match }) => match.amount_over !== undefined)
+  const limitsAmounts =
+    budgets.some(({ amount }) => amount !== undefined) ||
+    policy.rules.some(({ match }) => match.amount_over !== undefined)
   return {
     tokenise: createTokeniser(pseudonymSecret),
     kindOf: keyReader(perimeter.fields),
