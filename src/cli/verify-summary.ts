@@ -1,22 +1,9 @@
 // The verifier's report in plain words.
-import type { Check, Counts, EvidenceFault, FindingCode, RecordBody, Report } from '../core/verify/index.ts'
+import type { Check, Counts, EvidenceFault, RecordBody, Report } from '../core/verify/index.ts'
+import { CLAIMS, FINDINGS, LIMITS, SCOPES } from '../core/verify/wording.ts'
 
 const MAX_FAULTS_SHOWN = 10
 const MAX_ACTIONS_SHOWN = 3
-
-const CLAIMS: Record<Check, string> = {
-  format: 'The file is whole and well formed',
-  signatures: "The tenant's keys signed it",
-  tree: 'Its records are the ones in the signed log',
-  chains: "Each session's records are unchanged and in order",
-  details: 'Each detail belongs to its record',
-  actions: 'No call was released without the verdict or approvals that it needed',
-  context: 'Each decision knew what its session had done before',
-  verdicts: 'Each verdict is the one that its policy gives',
-  publication: 'Each policy was the one in force at the time',
-  saved_checkpoint: 'The log continues your saved checkpoint',
-  receipts: 'Your receipts are genuine, and agree with any records here',
-}
 
 const MARKS: Record<Report['checks'][Check], string> = {
   passed: 'yes',
@@ -25,30 +12,11 @@ const MARKS: Record<Report['checks'][Check], string> = {
   skipped: '',
 }
 
-const FINDINGS: Record<FindingCode, string> = {
-  missing_execution: 'The caller has not said what became of the call',
-  executed_against_verdict: 'The caller says that it ran a call which was not allowed',
-  prev_hash_never_issued: 'The caller quoted a chain hash that its session never had',
-  invalid_caller_signature: "The signature on the caller's report was not valid",
-  outcome_unknown: 'Nobody knows whether the call took effect',
-}
-
-const SCOPES: Record<NonNullable<Report['scope']>, string> = {
-  full: 'the whole log',
-  range: 'one stretch of the log; it says nothing of the rest',
-  session: 'one session; it cannot show that later records or other sessions were not left out',
-}
-
 const VERDICTS: Record<Report['result'], string> = {
   sound: 'SOUND: the evidence holds.',
   unsound: 'NOT SOUND: do not rely on this evidence.',
   unsupported: 'CANNOT TELL: a later release wrote this evidence. Update egret and try again.',
 }
-
-const LIMITS = [
-  "This rests on the gateway's word: the times, what it measured in each call, who approved, and what",
-  "tools answered. What callers report is the callers' word. Calls that bypassed the gateway leave no trace.",
-]
 
 const number = (value: number): string => value.toLocaleString('en-US')
 const several = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? '' : 's'}`

@@ -28,9 +28,13 @@ export interface Author {
 
 export const SYSTEM: Author = { role: 'system', name: 'egret' }
 
-/** Refuses a caller who has none of these roles. The operator is an admin of every tenant. */
+/** The operator is an admin of every tenant. */
+export function hasRole({ role }: Caller, roles: readonly Role[]): boolean {
+  return roles.includes(role) || (role === 'operator' && roles.includes('admin'))
+}
+
 export function requireRole(caller: Caller, roles: readonly Role[]): void {
-  if (roles.includes(caller.role) || (caller.role === 'operator' && roles.includes('admin'))) return
+  if (hasRole(caller, roles)) return
   const message = `This needs the role ${roles.join(' or ')}, and the credential has the role ${caller.role}.`
   throw new EgretError('permission', 'role_not_allowed', message)
 }

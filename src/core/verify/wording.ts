@@ -1,0 +1,35 @@
+// What a report means, in the words that the command and the console both use.
+import type { Check, FindingCode, Report } from './report.ts'
+
+export const CLAIMS: Record<Check, string> = {
+  format: 'The file is whole and well formed',
+  signatures: "The tenant's keys signed it",
+  tree: 'Its records are the ones in the signed log',
+  chains: "Each session's records are unchanged and in order",
+  details: 'Each detail belongs to its record',
+  actions: 'No call was released without the verdict or approvals that it needed',
+  context: 'Each decision knew what its session had done before',
+  verdicts: 'Each verdict is the one that its policy gives',
+  publication: 'Each policy was the one in force at the time',
+  saved_checkpoint: 'The log continues your saved checkpoint',
+  receipts: 'Your receipts are genuine, and agree with any records here',
+}
+
+export const FINDINGS: Record<FindingCode, string> = {
+  missing_execution: 'The caller has not said what became of the call',
+  executed_against_verdict: 'The caller says that it ran a call which was not allowed',
+  prev_hash_never_issued: 'The caller quoted a chain hash that its session never had',
+  invalid_caller_signature: "The signature on the caller's report was not valid",
+  outcome_unknown: 'Nobody knows whether the call took effect',
+}
+
+export const SCOPES: Record<NonNullable<Report['scope']>, string> = {
+  full: 'the whole log',
+  range: 'one stretch of the log; it says nothing of the rest',
+  session: 'one session; it cannot show that later records or other sessions were not left out',
+}
+
+export const LIMITS: readonly string[] = [
+  "This rests on the gateway's word: the times, what it measured in each call, who approved, and what",
+  "tools answered. What callers report is the callers' word. Calls that bypassed the gateway leave no trace.",
+]
