@@ -2,7 +2,7 @@
 import { MINUTE, SECOND } from '../core/duration.ts'
 
 const FAILURES_TO_OPEN = 5
-export const COOLING_MS: number = 30 * SECOND
+const COOLING_MS = 30 * SECOND
 /** Isolates that saw no failure report no success, so failures this far apart are not taken as a row. */
 const ROW_GAP_MS = 5 * MINUTE
 

@@ -1,7 +1,7 @@
 // Turns a call's arguments into the request that an HTTP tool describes.
 import { type HttpToolConfig, PATH_PARAMETER } from '../core/config/upstreams.ts'
+import { schemaFault, walkSchema } from '../core/json/schema.ts'
 import type { JsonObject } from '../core/json/value.ts'
-import { schemaFault, walkSchema } from './input-schema.ts'
 
 export interface HttpRequest {
   url: URL

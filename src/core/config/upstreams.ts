@@ -1,5 +1,6 @@
 // The `upstreams` section of a tenant file.
 import * as z from 'zod'
+import { unusableSchema } from '../json/schema.ts'
 import { UPSTREAM_NAME } from '../names.ts'
 import { duration, identifier, secretRef } from './fields.ts'
 
@@ -65,6 +66,10 @@ const httpTool = z.strictObject({
   description: z.string().max(16_384).optional(),
   input_schema: z
     .looseObject({ type: z.literal('object', 'must be "object", since arguments have names').optional() })
+    .superRefine((schema, context) => {
+      const message = unusableSchema(schema)
+      if (message !== null) context.addIssue({ code: 'custom', message })
+    })
     .optional(),
   timeout: timeout.optional(),
 })

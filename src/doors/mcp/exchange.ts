@@ -101,14 +101,21 @@ export class Exchange {
       )
       return
     }
+    await this.#deliver(call, action)
+  }
+
+  async #deliver(call: RoutedCall, action: ActionView): Promise<void> {
+    const outcome = outcomeOf(this.#peer, this.#method, call, action)
+    if ('error' in outcome && outcome.error.code === ProtocolErrorCode.MissingRequiredClientCapability) {
+      this.#reply.end(outcome, { status: this.#peer.isModern ? 400 : 200 })
+      return
+    }
+    if (action.released_at !== undefined) await this.#reply.probe()
     if (this.#isUnwanted && action.ended_at !== undefined) {
-      const { gate, asker, position } = reachAction(visit, action.id)
+      const { gate, asker, position } = reachAction(this.#visit, action.id)
       await gate.undelivered(asker, position)
     }
-    const outcome = outcomeOf(peer, this.#method, call, action)
-    const lacksCapability =
-      'error' in outcome && outcome.error.code === ProtocolErrorCode.MissingRequiredClientCapability
-    reply.end(outcome, lacksCapability && peer.isModern ? { status: 400 } : undefined)
+    this.#reply.end(outcome)
   }
 
   get #isUnwanted(): boolean {

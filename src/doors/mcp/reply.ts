@@ -4,12 +4,17 @@ import type { JsonObject } from '../../core/json/value.ts'
 
 export type Outcome = { result: JsonObject } | { error: { code: number; message: string; data?: unknown } }
 
+/** A client seldom leaves sooner, and a quicker answer is spared the cost of looking. */
+const PROBE_AFTER_MS = 200
+const PROBE_MS = 20
+
 /** The response to one request: plain JSON, unless something has to be said before the result. */
 export class Reply {
   readonly #started = Promise.withResolvers<Response>()
   readonly #id: RequestId
   readonly #signal: AbortSignal
   #stream: ReadableStreamDefaultController<Uint8Array> | undefined
+  readonly #createdAt = Date.now()
   #abandoned = false
   #ended = false
   readonly canStream: boolean
@@ -37,6 +42,13 @@ export class Reply {
   /** Keeps proxies from closing a quiet connection. */
   keepAlive(): void {
     this.#write(': waiting\n\n')
+  }
+
+  /** Brings `isAbandoned` up to date. The runtime may learn that a client has left only by writing to it. */
+  async probe(): Promise<void> {
+    if (!this.canStream || Date.now() - this.#createdAt < PROBE_AFTER_MS) return
+    this.keepAlive()
+    await new Promise((resolve) => setTimeout(resolve, PROBE_MS))
   }
 
   /** `init` has no effect once a stream has begun. */

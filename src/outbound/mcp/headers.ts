@@ -2,8 +2,8 @@
 // so they still agree with it after a tool was renamed or its arguments were narrowed.
 import { base64 } from '@scure/base'
 import { utf8 } from '../../core/crypto/bytes.ts'
+import { walkSchema } from '../../core/json/schema.ts'
 import type { JsonObject } from '../../core/json/value.ts'
-import { walkSchema } from '../input-schema.ts'
 
 /** An argument that its schema marks with `x-mcp-header`. */
 export interface MirroredArgument {

@@ -1,11 +1,15 @@
 // Checks a call's arguments against its tool's JSON Schema. No remote `$ref` is ever fetched.
 import { type Schema, type SchemaDraft, Validator } from '@cfworker/json-schema'
-import { isJsonObject, type JsonObject } from '../core/json/value.ts'
+import { isJsonObject, type JsonObject } from './value.ts'
 
 const MAX_FAULT_LENGTH = 500
 
-const SINGLE = ['items', 'additionalItems', 'contains', 'additionalProperties', 'propertyNames', 'not', 'if', 'then']
-const LISTS = ['else', 'unevaluatedItems', 'unevaluatedProperties', 'prefixItems', 'allOf', 'anyOf', 'oneOf']
+/** The keywords whose value is a schema or a list of them, and those whose value maps names to schemas. */
+const APPLICATORS = [
+  ...['items', 'prefixItems', 'additionalItems', 'unevaluatedItems', 'contains'],
+  ...['additionalProperties', 'unevaluatedProperties', 'propertyNames'],
+  ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'],
+]
 const MAPS = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']
 
 const validators = new WeakMap<JsonObject, Validator>()
@@ -18,8 +22,7 @@ export function walkSchema(
 ): void {
   if (!isJsonObject(schema)) return
   visit(schema, path)
-  for (const keyword of [...SINGLE, ...LISTS])
-    for (const inner of [schema[keyword]].flat()) walkSchema(inner, visit, null)
+  for (const keyword of APPLICATORS) for (const inner of [schema[keyword]].flat()) walkSchema(inner, visit, null)
   for (const keyword of MAPS) {
     const members = schema[keyword]
     for (const [name, inner] of isJsonObject(members) ? Object.entries(members) : []) {

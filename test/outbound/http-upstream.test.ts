@@ -1,0 +1,173 @@
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
+import { type Gateway, ok, startGateway } from '../support/gateway.ts'
+import { type Received, recordingServer } from '../support/http-server.ts'
+import { ALLOW_ALL } from '../support/mcp.ts'
+
+let gateway: Gateway
+beforeAll(async () => {
+  gateway = await startGateway()
+})
+afterAll(() => gateway.close())
+
+const tools = {
+  send: { method: 'POST', path: '/send' },
+  get: { method: 'GET', path: '/orders/{id}?expand=all' },
+  update: { method: 'patch', path: '/orders/{id}', query: ['dry_run'] },
+  refund: { path: '/refunds', body: 'form' },
+  slow: { path: '/slow', timeout: '100ms' },
+  typed: {
+    path: '/typed',
+    input_schema: { required: ['n'], properties: { n: { type: 'integer' } }, additionalProperties: false },
+  },
+}
+
+async function setUp(
+  answer: (request: Received) => unknown = () => ({}),
+  settings: (url: string) => object = () => ({}),
+) {
+  const server = await recordingServer(answer)
+  onTestFinished(server.close)
+  const config = {
+    upstreams: { api: { http: `${server.url}/v2/`, tools, ...settings(server.url) } },
+    policy: ALLOW_ALL,
+  }
+  const tenant = await gateway.tenant(config)
+  const post = (tool: string, args: object = {}) => tenant.agent.post('/v1/actions', { tool: `api.${tool}`, args })
+  return { ...server, config, tenant, post, act: (tool: string, args?: object) => ok(post(tool, args)) }
+}
+
+const status = (code: number, body = '', headers = {}) => new Response(body, { status: code, headers })
+
+describe('a request', () => {
+  it('puts each argument in the path, the query or the body', async () => {
+    const { received, act } = await setUp()
+    const { id } = await act('send', { to: 'a@b.example', cc: null })
+    await act('get', { id: 'a/b?c#d', tag: ['x', 'y z'] })
+    await act('update', { id: 7, dry_run: true, note: 'é' })
+    await act('refund', { amount: 5, metadata: { why: 'a&b' }, lines: [{ sku: 'x' }] })
+    expect(received.map(({ method, path, body }) => [method, path, body])).toEqual([
+      ['POST', '/v2/send', '{"to":"a@b.example","cc":null}'],
+      ['GET', '/v2/orders/a%2Fb%3Fc%23d?expand=all&tag=x&tag=y+z', ''],
+      ['PATCH', '/v2/orders/7?dry_run=true', '{"note":"é"}'],
+      ['POST', '/v2/refunds', 'amount=5&metadata%5Bwhy%5D=a%26b&lines%5B0%5D%5Bsku%5D=x'],
+    ])
+    expect(received[0]!.headers).toMatchObject({ 'idempotency-key': id, 'content-type': 'application/json' })
+    expect(received[0]!.headers.authorization).toBeUndefined()
+    expect(received[3]!.headers['content-type']).toBe('application/x-www-form-urlencoded')
+  })
+
+  it('is refused where its arguments would leave the path, change a fixed query or break the schema', async () => {
+    const { received, post } = await setUp()
+    const cases = [
+      ['get', {}, 'args.id: must be a string'],
+      ['get', { id: '..' }, 'args.id: must not be empty'],
+      ['get', { id: '../admin' }, 'args.id: must not be empty'],
+      ['get', { id: 1, expand: 'none' }, 'args.expand: is set by the tool'],
+      ['typed', { n: 1.5 }, 'args.n: '],
+      ['typed', {}, 'required property "n"'],
+      ['typed', { n: 1, extra: 1 }, '"extra"'],
+    ] as const
+    for (const [tool, args, words] of cases) {
+      const { error } = (await post(tool, args)).body
+      expect(error).toMatchObject({ code: 'invalid_arguments', message: expect.stringContaining(words) })
+    }
+    expect((await post('constructor')).body.refusal.code).toBe('unknown_tool')
+    expect(received).toEqual([])
+  })
+
+  it('brings an OAuth token, which is kept until it is refused', async () => {
+    let issued = 0
+    const answer = ({ path, headers, body }: Received) => {
+      if (path === '/token') return { access_token: `token-${++issued}`, expires_in: 3600 }
+      return body.includes('refuse') ? status(401, `${headers.authorization} is stale`) : headers.authorization
+    }
+    const oauth = { client_id: 'egret', client_secret: { secret: 'client' }, scope: 'a b' }
+    const { received, tenant, act } = await setUp(answer, (url) => ({ oauth: { token_url: `${url}/token`, ...oauth } }))
+    expect((await act('send')).failure.message).toBe('The secret "client" is not set.')
+    await ok(tenant.admin.put('/v1/secrets/client', { value: 'p:w' }))
+    const results = []
+    for (const args of [{}, {}, { refuse: 1 }, {}]) results.push((await act('send', args)).result)
+    expect(results).toEqual(['Bearer token-1', 'Bearer token-1', 'Bearer [secret] is stale', 'Bearer token-2'])
+    const basic = `Basic ${btoa('egret:p%3Aw')}`
+    expect(received[0]).toMatchObject({
+      body: 'grant_type=client_credentials&scope=a+b',
+      headers: { authorization: basic },
+    })
+  })
+})
+
+describe('an answer', () => {
+  it('is kept as it came, and says whether the call ran', async () => {
+    const json = { 'content-type': 'application/json' }
+    const cases = [
+      [
+        status(200, '\uFEFF{"id":12345678901234567890}', json),
+        { status: 'executed', result: { id: '12345678901234567890' } },
+      ],
+      [status(200, '{"a":"\\ud800"}', json), { status: 'executed', result: { a: '\uFFFD' } }],
+      [status(200, '{broken', json), { status: 'executed', result: '{broken' }],
+      [status(200, '%PDF', { 'content-type': 'application/pdf' }), { result: { base64: btoa('%PDF') } }],
+      [new Response(null, { status: 204 }), { status: 'executed', result: null }],
+      [status(422, '{"why":1}', json), { status: 'failed', result: { why: 1 }, failure: { code: 'http_422' } }],
+      [status(500), { status: 'failed' }],
+      [status(504), { status: 'unknown' }],
+      [status(307, '', { location: '/elsewhere' }), { status: 'failed', failure: { code: 'redirect_refused' } }],
+      [status(303, '', { location: '/elsewhere' }), { status: 'unknown', failure: { code: 'redirect_refused' } }],
+      [status(200, 'x'.repeat(8 * 1024 * 1024 + 1)), { status: 'unknown', failure: { code: 'result_too_large' } }],
+    ] as const
+    const { received, act } = await setUp(({ body }) => cases[JSON.parse(body).n]![0])
+    for (const [n, [, expected]] of cases.entries()) expect(await act('send', { n })).toMatchObject(expected)
+    expect(received.map(({ path }) => path)).toEqual(cases.map(() => '/v2/send'))
+  })
+
+  it('that is late leaves the call unknown', async () => {
+    const { act } = await setUp(() => new Promise(() => {}))
+    expect(await act('slow')).toMatchObject({ status: 'unknown', failure: { code: 'upstream_timeout' } })
+  })
+})
+
+describe('the breaker', () => {
+  it('opens after five unanswered requests in a row, for one tenant, and changes no verdict', async () => {
+    const { received, config, tenant, act } = await setUp(({ body }) => status(JSON.parse(body).code))
+    const breaker = async () => (await ok(tenant.admin.get('/v1/upstreams'))).data[0].breaker
+    for (const code of [503, 503, 503, 503, 404, 429, 429, 429, 429, 429, 503, 503, 503, 503])
+      await act('send', { code })
+    expect(await breaker()).toEqual({ state: 'closed', failures: 4 })
+    await act('send', { code: 503 })
+    expect(await breaker()).toMatchObject({ state: 'open', failures: 5 })
+    expect(await act('send', { code: 200 })).toMatchObject({
+      status: 'failed',
+      verdict: 'ALLOW',
+      refusal: { by: 'breaker' },
+    })
+    expect(received).toHaveLength(15)
+    const other = await gateway.tenant(config)
+    expect((await ok(other.agent.post('/v1/actions', { tool: 'api.send', args: { code: 200 } }))).status).toBe(
+      'executed',
+    )
+  })
+})
+
+it('refuses a file whose upstream could not work, naming the field', async () => {
+  const tenant = await gateway.tenant()
+  const http = 'https://api.example'
+  const withTool = (tool: object) => ({ http, tools: { t: { path: '/', ...tool } } })
+  const cases = [
+    [{}, ''],
+    [{ mcp: http, http }, ''],
+    [{ http }, '.tools'],
+    [{ mcp: http, tools: {} }, '.tools'],
+    [{ mcp: 'https://10.0.0.1/mcp' }, '.mcp'],
+    [{ mcp: http, headers: { Host: 'x' } }, '.headers.Host'],
+    [{ mcp: http, headers: { a: 'x\ny' } }, '.headers.a'],
+    [withTool({ path: 'send' }), '.tools.t.path'],
+    [withTool({ path: '/{id' }), '.tools.t.path'],
+    [withTool({ method: 'GET', body: 'json' }), '.tools.t.body'],
+    [withTool({ input_schema: { properties: { a: { pattern: '(' } } } }), '.tools.t.input_schema'],
+    [withTool({ input_schema: { $ref: 'https://schemas.example/a' } }), '.tools.t.input_schema'],
+  ] as const
+  for (const [api, path] of cases) {
+    const { body } = await tenant.admin.put('/v1/config', { upstreams: { api } })
+    expect(body.error).toMatchObject({ code: 'invalid_config', param: `upstreams.api${path}` })
+  }
+})
