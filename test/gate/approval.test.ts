@@ -4,7 +4,8 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { verifiedLog } from '../support/evidence.ts'
 import { type Client, client, ok, startGateway } from '../support/gateway.ts'
-import { act, errorOf, shopConfig, times, useShops } from '../support/shop.ts'
+import { act, errorOf, times, useShops } from '../support/shop.ts'
+import { shopConfig } from '../support/shop-config.ts'
 
 const openShop = useShops()
 const vote = (by: Client, { id }: any, decision = 'approve', more: object = {}) =>

@@ -1,13 +1,30 @@
-// npm run simulate -- [seeds] [first seed]
-import { simulate } from './simulate.ts'
+// npm run simulate -- [seeds] [first seed]. The seeds are shared among the machine's cores.
+import { once } from 'node:events'
+import { availableParallelism } from 'node:os'
+import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads'
 
-const [count = 50_000, first = 1] = process.argv.slice(2).map(Number)
-let faults = 0
-let actions = 0
-for (let seed = first; seed < first + count; seed++) {
-  const run = await simulate(seed)
-  faults += [...run.faults.values()].reduce((sum, strikes) => sum + strikes, 0)
-  actions += run.outcomes.length
-  if ((seed - first + 1) % 5000 === 0) console.error(`${seed - first + 1} seeds`)
+if (isMainThread) {
+  const [count = 50_000, first = 1] = process.argv.slice(2).map(Number)
+  const threads = Math.min(count, availableParallelism())
+  const shares = await Promise.all(
+    Array.from({ length: threads }, async (_, thread) => {
+      const worker = new Worker(import.meta.filename, {
+        workerData: { from: first + thread, to: first + count, step: threads },
+      })
+      return (await once(worker, 'message'))[0]
+    }),
+  )
+  const total = (name: string) => shares.reduce((sum, share) => sum + share[name], 0)
+  console.log(`${total('seeds')} seeds, ${total('actions')} actions, ${total('faults')} faults: every promise held.`)
+} else {
+  const { simulate } = await import('./simulate.ts')
+  const share = { seeds: 0, actions: 0, faults: 0 }
+  for (let seed = workerData.from; seed < workerData.to; seed += workerData.step) {
+    const { faults, outcomes } = await simulate(seed)
+    share.seeds++
+    share.actions += outcomes.length
+    for (const strikes of faults.values()) share.faults += strikes
+    if (seed % 2500 === 0) console.error(`seed ${seed}`)
+  }
+  parentPort?.postMessage(share)
 }
-console.log(`${count} seeds, ${actions} actions, ${faults} faults: every promise held.`)

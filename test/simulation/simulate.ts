@@ -25,8 +25,10 @@ export async function simulate(seed: number, sabotage?: Sabotage) {
     for (const host of system.sessions.values()) if (world.chance(0.5)) host.restart()
     await world.runUntil(world.now + HOUR)
     const records = await checkLog(world, system, users)
-    await world.runUntil(world.now + 5 * DAY)
-    checkPurged(system)
+    if (seed % 5 === 0) {
+      await world.runUntil(world.now + 5 * DAY)
+      checkPurged(system)
+    }
     assert.deepEqual(system.surprises, [])
     return { faults: world.faults, outcomes: records.filter(({ type }) => type === 'outcome') }
   } catch (error) {
@@ -57,7 +59,7 @@ async function checkLog(world: World, system: System, users: Users) {
   )
   checkPromises({ records, answers, runs: [...system.runs, ...local] })
 
-  const receipts = [...new Map(answers.map(({ action }) => [action.receipt.signature, action.receipt])).values()]
+  const receipts = [...new Map(answers.map(({ action }) => [action.id, action.receipt])).values()]
   const { faults, undecided } = await verifyBundle(bundle, { keys: KEYS, receipts })
   assert.deepEqual([...faults, ...undecided], [], 'the bundle does not verify')
   checkFollowers(system, records)

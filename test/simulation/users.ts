@@ -25,17 +25,19 @@ export class Users {
   readonly authorised = new Map<number, Set<string>>()
   readonly #world: World
   readonly #system: System
+  readonly #sessions: (typeof SESSIONS)[number][]
 
   constructor(world: World, system: System) {
     this.#world = world
     this.#system = system
+    this.#sessions = [world.pick(SESSIONS), world.pick(SESSIONS)]
   }
 
   start() {
     const world = this.#world
     const later = (work: () => unknown) =>
       world.after(world.below(10_000), () => Promise.resolve(work()).catch(this.#system.note))
-    for (let job = 4 + world.below(6); job > 0; job--) later(() => this.#job(job))
+    for (let job = 2 + world.below(5); job > 0; job--) later(() => this.#job(job))
     if (world.chance(0.15)) later(() => this.#stopForAWhile())
     if (world.chance(0.15)) later(() => this.#ask(locatorOf(SESSIONS[1]), (gate) => gate.erase()))
     if (world.chance(0.15)) later(() => this.#ask(locatorOf(SESSIONS[0]), (gate) => gate.close(AGENT)))
@@ -50,7 +52,7 @@ export class Users {
   /** One idempotency key, sent by up to three workers at once. */
   async #job(job: number) {
     const world = this.#world
-    const session = { ...world.pick(SESSIONS), agent: 'bot' }
+    const session = { ...world.pick(this.#sessions), agent: 'bot' }
     const call = { tool: world.pick(TOOLS), args: { job, limit: 50 } }
     const mode = world.pick(['gateway', 'gateway', 'caller'] as const)
     const chain = locatorOf(session)

@@ -1,31 +1,8 @@
-// A small tenant for tests of the gate: one HTTP upstream, and a policy that allows, holds and denies by name.
 import { afterAll, beforeAll } from 'vitest'
 import type { DevServerOptions } from '../../src/cli/dev-server.ts'
 import { type Client, type Gateway, ok, startGateway } from './gateway.ts'
 import { type Received, recordingServer } from './http-server.ts'
-
-const TOOLS = ['get_order', 'refund', 'wipe', 'list_orders']
-
-export function shopConfig(upstreamUrl: string, { rules = [], approval, ...sections }: any = {}) {
-  return {
-    upstreams: {
-      shop: {
-        http: upstreamUrl,
-        tools: Object.fromEntries(TOOLS.map((name) => [name, { method: 'POST', path: `/${name}` }])),
-      },
-    },
-    policy: {
-      extends: 'none',
-      rules: [
-        { id: 'all', verdict: 'allow' },
-        { id: 'refunds', match: { tool: 'shop.refund' }, verdict: 'step_up', approval },
-        { id: 'never', match: { tool: 'shop.wipe' }, verdict: 'deny' },
-        ...rules,
-      ],
-    },
-    ...sections,
-  }
-}
+import { shopConfig } from './shop-config.ts'
 
 /** Starts one gateway for a test file, and gives each test its own tenant and upstream. */
 export function useShops(options: Partial<DevServerOptions> = {}) {
