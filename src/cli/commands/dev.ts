@@ -6,7 +6,7 @@ interface DevOptions {
   quiet?: true
 }
 
-function parsePort(text: string): number {
+export function parsePort(text: string): number {
   if (!/^\d{1,5}$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError('A port is 0 to 65535.')
   return Number(text)
 }
