@@ -1,15 +1,14 @@
 // The verifier as it is bundled for others, outside Node.
-import { existsSync, readFileSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import { build } from 'esbuild'
 import { convertV4MiniflareOptions, Miniflare } from 'miniflare'
-import { chromium } from 'playwright-core'
 import { expect, it } from 'vitest'
+import { chromiumPath, launchChromium } from '../../../scripts/chromium.ts'
 import { verifyBundle } from '../../../src/core/verify/index.ts'
 import { listen } from '../../support/http-server.ts'
 
-const CHROMIUM = '/usr/bin/chromium'
 const fixture = (name: string) => readFileSync(join(import.meta.dirname, '../../fixtures/v1', name), 'utf8')
 const bundle = fixture('bundle.jsonl')
 const options = { keys: fixture('jwks.json'), checkpoint: fixture('checkpoint'), receipts: [fixture('receipt.json')] }
@@ -37,9 +36,9 @@ it('gives the same report in a Worker', async () => {
   }
 })
 
-it.skipIf(!existsSync(CHROMIUM))('gives the same report in a browser', async () => {
+it.skipIf(!chromiumPath)('gives the same report in a browser', async () => {
   const server = await listen((request, response) => response.end(request.url === '/bundle' ? bundle : ''))
-  const browser = await chromium.launch({ executablePath: CHROMIUM })
+  const browser = await launchChromium()
   try {
     const page = await browser.newPage()
     await page.goto(server.url)
