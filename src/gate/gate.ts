@@ -26,7 +26,7 @@ import { current, noSuchAction } from './overdue.ts'
 import type { GatePorts } from './ports.ts'
 import { erase, sweep } from './retention.ts'
 import { Session } from './session.ts'
-import { type Shown, settled, show } from './showing.ts'
+import { type Recounted, recount, type Shown, settled, show } from './showing.ts'
 import type { Asker, Patience, SessionRef, Submission } from './submission.ts'
 import { submit } from './submit.ts'
 import type { Tenant } from './tenant.ts'
@@ -93,12 +93,12 @@ export class Gate {
     return show(this.#session, tenant, action, asker)
   }
 
-  /** `args` are the ones that the caller is about to run. They must be the ones that were judged. */
-  async claim(asker: Asker, position: number, claim: string, args: JsonObject): Promise<Shown> {
+  /** `args` are what the caller is about to run, and must be what was judged. A wire that has none gives null. */
+  async claim(asker: Asker, position: number, claim: string, args: JsonObject | null): Promise<Shown> {
     const tenant = await this.#tenant()
     const { mode, personal } = this.#find(tenant, asker, position)
     if (mode !== 'caller') throw new EgretError('conflict', 'not_caller_mode', 'The gateway runs this call itself.')
-    if (personal && personal.argsHash !== hashCanonical(args)) {
+    if (args && personal && personal.argsHash !== hashCanonical(args)) {
       const message = 'These are not the arguments that were decided. Submit them as a new call.'
       throw new EgretError('unprocessable', 'arguments_changed', message, { param: 'args' })
     }
@@ -145,6 +145,12 @@ export class Gate {
 
   async erase(ofPrincipal?: string): Promise<boolean> {
     return erase(this.#session, await this.#tenant(), ofPrincipal)
+  }
+
+  /** For what is derived from the log. An action that retention has removed is left out. */
+  recount(positions: number[]): Recounted[] {
+    const actions = positions.flatMap((position) => this.#session.action(position) ?? [])
+    return actions.map((action) => recount(this.#session, action))
   }
 
   /** See `Journal.records`. */

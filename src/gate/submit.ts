@@ -3,6 +3,7 @@
 import { hashCanonical } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import { randomId } from '../core/ids.ts'
+import { checkMayGoUnsigned } from '../core/intent/required.ts'
 import { DEFAULT_APPROVAL } from '../core/policy/advice.ts'
 import { narrow } from '../core/reduce/edge.ts'
 import type { Action } from './action.ts'
@@ -29,8 +30,11 @@ export async function submit(session: Session, tenant: Tenant, submission: Submi
   const findEarlier = (): Action | undefined => {
     checkOwner(session, submission.asker, submission.session)
     const earlier = earlierAction(session, tenant, submission, identity)
-    if (!earlier) checkRoom(session)
-    return earlier
+    if (earlier) return earlier
+    const agent = session.info?.agent ?? submission.session.agent ?? submission.asker.name
+    if (submission.intentHash === undefined) checkMayGoUnsigned(tenant.config.intents, agent)
+    checkRoom(session)
+    return undefined
   }
   let earlier = findEarlier()
   if (earlier) return replay(session, tenant, submission, earlier)
