@@ -5,6 +5,7 @@ import { Command, CommanderError } from 'commander'
 import { registerDev } from './commands/dev.ts'
 import { registerPolicy } from './commands/policy.ts'
 import { registerVerify } from './commands/verify.ts'
+import { registerVerifyDeeds } from './commands/verify-deeds.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 
 const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'))
@@ -18,6 +19,7 @@ const program: Command = new Command('egret')
 registerDev(program)
 registerPolicy(program)
 registerVerify(program)
+registerVerifyDeeds(program)
 
 try {
   await program.parseAsync()
