@@ -71,10 +71,12 @@ export class UpstreamLists {
 
   /** The tools that `agent` could call: none that is held, and none that the policy always denies. */
   async tools(target: Target, agent: string, freshness: Freshness): Promise<ShownTool[]> {
-    const all = target.config.mcp ? await this.#mcpTools(target, freshness) : httpTools(target)
-    // While a window is open the policy refuses nothing, so it hides nothing.
-    if (windowFor(target.tenant, agent, Date.now())) return all
-    return all.filter(({ name, target: { tenant } }) => !alwaysDenies(tenant.policy, tenant.catalogue, name, agent))
+    return (await this.allTools(target, freshness)).filter((tool) => !isHidden(tool, agent))
+  }
+
+  /** Hidden ones too. */
+  async allTools(target: Target, freshness: Freshness): Promise<ShownTool[]> {
+    return target.config.mcp ? this.#mcpTools(target, freshness) : httpTools(target)
   }
 
   async #mcpTools(asked: Target, freshness: Freshness): Promise<ShownTool[]> {
@@ -95,6 +97,11 @@ export class UpstreamLists {
     this.#secrets ??= gate.secrets(asker, session)
     return this.#secrets
   }
+}
+
+/** Whether the policy always denies the tool. While a window is open it refuses nothing, so it hides nothing. */
+export function isHidden({ name, target: { tenant } }: ShownTool, agent: string): boolean {
+  return !windowFor(tenant, agent, Date.now()) && alwaysDenies(tenant.policy, tenant.catalogue, name, agent)
 }
 
 function httpTools(target: Target): ShownTool[] {

@@ -4,6 +4,7 @@ import { type Reply, type Served, serve } from '../platform/rpc.ts'
 import type { Belongings } from '../tenancy/deletion.ts'
 import { TenantService } from '../tenancy/tenant-service.ts'
 import { activityOf } from './activity.ts'
+import { deedsOf } from './deeds.ts'
 import { ledgerOf } from './ledger.ts'
 import { meterOf } from './meter.ts'
 import { sessionOf } from './session.ts'
@@ -21,7 +22,8 @@ function belongingsOf(env: Env, id: string): Belongings {
       return cursor
     },
     async wipeRest() {
-      await Promise.all([ledgerOf(env, id).wipe(), activityOf(env, id).wipe(), meterOf(env, id).wipe()])
+      const objects = [ledgerOf(env, id), activityOf(env, id), meterOf(env, id), deedsOf(env, { id })]
+      await Promise.all(objects.map((object) => object.wipe()))
     },
   }
 }

@@ -8,6 +8,7 @@ export interface Env {
   METER: DurableObjectNamespace
   BREAKER: DurableObjectNamespace
   AGENT: DurableObjectNamespace
+  DEEDS: DurableObjectNamespace
   SNAPSHOTS: KVNamespace
   LOG: R2Bucket
   EVIDENCE: Queue

@@ -38,7 +38,7 @@ function upstreamNamed({ env, tenant }: RouteContext, name: string, param: strin
   throw new EgretError('not_found', 'upstream_not_found', `There is no upstream "${name}".`, { param })
 }
 
-function viewOf({ name, target, definition, hash }: ShownTool): ToolView {
+export function viewOf({ name, target, definition, hash }: ShownTool): ToolView {
   const { policy, catalogue } = target.tenant
   const { description, inputSchema, outputSchema, annotations } = definition
   const entry = catalogue.lookup(name)?.signals ?? {}

@@ -16,7 +16,7 @@ import { serveWithSdk } from './server.ts'
 
 type AsError = (thrown: unknown) => EgretError
 
-const MODERN_REVISION = '2026-07-28'
+export const MODERN_REVISION = '2026-07-28'
 const MAX_BATCH = 20
 
 const accepted = (): Response => new Response(null, { status: 202 })

@@ -41,7 +41,7 @@ function checkOrigin(c: DoorContext): void {
     throw new EgretError('permission', 'cross_origin', 'A page of another origin cannot use this endpoint.')
 }
 
-async function visitOf(c: DoorContext): Promise<McpVisit> {
+export async function visitOf(c: DoorContext): Promise<McpVisit> {
   checkOrigin(c)
   const { tenant, caller } = await admit(c)
   requireRole(caller, ['agent', 'platform'])
@@ -63,6 +63,10 @@ async function visitOf(c: DoorContext): Promise<McpVisit> {
   }
 }
 
+export function readMessage(c: DoorContext): Promise<unknown> {
+  return readJson(c.req.raw, BODY_LIMITS)
+}
+
 async function serve(c: DoorContext): Promise<Response> {
   const visit = await visitOf(c)
   if (c.req.method !== 'POST') {
@@ -72,7 +76,7 @@ async function serve(c: DoorContext): Promise<Response> {
       'This endpoint takes only POST. It keeps no stream.',
     )
   }
-  return dispatch(visit, await readJson(c.req.raw, BODY_LIMITS), (thrown) => asEgretError(c, thrown))
+  return dispatch(visit, await readMessage(c), (thrown) => asEgretError(c, thrown))
 }
 
 /** RFC 9728. It says the same of an upstream that does not exist, since anyone may ask. */

@@ -1,0 +1,159 @@
+// An action as Deedglass's clients read it.
+import { SECOND } from '../../core/duration.ts'
+import type { Status } from '../../core/evidence/record.ts'
+import type { JsonObject } from '../../core/json/value.ts'
+import { withPrefix } from '../../deedglass/issuer.ts'
+import type { Shown } from '../../gate/showing.ts'
+import type { DoorContext } from '../context.ts'
+import { tenantUrl } from '../reach.ts'
+import { agentSection, mintsDeeds } from './minting.ts'
+import {
+  approvalStatusOf,
+  executionOf,
+  type Facts,
+  modeOf,
+  noteOf,
+  policyOf,
+  requestDigestOf,
+  sourceOf,
+  witnessOf,
+} from './sections.ts'
+import { answer, answerError, type DeedglassVisit, REPLAYED, type WireError } from './wire.ts'
+
+const STATUSES: Record<Status, string> = {
+  running: 'processing',
+  approved: 'processing',
+  authorized: 'authorized',
+  pending_approval: 'pending_approval',
+  executed: 'executed',
+  unknown: 'executed',
+  failed: 'failed',
+  denied: 'denied',
+  needs_change: 'denied',
+  deferred: 'denied',
+  expired: 'expired',
+  cancelled: 'cancelled',
+  skipped: 'cancelled',
+}
+
+type Denial = Pick<WireError, 'status' | 'type' | 'code'>
+
+const POLICY_DENIED: Denial = { status: 403, type: 'policy_error', code: 'policy_denied' }
+const DENIALS: Record<string, Denial> = {
+  tenant_stopped: { status: 403, type: 'permission_error', code: 'org_stopped' },
+  agent_stopped: { status: 403, type: 'permission_error', code: 'agent_stopped' },
+  budget_exceeded: { status: 429, type: 'rate_limit_error', code: 'budget_exceeded' },
+  unknown_tool: { status: 404, type: 'invalid_request_error', code: 'tool_unknown' },
+}
+
+export function doorUrl({ request, tenant }: Pick<DeedglassVisit, 'request' | 'tenant'>): string {
+  return `${tenantUrl(request, tenant)}/deedglass`
+}
+
+function denialOf({ status, refusal }: Facts): Denial | undefined {
+  return STATUSES[status] === 'denied' ? (DENIALS[refusal?.code ?? ''] ?? POLICY_DENIED) : undefined
+}
+
+function decisionView({ tenant }: DeedglassVisit, shown: Shown): JsonObject {
+  const { action } = shown
+  const { decision, rule_id, id, version_id } = policyOf(tenant, shown)
+  // An unknown outcome has a reason too, which is not the decision's.
+  const reason = decision === 'allow' || action.status === 'unknown' ? null : action.reason
+  const code = denialOf(action)?.code ?? null
+  const source = sourceOf(action)
+  return { outcome: decision, code, source, rule_id, reason, message: reason, policy: id, policy_version: version_id }
+}
+
+function approvalView({ id, approval }: Facts): JsonObject | null {
+  if (!approval) return null
+  return {
+    id: withPrefix('apr', id),
+    status: approvalStatusOf(approval),
+    expires_at: approval.expires_at,
+    decision_reason: approval.status === 'pending' ? undefined : approval.votes.at(-1)?.reason,
+  }
+}
+
+function witnessView(action: Facts, errorCode: string | null | undefined): JsonObject | null {
+  const witness = witnessOf(action)
+  if (!witness) return null
+  const { level, verdict, method } = witness
+  const doubt = { code: errorCode, class: 'unverifiable', level, message: 'The call may or may not have taken effect.' }
+  return { object: 'witness', level, verdict, method, reasons: verdict === 'VERIFIED' ? [] : [doubt] }
+}
+
+function nextAction(visit: DeedglassVisit, { id, status, approval, deadline }: Facts): JsonObject | null {
+  const url = `${doorUrl(visit)}/v1/actions/${id}`
+  if (status === 'authorized') return { type: 'execute_at_edge', report_url: `${url}/result`, deadline }
+  if (status !== 'pending_approval') return null
+  return { type: 'await_approval', approval: withPrefix('apr', id), expires_at: approval?.expires_at, poll_url: url }
+}
+
+export function actionView(visit: DeedglassVisit, shown: Shown): JsonObject {
+  const { tenant } = visit
+  const { action } = shown
+  const { id, status, verdict, rule, session, approval, narrows, suggested_args, receipt } = action
+  const note = noteOf(shown)
+  const execution = executionOf(shown)
+  const hasEnded = action.ended_at !== undefined
+  return {
+    object: 'action',
+    id,
+    created_at: action.created_at,
+    livemode: true,
+    agent: agentSection(tenant, action.agent),
+    tool: action.tool,
+    connector: null,
+    mode: modeOf(action),
+    state: hasEnded ? 'sealed' : status === 'pending_approval' ? status : 'executing',
+    status: STATUSES[status],
+    on_behalf_of: note?.on_behalf_of ?? null,
+    session: note?.session ?? session ?? null,
+    decision: decisionView(visit, shown),
+    approval: approvalView(action),
+    execution: execution && {
+      ...execution,
+      result_digest: undefined,
+      error_message: action.failure?.message ?? null,
+      result: action.result ?? null,
+    },
+    witness: witnessView(action, execution?.error_code),
+    cost: null,
+    request_digest: requestDigestOf(tenant, shown),
+    result_digest: execution?.result_digest ?? null,
+    deed: hasEnded && (note || mintsDeeds(tenant)) ? withPrefix('deed', id) : null,
+    next_action: nextAction(visit, action),
+    egret: { status, verdict, rule, session, approval_url: approval?.url, narrows, suggested_args, receipt },
+  }
+}
+
+/** With what only a `GET` has. Arguments are not kept, so there are none to show. */
+export function expandedView(visit: DeedglassVisit, shown: Shown): JsonObject {
+  const { action } = shown
+  const times = {
+    evaluated: action.created_at,
+    pending_approval: action.approval && action.created_at,
+    executing: action.released_at,
+    sealed: action.ended_at,
+  }
+  return {
+    ...actionView(visit, shown),
+    request: { tool: action.tool, mode: modeOf(action), args: null },
+    result: action.result ?? null,
+    events: Object.entries(times).flatMap(([state, at]) => (at ? [{ state, at }] : [])),
+  }
+}
+
+/** On this wire a refusal is an error, which holds its action. */
+export function answerSubmission(c: DoorContext, visit: DeedglassVisit, shown: Shown): Response {
+  const { reason, refusal, status } = shown.action
+  const action = actionView(visit, shown)
+  const headers = { ...(shown.replayed && REPLAYED) }
+  const denial = denialOf(shown.action)
+  if (!denial)
+    return answer(c, action, ['processing', 'pending_approval'].includes(STATUSES[status]) ? 202 : 200, headers)
+  if (refusal?.resets_at) {
+    headers['retry-after'] = String(Math.max(1, Math.ceil((Date.parse(refusal.resets_at) - Date.now()) / SECOND)))
+  }
+  return answerError(c, { ...denial, message: reason, action }, headers)
+}
