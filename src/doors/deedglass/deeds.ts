@@ -6,9 +6,9 @@ import { validate } from '../../core/validate.ts'
 import type { Deed } from '../../deedglass/deed.ts'
 import { idPattern } from '../../deedglass/grammar.ts'
 import { pseudonym, withPrefix } from '../../deedglass/issuer.ts'
-import { deedsOf } from '../../objects/deeds.ts'
+import { mint, mintsDeeds } from '../../objects/deeds/minting.ts'
+import { deedsOf } from '../../objects/deeds/object.ts'
 import { requireRole } from '../../tenancy/caller.ts'
-import { mint, mintsDeeds } from './minting.ts'
 import type { DeedglassVisit } from './wire.ts'
 
 const DEED_ID = idPattern('deed')

@@ -12,6 +12,7 @@ import {
   verifyDeedglassIntent,
 } from '../../deedglass/intent.ts'
 import { orgId, pseudonym } from '../../deedglass/issuer.ts'
+import type { Note } from '../../deedglass/sections.ts'
 import type { Shown } from '../../gate/showing.ts'
 import type { Submission } from '../../gate/submission.ts'
 import type { Tenant } from '../../gate/tenant.ts'
@@ -19,7 +20,6 @@ import { agentOf } from '../../objects/agent.ts'
 import type { KeyedRequest } from '../../platform/sql-agent.ts'
 import { reachSession, tenantUrl } from '../reach.ts'
 import { idempotencyKeyOf, parseSubmit, readBody, refsOf, type SubmitBody } from './requests.ts'
-import type { Note } from './sections.ts'
 import type { DeedglassVisit } from './wire.ts'
 
 interface Admission {

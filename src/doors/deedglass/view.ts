@@ -3,10 +3,6 @@ import { SECOND } from '../../core/duration.ts'
 import type { Status } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { withPrefix } from '../../deedglass/issuer.ts'
-import type { Shown } from '../../gate/showing.ts'
-import type { DoorContext } from '../context.ts'
-import { tenantUrl } from '../reach.ts'
-import { agentSection, mintsDeeds } from './minting.ts'
 import {
   approvalStatusOf,
   executionOf,
@@ -17,7 +13,11 @@ import {
   requestDigestOf,
   sourceOf,
   witnessOf,
-} from './sections.ts'
+} from '../../deedglass/sections.ts'
+import type { Shown } from '../../gate/showing.ts'
+import { agentSection, mintsDeeds } from '../../objects/deeds/minting.ts'
+import type { DoorContext } from '../context.ts'
+import { tenantUrl } from '../reach.ts'
 import { answer, answerError, type DeedglassVisit, REPLAYED, type WireError } from './wire.ts'
 
 const STATUSES: Record<Status, string> = {

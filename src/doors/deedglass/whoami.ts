@@ -2,7 +2,7 @@ import type { JsonObject } from '../../core/json/value.ts'
 import { matchesPattern } from '../../core/policy/patterns.ts'
 import { orgId } from '../../deedglass/issuer.ts'
 import type { Tenant } from '../../gate/tenant.ts'
-import { agentSection } from './minting.ts'
+import { agentSection } from '../../objects/deeds/minting.ts'
 import { type DeedglassVisit, isStopped, scopesOf } from './wire.ts'
 
 /** The tightest of the budgets that count all of this agent's calls by the minute. */

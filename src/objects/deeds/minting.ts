@@ -4,18 +4,26 @@ import { parseActionId } from '../../core/ids.ts'
 import { AGENT_NAME } from '../../core/names.ts'
 import type { DeedBody } from '../../deedglass/deed.ts'
 import { type Issuer, pseudonym, withPrefix } from '../../deedglass/issuer.ts'
+import {
+  approvalStatusOf,
+  executionOf,
+  type Facts,
+  modeOf,
+  policyOf,
+  requestDigestOf,
+  witnessOf,
+} from '../../deedglass/sections.ts'
 import { personKey } from '../../gate/locator.ts'
 import type { IndexEntry } from '../../gate/ports.ts'
 import type { Recounted } from '../../gate/showing.ts'
-import { deedsOf } from '../../objects/deeds.ts'
-import { sessionOf } from '../../objects/session.ts'
 import type { Env } from '../../platform/env.ts'
-import type { DeedDraft } from '../../platform/sql-deeds.ts'
 import { isTenantNotFound } from '../../tenancy/lease.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
 import type { WaitUntil } from '../../tenancy/shared-loads.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
-import { approvalStatusOf, executionOf, type Facts, modeOf, policyOf, requestDigestOf, witnessOf } from './sections.ts'
+import { sessionOf } from '../session.ts'
+import type { DeedDraft } from './chain.ts'
+import { deedsOf } from './object.ts'
 
 const DEEDS_AT_ONCE = 500
 

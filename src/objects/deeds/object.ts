@@ -1,9 +1,9 @@
 import { DurableObject } from 'cloudflare:workers'
-import type { Env } from '../platform/env.ts'
-import { type Remote, type Reply, remote, type Served, serve } from '../platform/rpc.ts'
-import { SqlDeeds } from '../platform/sql-deeds.ts'
-import { tenantById } from '../tenancy/tenants.ts'
-import type { Wipeable } from './trimmed.ts'
+import type { Env } from '../../platform/env.ts'
+import { type Remote, type Reply, remote, type Served, serve } from '../../platform/rpc.ts'
+import { tenantById } from '../../tenancy/tenants.ts'
+import type { Wipeable } from '../trimmed.ts'
+import { DeedChain } from './chain.ts'
 
 interface DeedsAddress {
   id: string
@@ -11,12 +11,12 @@ interface DeedsAddress {
   version?: number
 }
 
-export function deedsOf(env: Env, { id, version }: DeedsAddress): Remote<SqlDeeds & Wipeable> {
-  return remote<SqlDeeds & Wipeable, DeedsAddress>(env.DEEDS, id, { id, version })
+export function deedsOf(env: Env, { id, version }: DeedsAddress): Remote<DeedChain & Wipeable> {
+  return remote<DeedChain & Wipeable, DeedsAddress>(env.DEEDS, id, { id, version })
 }
 
 export class DeedsObject extends DurableObject<Env> implements Served<DeedsAddress> {
-  #deeds: SqlDeeds | undefined
+  #deeds: DeedChain | undefined
   #minVersion = 0
 
   async invoke({ id, version = 0 }: DeedsAddress, method: string, args: unknown[]): Promise<Reply> {
@@ -25,7 +25,7 @@ export class DeedsObject extends DurableObject<Env> implements Served<DeedsAddre
       return { value: await this.ctx.storage.deleteAll() }
     }
     this.#minVersion = Math.max(this.#minVersion, version)
-    this.#deeds ??= new SqlDeeds(this.ctx.storage, () =>
+    this.#deeds ??= new DeedChain(this.ctx.storage, () =>
       tenantById(this.env, id, { minVersion: this.#minVersion, waitUntil: (work) => this.ctx.waitUntil(work) }),
     )
     return serve(this.#deeds, method, args)

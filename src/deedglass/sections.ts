@@ -1,15 +1,23 @@
 // An action in Deedglass's terms. Its view and its deed are both made of these, so the two cannot disagree.
-import { type Digest, digestBytes } from '../../core/crypto/hash.ts'
-import { idFrom } from '../../core/ids.ts'
-import { OTHERWISE } from '../../core/policy/document.ts'
-import type { DeedBody, Execution, PolicyDecision, Witness } from '../../deedglass/deed.ts'
-import { ERROR_CODE } from '../../deedglass/grammar.ts'
-import type { Refs } from '../../deedglass/intent.ts'
-import { type Issuer, withPrefix } from '../../deedglass/issuer.ts'
-import type { Recounted } from '../../gate/showing.ts'
+import { type Digest, digestBytes } from '../core/crypto/hash.ts'
+import { idFrom } from '../core/ids.ts'
+import type { JsonObject } from '../core/json/value.ts'
+import { OTHERWISE } from '../core/policy/document.ts'
+import type { ActionView } from '../core/wire/action.ts'
+import type { DeedBody, Execution, PolicyDecision, Witness } from './deed.ts'
+import { ERROR_CODE } from './grammar.ts'
+import type { Refs } from './intent.ts'
+import { type Issuer, withPrefix } from './issuer.ts'
 
-export type Facts = Recounted['action']
-export type Source = 'rule' | 'default' | 'budget' | 'stop' | 'builtin'
+export type Facts = Omit<ActionView, 'receipt'>
+type Source = 'rule' | 'default' | 'budget' | 'stop' | 'builtin'
+
+/** An action as the gate tells of it. */
+interface Account {
+  action: Facts
+  policy: Digest
+  note?: JsonObject
+}
 
 /** What the door keeps with an action of its own, until that is erased. */
 export interface Note extends Refs {
@@ -25,7 +33,7 @@ const EXECUTION_STATUS: Partial<Record<Facts['status'], Execution['status']>> = 
   unknown: 'unknown',
 }
 
-export function noteOf({ note }: Recounted): Note | undefined {
+export function noteOf({ note }: Account): Note | undefined {
   return typeof note?.request_digest === 'string' ? (note as unknown as Note) : undefined
 }
 
@@ -34,8 +42,8 @@ export function modeOf({ mode }: Facts): 'gateway' | 'proxy' {
 }
 
 /** An action that came by another door, or was erased, gets a stand-in that confirms no guess at its arguments. */
-export function requestDigestOf(issuer: Issuer, recounted: Recounted): Digest {
-  return noteOf(recounted)?.request_digest ?? `sha256:${issuer.mac(`deed-request|${recounted.action.id}`)}`
+export function requestDigestOf(issuer: Issuer, account: Account): Digest {
+  return noteOf(account)?.request_digest ?? `sha256:${issuer.mac(`deed-request|${account.action.id}`)}`
 }
 
 export function sourceOf({ refusal, rule, approval, status }: Facts): Source {
@@ -50,7 +58,7 @@ function decisionOf({ approval, verdict }: Facts): PolicyDecision {
   return verdict === 'ALLOW' ? 'allow' : 'deny'
 }
 
-export function policyOf(issuer: Issuer, { action, policy }: Recounted): NonNullable<DeedBody['policy']> {
+export function policyOf(issuer: Issuer, { action, policy }: Account): NonNullable<DeedBody['policy']> {
   const source = sourceOf(action)
   const byPolicy = source === 'rule' || source === 'default'
   // After a hold, a refusal's rule stands in for the one that asked for approval.
@@ -71,11 +79,11 @@ export function approvalStatusOf({
   return status === 'declined' ? 'denied' : status
 }
 
-export function executionOf(recounted: Recounted): Execution | null {
-  const { action } = recounted
+export function executionOf(account: Account): Execution | null {
+  const { action } = account
   const status = EXECUTION_STATUS[action.status]
   if (status === undefined || action.ended_at === undefined) return null
-  const note = noteOf(recounted)
+  const note = noteOf(account)
   const own = { started_at: action.released_at ?? action.ended_at, finished_at: action.ended_at }
   const { started_at, finished_at } = note?.reported ?? own
   return {

@@ -1,10 +1,10 @@
 // A tenant's deeds: one gapless chain, in which an action has at most one.
-import type { Signer } from '../core/crypto/ed25519.ts'
-import { canonicalize } from '../core/crypto/jcs.ts'
-import { isoTime } from '../core/duration.ts'
-import { type Deed, type DeedBody, genesisHash, sealDeed } from '../deedglass/deed.ts'
-import { orgId, withPrefix } from '../deedglass/issuer.ts'
-import { migrate } from './sql.ts'
+import type { Signer } from '../../core/crypto/ed25519.ts'
+import { canonicalize } from '../../core/crypto/jcs.ts'
+import { isoTime } from '../../core/duration.ts'
+import { type Deed, type DeedBody, genesisHash, sealDeed } from '../../deedglass/deed.ts'
+import { orgId, withPrefix } from '../../deedglass/issuer.ts'
+import { migrate } from '../../platform/sql.ts'
 
 const MIGRATIONS = ['CREATE TABLE deeds (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, envelope TEXT NOT NULL);']
 const PAGE_SIZE = 500
@@ -14,7 +14,7 @@ export type DeedDraft = Omit<DeedBody, 'v' | 'org' | 'seq' | 'prev_hash' | 'issu
 
 type Issuing = () => Promise<{ id: string; signer: Signer }>
 
-export class SqlDeeds {
+export class DeedChain {
   readonly #storage: DurableObjectStorage
   readonly #tenant: Issuing
   #lastTurn: Promise<unknown> = Promise.resolve()
