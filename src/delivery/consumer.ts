@@ -1,5 +1,6 @@
 // The Worker's queue handler. A message is only ever a copy, so losing one costs time and nothing else.
 import { TENANT_CHAIN } from '../core/evidence/record.ts'
+import { AUTHORITY, type Filing } from '../gate/filings.ts'
 import type { ChainName } from '../gate/journal/chain.ts'
 import { type Confirmation, LOG, type Parcel } from '../gate/journal/parcel.ts'
 import { METER, WEBHOOK_PREFIX, type WebhookNotice } from '../gate/notices.ts'
@@ -8,6 +9,7 @@ import { activityOf } from '../objects/activity.ts'
 import { ledgerOf } from '../objects/ledger.ts'
 import { meterOf } from '../objects/meter.ts'
 import { sessionOf } from '../objects/session.ts'
+import { deliverFiling } from '../outbound/authority/deliver.ts'
 import { sendWebhook } from '../outbound/webhook.ts'
 import type { Env } from '../platform/env.ts'
 import { logError } from '../platform/log.ts'
@@ -69,6 +71,8 @@ async function deliverOutbound(env: Env, waitUntil: WaitUntil, parcel: Parcel): 
       const tenant = await tenantById(env, id, { waitUntil })
       if (destination.startsWith(WEBHOOK_PREFIX))
         return await sendWebhook(env, tenant, destination, notice as WebhookNotice)
+      if (destination === AUTHORITY)
+        return await deliverFiling(env, tenant, notice as Filing, sessionOf(env, tenant, parcel.chain).prepareFiling)
       throw new Error('This release knows no such destination.')
     } catch (error) {
       if (isTenantNotFound(error)) return

@@ -4,6 +4,7 @@ import { fullPath } from './api/route.ts'
 import { routes } from './api/routes.ts'
 import { errorResponse, serveRoute } from './api/serve.ts'
 import { type DoorContext, type DoorEnv, frameRequest } from './context.ts'
+import { heronDoor } from './heron/door.ts'
 import { mcpDoor } from './mcp/door.ts'
 
 const METHODS = ['GET', 'POST', 'PUT', 'DELETE']
@@ -33,3 +34,4 @@ for (const route of routes) {
 
 // Each other door is a `Hono<DoorEnv>` with its own `onError`, mounted as `app.route('/t/:tenant/name', door)`.
 app.route('/', mcpDoor)
+app.route('/t/:tenant/heron', heronDoor)

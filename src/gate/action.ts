@@ -4,12 +4,22 @@
 //   clearing ───────────┼──> released ──> ended        Any phase can also go straight to `ended`.
 //   (nothing awaited) ──┘
 import type { Digest } from '../core/crypto/hash.ts'
-import type { Door, FinalStatus, Mode, Outcome, OutcomeEntry, Refusal, Status } from '../core/evidence/record.ts'
+import type {
+  Door,
+  FinalStatus,
+  HoldEntry,
+  Mode,
+  Outcome,
+  OutcomeEntry,
+  Refusal,
+  Status,
+} from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { ApprovalTerms } from '../core/policy/advice.ts'
 import type { Classification, Effect, Origin, Verdict } from '../core/policy/vocabulary.ts'
 import type { CallAnchors } from '../core/reduce/edge.ts'
 import type { ActionView } from '../core/wire/action.ts'
+import type { Consultation } from './authority.ts'
 import type { Charge } from './budgets.ts'
 import type { Call } from './submission.ts'
 
@@ -39,9 +49,11 @@ export interface Vote {
   approver: string
   at: number
   reason?: string
+  shownTextHash?: Digest
 }
 
 export interface Hold {
+  by: HoldEntry['by']
   terms: ApprovalTerms
   expiresAt: number
   url: string
@@ -76,6 +88,10 @@ export interface Action {
   /** The idempotency key, and what it is bound to. Both are keyed hashes. */
   key?: string
   fingerprint: string
+  /** The caller's own number for it. */
+  seq?: number
+  /** The held action that it brought an answer to. */
+  resolves?: string
   /** On a call that others may join: how many callers have been handed its ending. */
   collectors?: number
   policy: Digest
@@ -92,6 +108,7 @@ export interface Action {
   /** How long a caller has to report, from the release. */
   reportWithinMs?: number
   hold?: Hold
+  consultation?: Consultation
   releasedAt?: number
   amendments?: { outcome: Outcome; at: number }[]
   phase: Phase

@@ -63,7 +63,7 @@ export function castVote(session: Session, tenant: Tenant, step: Step, answer: A
     { type: 'answer', action: id, decision, via, shown_text: shown !== undefined },
     { approver, reason, args_hash: personal?.argsHash, definition, shown_text_hash: shownTextHash },
   )
-  const votes = [...(personal?.votes ?? []), { decision, approver, at: step.at, reason }]
+  const votes = [...(personal?.votes ?? []), { decision, approver, at: step.at, reason, shownTextHash }]
   step.updatePersonal({ votes })
   const isMet = (requirement: Requirement): boolean =>
     votes.filter((vote) => counts(session, requirement, vote.approver)).length >= requirement.quorum

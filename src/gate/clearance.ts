@@ -1,6 +1,7 @@
 // Between a decision and its release: the answers that must be awaited, then a fresh look at the tenant.
 import { MINUTE, SECOND } from '../core/duration.ts'
 import type { Action } from './action.ts'
+import { type Consulted, consult, holdForAuthority, needsAuthority, noteConsulted } from './consultation.ts'
 import { judge } from './decision.ts'
 import { BREAKER_OPEN, budgetDenial, lookupDenial, policyDenial, REDEFINED, stopDenial } from './denials.ts'
 import { run, upstreamUser } from './run.ts'
@@ -11,15 +12,17 @@ import type { Tenant } from './tenant.ts'
 import type { CallChannel } from './upstream.ts'
 
 /** What a release needs that is not stored with its action. */
-type Attempt = Pick<Submission, 'call' | 'claim' | 'channel'>
+type Attempt = Pick<Submission, 'call' | 'claim' | 'channel'> & Partial<Pick<Submission, 'tenantUrl'>>
 
 const DEFAULT_REPORT_WITHIN_MS = 10 * MINUTE
 /** Beyond the upstream's own timeout, which normally ends the call first. */
 const UPSTREAM_GRACE_MS = 10 * SECOND
 
-export function awaitsClearance({ ports }: Session, tenant: Tenant, action: Action): boolean {
+export function awaitsClearance(session: Session, tenant: Tenant, action: Action): boolean {
   return (
-    action.charges.length > 0 || (action.mode === 'gateway' && !ports.upstreams.isHealthy(tenant, calledName(action)))
+    action.charges.length > 0 ||
+    needsAuthority(session, tenant) ||
+    (action.mode === 'gateway' && !session.ports.upstreams.isHealthy(tenant, calledName(action)))
   )
 }
 
@@ -53,21 +56,26 @@ export function proceed(session: Session, tenant: Tenant, action: Action, attemp
   session.tasks.set(position, task)
 }
 
-/** Commits the release or the refusal. A crash before that commit leaves a call that never ran. */
+/** Commits the release, the refusal or the authority's hold. A crash before that commit leaves a call that never ran. */
 async function clear(
   session: Session,
   tenant: Tenant,
   action: Action,
   attempt: Attempt,
 ): Promise<{ tenant: Tenant; action: Action } | undefined> {
-  const awaited = objection(session, tenant, action, attempt) ?? (await awaitedDenial(session, tenant, action))
+  let awaited = objection(session, tenant, action, attempt) ?? (await awaitedDenial(session, tenant, action))
+  let consulted: Consulted | undefined
+  if (!awaited && needsAuthority(session, tenant)) consulted = await consult(session, tenant, action, attempt.call)
+  awaited ??= consulted?.denial ?? (consulted?.waits ? undefined : await breakerDenial(session, tenant, action))
   const present = await session.ports.tenant()
   const latest = session.action(action.position)
   // It may have been cancelled, or have expired, meanwhile.
   if (latest?.phase.name !== action.phase.name) return undefined
   const cleared = session.change(present, latest, (step) => {
     const denial = awaited ?? objection(session, present, latest, attempt)
+    if (consulted) noteConsulted(step, consulted)
     if (denial) step.refuse(denial)
+    else if (consulted?.waits) holdForAuthority(step, consulted, attempt.call, attempt.tenantUrl)
     else step.release(releaseWindow(session, present, latest, attempt.channel), attempt.claim)
   })
   return cleared.phase.name === 'released' ? { tenant: present, action: cleared } : undefined
@@ -90,8 +98,13 @@ async function awaitedDenial(session: Session, tenant: Tenant, action: Action): 
     if (lookup.definition !== action.definition) return REDEFINED
   }
   const shortfall = action.charges.length > 0 ? await meter.reserve(action.id, action.charges) : null
-  if (shortfall) return budgetDenial(shortfall)
-  return runsHere && !(await upstreams.admit(tenant, calledName(action))) ? BREAKER_OPEN : undefined
+  return shortfall ? budgetDenial(shortfall) : undefined
+}
+
+/** Asked last, because an open breaker's one probe must go to a call that will be sent. */
+async function breakerDenial({ ports }: Session, tenant: Tenant, action: Action): Promise<Denial | undefined> {
+  const isShut = action.mode === 'gateway' && !(await ports.upstreams.admit(tenant, calledName(action)))
+  return isShut ? BREAKER_OPEN : undefined
 }
 
 function calledName(action: Action): string {

@@ -30,6 +30,7 @@ export interface Identity {
   key?: string
   definition?: Digest
   narrows?: Action['narrows']
+  resolves?: string
 }
 
 /** A detail shares a row with the rest of its action, so a larger member is kept only as its hash. */
@@ -95,6 +96,7 @@ export function decisionStep(
     tool: inputs.tool,
     calledAs: call.tool === inputs.tool ? undefined : call.tool,
     collectors: submission.join && 0,
+    seq: submission.seq,
     origin: inputs.origin,
     reason: advice.reason,
     transform: advice.transform && { ...advice.transform },
@@ -115,7 +117,8 @@ export function decisionStep(
     inputs,
     definition: identity.definition,
     narrows: identity.narrows?.action,
-    prior_answer: priorAnswer(call),
+    resolves: identity.resolves,
+    prior_answer: identity.resolves === undefined ? priorAnswer(call) : undefined,
     instructions_hash: call.signals?.instructions_hash,
     claimed_prev_hash: submission.claimedPrevHash,
     signed_intent: submission.intentHash === undefined ? undefined : true,
@@ -124,12 +127,11 @@ export function decisionStep(
   return step
 }
 
-/** A person's answer that names no held action. It is recorded, and lifts nothing. */
+/** A person's answer that fits no held action. It is recorded, and lifts nothing. */
 function priorAnswer({ signals }: Call): DecisionEntry['prior_answer'] {
-  if (!signals || signals.resolves_action !== undefined) return undefined
-  if (!signals.human_authorized && signals.human_decision === undefined) return undefined
+  if (!signals?.human_authorized && signals?.human_decision === undefined) return undefined
   return {
-    decision: signals.human_authorized ? 'approve' : 'decline',
+    decision: signals.human_authorized || signals.human_decision === 'APPROVE' ? 'approve' : 'decline',
     shown_text: signals.shown_text_hash !== undefined,
   }
 }
@@ -142,6 +144,8 @@ function decisionDetail(submission: Submission, { reduced }: Judgement, argsHash
     ...bounded('kept', reduced.kept),
     ...bounded('anchors', reduced.anchors),
     resource: reduced.resource,
+    server: reduced.server,
+    provider: reduced.provider,
     approver,
     shown_text_hash,
     inference_model,

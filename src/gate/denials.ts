@@ -9,7 +9,11 @@ import type { Denial } from './step.ts'
 import type { Tenant } from './tenant.ts'
 import type { ToolLookup } from './upstream.ts'
 
-const REFUSING: Partial<Record<Verdict, FinalStatus>> = { DENY: 'denied', MODIFY: 'needs_change', DEFER: 'deferred' }
+export const REFUSING: Partial<Record<Verdict, FinalStatus>> = {
+  DENY: 'denied',
+  MODIFY: 'needs_change',
+  DEFER: 'deferred',
+}
 
 export function policyDenial({ decision: { verdict, effect, rule }, advice }: Judgement): Denial | undefined {
   const status = effect === 'enforced' ? REFUSING[verdict] : undefined

@@ -1,11 +1,12 @@
 // The gate: all that a door can ask of one session.
-import { hashCanonical } from '../core/crypto/hash.ts'
+import { type Digest, hashCanonical } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { Action } from './action.ts'
 import { type Answer, castVote, notPending, voteFault } from './approval.ts'
 import { claimApproved, type Report, recordReport } from './caller.ts'
 import { CANCELLED } from './denials.ts'
+import { type Errand, type Filing, prepareFiling } from './filings.ts'
 import { collecting, countCollectors } from './idempotency.ts'
 import type { ChainName } from './journal/chain.ts'
 import type { StoredRecord } from './journal/journal.ts'
@@ -42,9 +43,9 @@ export class Gate {
     this.#session = new Session(name, ports)
   }
 
-  async open(asker: Asker, opening: Opening): Promise<{ agent: string }> {
+  async open(asker: Asker, opening: Opening): Promise<{ agent: string; head: Digest }> {
     await openSession(this.#session, await this.#tenant(), asker, opening)
-    return { agent: this.#session.opened.agent }
+    return { agent: this.#session.opened.agent, head: this.#session.journal.head.hash as Digest }
   }
 
   async addRequest(asker: Asker, request: UserRequest): Promise<void> {
@@ -156,6 +157,11 @@ export class Gate {
   /** See `Journal.records`. */
   records(from: number, to?: number): StoredRecord[] {
     return this.#session.info ? this.#session.journal.records(from, to) : []
+  }
+
+  /** For the queue's consumer, whose filing for the authority holds nothing personal. */
+  async prepareFiling(filing: Filing): Promise<Errand> {
+    return this.#session.info ? prepareFiling(this.#session, await this.#tenant(), filing) : null
   }
 
   confirm(confirmation: Confirmation): void {

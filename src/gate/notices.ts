@@ -5,6 +5,7 @@ import { isoTime } from '../core/duration.ts'
 import { randomId } from '../core/ids.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { Action } from './action.ts'
+import { AUTHORITY, stepFilings } from './filings.ts'
 import { LOG } from './journal/parcel.ts'
 import type { Notices } from './journal/store.ts'
 import type { IndexEntry } from './ports.ts'
@@ -50,8 +51,10 @@ export function indexEntry(action: Action, agent: string, version: number): Inde
 
 export function stepNotices(webhooks: readonly Webhook[], agent: string, step: Step, version: number): Notices {
   const { action } = step
+  const filings = stepFilings(step, version)
   return {
     [LOG]: [indexEntry(action, agent, version)],
+    ...(filings.length > 0 && { [AUTHORITY]: filings }),
     ...(step.refund && { [METER]: [action.id] }),
     ...(webhooks.length > 0 && webhookNotices(webhooks, step.events, step.at, eventData(action, agent))),
   }

@@ -5,6 +5,7 @@ import { EgretError } from '../core/errors.ts'
 import type { CloseEntry } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { requestSightings, sightRequest } from '../core/reduce/origin.ts'
+import { AUTHORITY, type Filing } from './filings.ts'
 import { principalKey } from './locator.ts'
 import { firstSweepAt } from './retention.ts'
 import { IDLE_RESET_MS, type Session, type SessionInfo } from './session.ts'
@@ -121,7 +122,12 @@ export function closeSession(session: Session, tenant: Tenant, cause: CloseEntry
   const { personal, ...info } = session.opened
   if (info.closed) return
   session.saveInfo({ ...info, closed: cause, personal: personal && { ...personal, secrets: undefined } })
-  session.journal.append([{ entry: { type: 'close', cause } }], {}, at)
+  const filing: Filing = { v: 1, at, kind: 'close' }
+  session.journal.append(
+    [{ entry: { type: 'close', cause } }],
+    tenant.config.authority && { [AUTHORITY]: [filing] },
+    at,
+  )
 }
 
 export function cancelUnreleased(session: Session, tenant: Tenant, code: string, at: number): void {

@@ -1,6 +1,7 @@
 import type { Door } from '../core/evidence/record.ts'
 import type { ActionSummary } from '../core/wire/action.ts'
 import type { Action } from './action.ts'
+import type { Authority } from './authority.ts'
 import type { Charge, Shortfall } from './budgets.ts'
 import type { JournalPorts } from './journal/journal.ts'
 import type { DetailedCommit, JournalStore } from './journal/store.ts'
@@ -14,6 +15,8 @@ export interface SessionStore extends JournalStore {
   action(position: number): Action | undefined
   /** The newest action that has this key. */
   actionByKey(key: string): Action | undefined
+  /** Whether an action has this number of its caller's. */
+  hasSeq(seq: number): boolean
   openActions(from: number): Action[]
   /** Stores a decision's commit together with the action that it starts. */
   insertAction(commit: DetailedCommit, action: Action, sealed?: Uint8Array | null): void
@@ -51,6 +54,7 @@ export interface GatePorts extends JournalPorts {
   /** The tenant as it stands, at most a lease old. Rejects where that cannot be known. */
   tenant(): Promise<Tenant>
   upstreams: Upstreams
+  authority: Authority
   meter: Meter
   index: SessionIndex
   /** Hears of a failure in work that no caller is waiting on. */

@@ -30,6 +30,11 @@ export class SessionContextStore {
     return this.#loadOrigins().memory
   }
 
+  /** The tokens of all that the user has named. */
+  get requestTokens(): string[] {
+    return this.#store.listStates<Sightings>(SIGHTINGS).flatMap(([, { request = [] }]) => request)
+  }
+
   learn(sightings: Sightings): void {
     const origins = this.#loadOrigins()
     const novel = origins.memory.novel(sightings)

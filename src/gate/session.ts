@@ -9,6 +9,7 @@ import type { ChainName } from './journal/chain.ts'
 import { Journal } from './journal/journal.ts'
 import { stepNotices } from './notices.ts'
 import type { GatePorts } from './ports.ts'
+import { RemoteSession } from './remote-session.ts'
 import { firstSweepAt } from './retention.ts'
 import { SessionContextStore } from './session-context.ts'
 import { Step } from './step.ts'
@@ -52,6 +53,7 @@ export class Session {
   readonly journal: Journal
   readonly context: SessionContextStore
   readonly waiters: Waiters
+  readonly remote: RemoteSession = new RemoteSession(this)
   readonly tasks = new Map<number, Task>()
   /** How many callers of a joinable action are waiting for its ending. */
   readonly collectors = new Map<number, number>()

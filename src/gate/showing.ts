@@ -9,6 +9,7 @@ import { type Action, statusOf } from './action.ts'
 import { isNamedApprover } from './approval.ts'
 import { reduce } from './decision.ts'
 import { current } from './overdue.ts'
+import type { DecisionLink } from './resolution.ts'
 import type { Session } from './session.ts'
 import type { Asker, Call, Patience } from './submission.ts'
 import type { Tenant } from './tenant.ts'
@@ -21,6 +22,8 @@ export interface Shown {
   note?: JsonObject
   /** The submission found its action already made. */
   replayed?: true
+  /** For a submission with a `seq`. */
+  link?: DecisionLink
 }
 
 /** An action with no raw data and no receipt. What was erased is absent. */

@@ -2,18 +2,13 @@
 import type { WebhookEventType } from '../core/config/webhooks.ts'
 import { type Digest, hashText } from '../core/crypto/hash.ts'
 import { isoTime } from '../core/duration.ts'
-import type {
-  AmendmentEntry,
-  Entry,
-  FinalStatus,
-  HoldEntry,
-  OutcomeEntry,
-  ReleaseEntry,
-} from '../core/evidence/record.ts'
+import type { AmendmentEntry, Entry, FinalStatus, HoldEntry, OutcomeEntry } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { ApprovalTerms } from '../core/policy/advice.ts'
 import type { Sightings } from '../core/reduce/origin.ts'
 import type { Action, Ending, Payload, Personal } from './action.ts'
+import { permits } from './authority.ts'
+import type { Filing } from './filings.ts'
 import type { Draft } from './journal/chain.ts'
 import type { Call } from './submission.ts'
 
@@ -37,6 +32,8 @@ export class Step {
   readonly at: number
   readonly drafts: Draft[] = []
   readonly events: WebhookEventType[] = []
+  /** For the remote authority, besides the one that an ending brings. */
+  readonly filings: Filing[] = []
   /** Replaces the stored payload; null removes it. */
   payload: Payload | null | undefined
   /** Anchors that a result showed. */
@@ -63,11 +60,11 @@ export class Step {
   }
 
   hold(call: Call, terms: ApprovalTerms, by: HoldEntry['by'], tenantUrl: string): void {
-    const { id } = this.action
+    const { id, hold: earlier } = this.action
     const expiresAt = this.at + terms.expiresMs
     this.record({ type: 'hold', action: id, by, quorum: quorumOf(terms), expires_at: isoTime(expiresAt) })
     this.update({
-      hold: { terms, expiresAt, url: `${tenantUrl}/console/approvals/${id}` },
+      hold: { by, terms, expiresAt, url: earlier?.url ?? `${tenantUrl}/console/approvals/${id}` },
       phase: { name: 'held', expiresAt },
     })
     this.payload = { call }
@@ -85,23 +82,22 @@ export class Step {
     this.events.push('approval.decided')
   }
 
-  release(
-    withinMs: number,
-    claim: string | undefined,
-    answers: Pick<ReleaseEntry, 'approval' | 'authority'> = {},
-  ): void {
-    const { id, hold, charges } = this.action
+  release(withinMs: number, claim: string | undefined): void {
+    const { id, hold, resolves, charges, consultation } = this.action
+    // Only break-glass, or the authority's removal, releases a call without its leave. It is then owed no statement.
+    const leave = consultation?.ruling && permits(consultation.ruling) ? consultation.ruling : undefined
     const deadline = this.at + withinMs
     this.record({
       type: 'release',
       action: id,
       deadline: isoTime(deadline),
-      approval: hold && id,
+      approval: hold ? id : resolves,
       budgets: charges.length > 0 ? charges.map((charge) => charge.budget) : undefined,
-      ...answers,
+      authority: leave && { verdict: leave.verdict, effect: leave.effect },
     })
     this.update({
       releasedAt: this.at,
+      consultation: leave && consultation,
       phase: { name: 'released', deadline, claim: claim === undefined ? undefined : hashText(claim) },
     })
     if (hold) this.payload = null
@@ -122,8 +118,9 @@ export class Step {
     const { id, phase, charges, hold } = this.action
     const { status, outcome, refusal } = ending
     const recorded = refusal && { by: refusal.by, code: refusal.code, rule: refusal.rule }
-    // Nothing can be reserved while people are asked, or before the decision's own commit.
-    const mayHaveReserved = phase.name !== 'held' && !this.drafts.some(({ entry }) => entry.type === 'decision')
+    // Nothing can be reserved while the policy's hold lasts, or before the decision's own commit.
+    const isPolicyHeld = phase.name === 'held' && hold?.by === 'policy'
+    const mayHaveReserved = !isPolicyHeld && !this.drafts.some(({ entry }) => entry.type === 'decision')
     this.record({ type: 'outcome', action: id, status, outcome, refusal: recorded, ...word }, detailOf(account))
     this.updatePersonal({ resultHash: account.resultHash, errorCode: account.errorCode })
     this.update({ phase: { name: 'ended', at: this.at, source: word.source, ...ending } })

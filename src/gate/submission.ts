@@ -66,6 +66,8 @@ export interface Submission {
   reportWithinMs?: number
   /** The caller has already stopped this call. It is decided and recorded, and nothing runs. */
   notAttempted?: { errorCode?: string }
+  /** The caller's number for the call, which no other in the session may have. The session must be open already. */
+  seq?: number
   claimedPrevHash?: Digest
   /** The hash of a signed intent that the door has checked. */
   intentHash?: Digest

@@ -9,11 +9,13 @@ import { narrow } from '../core/reduce/edge.ts'
 import type { Action } from './action.ts'
 import { claimApproved } from './caller.ts'
 import { awaitsClearance, proceed, releaseWindow } from './clearance.ts'
+import { needsAuthority } from './consultation.ts'
 import { decisionStep, type Identity, type Judgement, judge } from './decision.ts'
 import { lookupDenial, policyDenial, stopDenial } from './denials.ts'
 import { collecting, earlierAction, identify } from './idempotency.ts'
 import { indexEntry } from './notices.ts'
-import { checkNotClosed, checkOwner, ensureOpen, linkPrincipal } from './opening.ts'
+import { checkNotClosed, checkOwner, ensureOpen, linkPrincipal, reached } from './opening.ts'
+import { answeredAction, checkSeqIsFree, decisionLink, inherit, type Resolution, resolve } from './resolution.ts'
 import { upstreamUser } from './run.ts'
 import type { Session } from './session.ts'
 import { type Shown, settled, show } from './showing.ts'
@@ -28,12 +30,15 @@ const MAX_RUNNING_CALLS = 1000
 export async function submit(session: Session, tenant: Tenant, submission: Submission): Promise<Shown> {
   const identity = identify(tenant, submission)
   const findEarlier = (): Action | undefined => {
-    checkOwner(session, submission.asker, submission.session)
+    const { asker, seq } = submission
+    if (seq !== undefined) reached(session, asker)
+    checkOwner(session, asker, submission.session)
     const earlier = earlierAction(session, tenant, submission, identity)
     if (earlier) return earlier
     const agent = session.info?.agent ?? submission.session.agent ?? submission.asker.name
     if (submission.intentHash === undefined) checkMayGoUnsigned(tenant.config.intents, agent)
     checkRoom(session)
+    if (seq !== undefined) checkSeqIsFree(session, seq)
     return undefined
   }
   let earlier = findEarlier()
@@ -77,14 +82,25 @@ function decideNew(
   lookup?: ToolLookup,
 ): Action {
   const definition = lookup?.status === 'ready' ? lookup.definition : undefined
+  const answered = answeredAction(session, tenant, given, identity)
   let submission = given
   let action!: Action
   session.transaction((at) => {
     ensureOpen(session, tenant, submission.asker, submission.session, at)
+    const resolution = resolve(session, tenant, submission, answered, at)
     const decideAs = (as: Identity): { step: Step; judgement: Judgement } => {
       const judgement = judge(session, tenant, submission.call, at)
-      const step = decisionStep(session, tenant, submission, judgement, { ...as, definition }, at)
-      dispose(session, tenant, submission, judgement, step, lookup)
+      const step = decisionStep(
+        session,
+        tenant,
+        submission,
+        judgement,
+        { ...as, definition, resolves: resolution.held?.id },
+        at,
+      )
+      if (needsAuthority(session, tenant)) step.update({ consultation: { relayed: 0 } })
+      inherit(step, resolution)
+      dispose(session, tenant, submission, judgement, step, lookup, resolution)
       return { step, judgement }
     }
     let { step, judgement } = decideAs(identity)
@@ -115,17 +131,22 @@ function dispose(
   judgement: Judgement,
   step: Step,
   lookup: ToolLookup | undefined,
+  { held, declined, stillHeld }: Resolution,
 ): void {
   const { notAttempted, call, tenantUrl } = submission
   const { verdict, effect } = judgement.decision
   const denial =
-    stopDenial(tenant, session.opened.agent, step.action) ?? policyDenial(judgement) ?? lookupDenial(lookup)
+    declined ??
+    stopDenial(tenant, session.opened.agent, step.action) ??
+    policyDenial(judgement) ??
+    lookupDenial(lookup) ??
+    stillHeld
   if (notAttempted) {
     const refusal = { by: 'caller', code: 'not_attempted' } as const
     step.end({ status: 'skipped', outcome: 'NOT_ATTEMPTED', refusal }, { source: 'caller' }, notAttempted)
   } else if (denial) {
     step.refuse(denial)
-  } else if (verdict === 'STEP_UP' && effect === 'enforced') {
+  } else if (verdict === 'STEP_UP' && effect === 'enforced' && !held) {
     step.hold(call, judgement.advice.approval ?? DEFAULT_APPROVAL, 'policy', tenantUrl)
   } else if (!awaitsClearance(session, tenant, step.action)) {
     step.release(releaseWindow(session, tenant, step.action, submission.channel), submission.claim)
@@ -171,7 +192,9 @@ function answer(
   }
   return session.watching(position, async () => {
     const latest = await (submission.join ? collecting(session, tenant, action, wait) : wait())
-    return show(session, tenant, latest, asker, claim)
+    if (latest.phase.name === 'held' && action.phase.name !== 'held') await announceHold(session, latest)
+    const shown = await show(session, tenant, latest, asker, claim)
+    return submission.seq === undefined ? shown : { ...shown, link: decisionLink(session, latest) }
   })
 }
 

@@ -8,13 +8,21 @@ import { quorumOf } from './step.ts'
 const OVERRULING = ['policy', 'stop', 'budget', 'authority', 'gateway']
 
 export function summaryOf(action: Action, agent: string): ActionSummary {
-  const { id, tool, phase } = action
-  const refusal = phase.name === 'ended' && phase.status === 'denied' ? phase.refusal : undefined
-  const ruling =
-    refusal && OVERRULING.includes(refusal.by)
-      ? ({ verdict: 'DENY', effect: 'enforced', rule: refusal.rule ?? refusal.code } as const)
-      : { verdict: action.verdict, effect: action.effect, rule: action.rule }
-  return { id, status: statusOf(action), ...ruling, tool, agent, created_at: isoTime(action.createdAt) }
+  const { id, tool } = action
+  return { id, status: statusOf(action), ...rulingOf(action), tool, agent, created_at: isoTime(action.createdAt) }
+}
+
+function rulingOf(action: Action): Pick<ActionSummary, 'verdict' | 'effect' | 'rule'> {
+  const { phase, hold, consultation, verdict, effect, rule } = action
+  const { status, refusal } = phase.name === 'ended' ? phase : {}
+  if (status === 'denied' && refusal && OVERRULING.includes(refusal.by)) {
+    return { verdict: 'DENY', effect: 'enforced', rule: refusal.rule ?? refusal.code }
+  }
+  if (refusal?.by === 'authority' && consultation?.ruling) {
+    return { verdict: consultation.ruling.verdict, effect: 'enforced', rule: refusal.code }
+  }
+  if (hold?.by === 'authority') return { verdict: 'STEP_UP', effect: 'enforced', rule: 'authority_step_up' }
+  return { verdict, effect, rule }
 }
 
 export function refusalOf({ phase }: Action): ActionView['refusal'] {

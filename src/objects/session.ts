@@ -2,6 +2,7 @@ import { DurableObject } from 'cloudflare:workers'
 import { Gate } from '../gate/gate.ts'
 import type { ChainName } from '../gate/journal/chain.ts'
 import { SESSION_INFO } from '../gate/session.ts'
+import { HeronAuthority } from '../outbound/authority/client.ts'
 import { createUpstreams } from '../outbound/upstreams.ts'
 import type { Env } from '../platform/env.ts'
 import { objectClock, queueCourier } from '../platform/journal-ports.ts'
@@ -60,6 +61,7 @@ export class SessionObject extends DurableObject<Env> implements Served<SessionA
         courier: queueCourier(env),
         tenant: () => this.#tenant(tenant),
         upstreams: createUpstreams(env, this.#waitUntil),
+        authority: new HeronAuthority(env),
         meter: meterOf(env, tenant),
         index: activityOf(env, tenant),
         onError: (error) => logError('egret.gate.failed', error, { 'egret.tenant.id': tenant }),

@@ -12,6 +12,8 @@ const MIGRATIONS = [
   ALTER TABLE commits ADD COLUMN key TEXT;
   ALTER TABLE commits ADD COLUMN sealed BLOB;
   CREATE INDEX commits_by_key ON commits (key) WHERE key IS NOT NULL;`,
+  `ALTER TABLE commits ADD COLUMN seq INTEGER;
+  CREATE INDEX commits_by_seq ON commits (seq) WHERE seq IS NOT NULL;`,
 ]
 
 /** A larger payload goes to the blobs table, and leaves an empty value in its row to say so. */
@@ -48,12 +50,16 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     return this.#actions('key = ? ORDER BY position DESC LIMIT 1', key)[0]
   }
 
+  hasSeq(seq: number): boolean {
+    return this.storage.sql.exec('SELECT 1 FROM commits WHERE seq = ? LIMIT 1', seq).toArray().length > 0
+  }
+
   openActions(from: number): Action[] {
     return this.#actions('position >= ? AND action IS NOT NULL AND ended_at IS NULL', from)
   }
 
   insertAction(commit: DetailedCommit, action: Action, sealed?: Uint8Array | null): void {
-    this.insertRow(commit, { ...this.#columns(action, sealed), key: action.key ?? null })
+    this.insertRow(commit, { ...this.#columns(action, sealed), key: action.key ?? null, seq: action.seq ?? null })
   }
 
   updateAction(action: Action, sealed?: Uint8Array | null): void {

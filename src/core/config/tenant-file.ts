@@ -3,6 +3,7 @@ import * as z from 'zod'
 import { type Fault, formatPath } from '../errors.ts'
 import { isJsonObject } from '../json/value.ts'
 import { refuseFaults, validate } from '../validate.ts'
+import { authoritySchema } from './authority.ts'
 import { budgetsSchema } from './budgets.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './edge.ts'
 import { duration } from './fields.ts'
@@ -36,6 +37,7 @@ export const tenantFileSchema = z.strictObject({
   policy: policySchema.optional(),
   budgets: budgetsSchema.default([]),
   webhooks: webhooksSchema.default([]),
+  authority: authoritySchema.optional(),
   identity: identitySchema.optional(),
   intents: intentsSchema.optional(),
   limits: limitsSchema.prefault({}),

@@ -3,11 +3,12 @@ import type { TenantConfig } from '../../core/config/tenant-file.ts'
 import { type Fault, formatPath } from '../../core/errors.ts'
 import { egressFault } from '../../outbound/egress.ts'
 import type { Env } from '../../platform/env.ts'
+import { unfedRules } from '../heron/unfed-rules.ts'
 
 /** A value in the file, with its path. */
 type Found = [value: unknown, ...path: (string | number)[]]
 
-function outboundUrls({ upstreams, webhooks, identity }: TenantConfig): Found[] {
+function outboundUrls({ upstreams, webhooks, identity, authority }: TenantConfig): Found[] {
   return [
     ...Object.entries(upstreams).flatMap(([name, { mcp, http, oauth }]): Found[] => [
       [mcp, 'upstreams', name, 'mcp'],
@@ -16,10 +17,12 @@ function outboundUrls({ upstreams, webhooks, identity }: TenantConfig): Found[] 
     ]),
     ...webhooks.map(({ url }, index): Found => [url, 'webhooks', index, 'url']),
     [identity?.jwks, 'identity', 'jwks'],
+    [authority?.heron, 'authority', 'heron'],
+    [authority?.jwks, 'authority', 'jwks'],
   ]
 }
 
-function secretNames({ upstreams, webhooks }: TenantConfig): Found[] {
+function secretNames({ upstreams, webhooks, authority }: TenantConfig): Found[] {
   return [
     ...Object.entries(upstreams).flatMap(([name, { headers = {}, oauth }]): Found[] => [
       ...Object.entries(headers).map(([header, value]): Found => {
@@ -29,6 +32,7 @@ function secretNames({ upstreams, webhooks }: TenantConfig): Found[] {
       [oauth?.client_secret.secret, 'upstreams', name, 'oauth', 'client_secret'],
     ]),
     ...webhooks.map(({ secret }, index): Found => [secret, 'webhooks', index, 'secret']),
+    [authority?.api_key.secret, 'authority', 'api_key'],
   ]
 }
 
@@ -46,7 +50,8 @@ export function egressFaults(config: TenantConfig, env: Env): Fault[] {
 
 /** What is allowed, but is probably not what was meant. `hasSecret` says whether the tenant has one of that name. */
 export function configWarnings(config: TenantConfig, hasSecret: (name: string) => boolean): Fault[] {
-  return faultsAmong(secretNames(config), (name) =>
+  const unset = faultsAmong(secretNames(config), (name) =>
     hasSecret(name) ? null : `names the secret "${name}", which is not set yet`,
   )
+  return [...unset, ...unfedRules(config)]
 }
