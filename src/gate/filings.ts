@@ -15,8 +15,7 @@ export const AUTHORITY = 'authority'
 export type Filing = {
   v: 1
   at: number
-} & /** `record` is the position of the record whose detail has the result's digest and the error's code. */
-(
+} /** `record` is the position of the record whose detail has the result's digest and the error's code. */ & (
   | { kind: 'statement'; of: RemoteAction; outcome: Outcome; errorCode?: string; record?: number }
   /** A call that was stopped before the authority had decided it. */
   | { kind: 'unattempted'; action: string; errorCode: string }
