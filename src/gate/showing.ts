@@ -3,6 +3,7 @@ import { type Digest, hashText } from '../core/crypto/hash.ts'
 import { signReceipt } from '../core/evidence/receipt.ts'
 import type { Role } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
+import { ORIGINS } from '../core/policy/vocabulary.ts'
 import { locateAnchors } from '../core/reduce/origin.ts'
 import type { ActionView } from '../core/wire/action.ts'
 import { type Action, statusOf } from './action.ts'
@@ -32,7 +33,7 @@ export interface Recounted extends Pick<Shown, 'policy' | 'note'> {
   intentHash?: Digest
 }
 
-const MAX_ANCHORS_SHOWN = 200
+export const MAX_ANCHORS_SHOWN = 200
 const CALLERS: readonly Role[] = ['agent', 'platform']
 
 /** Waits until the action is neither running nor pending, for as long as `patience` allows each. */
@@ -102,10 +103,11 @@ function mayReadHeld(action: Action, { role, name }: Asker): boolean {
 function anchorsOf(session: Session, tenant: Tenant, call: Call): ActionView['anchors'] {
   const explained = session.context.origins.explain(reduce(session, tenant, call).anchors)
   const byToken = new Map(explained.map((anchor) => [anchor.token, anchor]))
-  return locateAnchors(tenant.edge, call.args)
-    .flatMap(({ path, value, token }) => {
-      const anchor = byToken.get(token)
-      return anchor ? [{ path, value, origin: anchor.origin, first_seen_in: anchor.tool }] : []
-    })
-    .slice(0, MAX_ANCHORS_SHOWN)
+  const anchors = locateAnchors(tenant.edge, call.args).flatMap(({ path, value, token }) => {
+    const anchor = byToken.get(token)
+    return anchor ? [{ path, value, origin: anchor.origin, first_seen_in: anchor.tool }] : []
+  })
+  // Where some must go, the least trusted stay, so that a crowd of known addresses cannot hide a planted one.
+  if (anchors.length > MAX_ANCHORS_SHOWN) anchors.sort((a, b) => ORIGINS.indexOf(b.origin) - ORIGINS.indexOf(a.origin))
+  return anchors.slice(0, MAX_ANCHORS_SHOWN)
 }
