@@ -1,6 +1,7 @@
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { build } from 'esbuild'
+import { buildConsoleAssets } from './build-console.ts'
 
 const root: string = join(import.meta.dirname, '..')
 
@@ -17,6 +18,7 @@ export async function buildWorker(): Promise<void> {
     target: 'es2024',
     conditions: ['workerd', 'worker', 'browser'],
     external: ['cloudflare:*'],
+    define: { CONSOLE_ASSETS: JSON.stringify(await buildConsoleAssets()) },
     minifyWhitespace: true,
     minifySyntax: true,
     legalComments: 'eof',

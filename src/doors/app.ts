@@ -1,4 +1,5 @@
 import { Hono } from 'hono'
+import { consoleDoor } from '../console/door.ts'
 import { EgretError } from '../core/errors.ts'
 import { fullPath } from './api/route.ts'
 import { routes } from './api/routes.ts'
@@ -35,3 +36,4 @@ for (const route of routes) {
 // Each other door is a `Hono<DoorEnv>` with its own `onError`, mounted as `app.route('/t/:tenant/name', door)`.
 app.route('/', mcpDoor)
 app.route('/t/:tenant/heron', heronDoor)
+app.route('/t/:tenant/console', consoleDoor)

@@ -1,0 +1,136 @@
+// All that a person is asked to approve. Its text is what their vote is bound to, so nothing in it changes with time.
+import { raw } from 'hono/html'
+import type { JsonObject } from '../../core/json/value.ts'
+import type { ActionView } from '../../core/wire/action.ts'
+import { MAX_ANCHORS_SHOWN } from '../../gate/showing.ts'
+import { number, several } from '../ui/format.ts'
+import { Badge, Card, None, Notice } from '../ui/parts.tsx'
+import { Code, type Html, hasUnseen, Text, textContent } from '../ui/text.tsx'
+import { OriginMark } from '../ui/words.tsx'
+import { type Anchor, Intent, leastTrustedFirst, Stakes } from './intent.tsx'
+
+/** Past these, arguments are still shown whole, as plain JSON. A row each, or indentation, would multiply their size. */
+const MAX_ROWS = 200
+const MAX_INDENTED_CHARS = 64 * 1024
+/** More than a screen holds. */
+const LONG = { chars: 3000, lines: 40 }
+
+interface Row {
+  name: string
+  kind: string
+  text: string
+}
+
+function kindOf(value: unknown): string {
+  if (typeof value === 'string') return value === '' ? 'empty text' : 'text'
+  if (Array.isArray(value)) return `list of ${number(value.length)}`
+  return value === null ? 'null' : typeof value
+}
+
+function rowsOf(args: JsonObject): Row[] {
+  const whole = JSON.stringify(args)
+  const indent = whole.length > MAX_INDENTED_CHARS ? 0 : 2
+  const entries = Object.entries(args)
+  if (entries.length > MAX_ROWS) {
+    return [{ name: '', kind: `all ${several(entries.length, 'argument')}`, text: JSON.stringify(args, null, indent) }]
+  }
+  return entries.map(([name, value]) => ({
+    name,
+    kind: kindOf(value),
+    text: typeof value === 'string' ? value : JSON.stringify(value, null, indent),
+  }))
+}
+
+function Arguments({ args }: { args: JsonObject }): Html {
+  const rows = rowsOf(args)
+  const all = rows.map(({ name, text }) => name + text).join('\n')
+  const lines = all.split('\n').length
+  const isLong = all.length > LONG.chars || lines > LONG.lines
+  return (
+    <Card title="Arguments" lead="Exactly what the tool will be given.">
+      {isLong && (
+        <Notice tone="warn">
+          These arguments are long: about {several(all.length, 'character')} on {several(lines, 'line')}. Nothing is
+          left out, so read on to where it says that they end.
+        </Notice>
+      )}
+      {hasUnseen(all) && (
+        <Notice tone="warn">
+          They hold characters that are invisible or change the direction of text. Each is shown as its code point.
+        </Notice>
+      )}
+      {rows.length === 0 && <None>This call has no arguments.</None>}
+      <dl class="arguments">
+        {rows.map(({ name, kind, text }) => (
+          <div>
+            <dt>
+              <Code>{name}</Code> <small>{kind}</small>
+            </dt>
+            <dd class="verbatim">
+              <Text>{text}</Text>
+            </dd>
+          </div>
+        ))}
+      </dl>
+      {isLong && <None>The arguments end here.</None>}
+    </Card>
+  )
+}
+
+function Anchors({ anchors }: { anchors: Anchor[] }): Html {
+  return (
+    <Card title="Recipients and references" lead="Where the session first met each one, the least trusted first.">
+      {anchors.length >= MAX_ANCHORS_SHOWN && (
+        <Notice tone="warn">Only {MAX_ANCHORS_SHOWN} are traced here. The arguments may name more.</Notice>
+      )}
+      <ul class="rows">
+        {anchors.map(({ path, value, origin, first_seen_in }) => (
+          <li class="anchor">
+            <span>
+              <Code>{value}</Code>{' '}
+              <small>
+                in <Text>{path.length > 80 ? `${path.slice(0, 80).toWellFormed()}…` : path}</Text>
+              </small>{' '}
+              {/^\S*(\P{ASCII}|xn--)/u.test(value) && <Badge tone="warn">May hold look-alike letters</Badge>}
+            </span>
+            <OriginMark origin={origin} tool={first_seen_in} />
+          </li>
+        ))}
+      </ul>
+    </Card>
+  )
+}
+
+export function Request({ action }: { action: ActionView }): Html {
+  return (
+    <header class="stack request">
+      <h1>
+        <Intent action={action} />
+      </h1>
+      {action.principal && (
+        <p class="muted">
+          On behalf of <Text>{action.principal}</Text>
+        </p>
+      )}
+      <Stakes of={action.classification} />
+    </header>
+  )
+}
+
+/** The statement's markup, and the text of that same markup. */
+export function statementOf(action: ActionView, args: JsonObject): { markup: Html; text: string } {
+  const anchors = leastTrustedFirst(action.anchors)
+  const markup = String(
+    <article id="statement" class="stack loose">
+      <Request action={action} />
+      <Card title="Why it was held" aside={<Code>{action.rule}</Code>}>
+        <p class="pad">
+          <Text>{action.reason}</Text>
+        </p>
+      </Card>
+      {anchors.length > 0 && <Anchors anchors={anchors} />}
+      <Arguments args={args} />
+    </article>,
+  )
+  return { markup: raw(markup), text: textContent(markup) }
+}

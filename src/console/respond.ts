@@ -1,0 +1,35 @@
+import type { Html } from './ui/text.tsx'
+
+interface Sending {
+  status?: number
+  headers?: Record<string, string>
+  /** Only the verifier's page runs a script. */
+  script?: true
+}
+
+/** With no `connect-src`, even the verifier's script can send nothing anywhere. */
+const POLICY =
+  "default-src 'none'; style-src 'self'; img-src 'self'; font-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+export function htmlResponse(document: Html, { status, headers, script }: Sending = {}): Response {
+  return new Response(`<!doctype html>${document}`, {
+    status,
+    headers: {
+      'content-type': 'text/html; charset=utf-8',
+      'content-security-policy': script ? `${POLICY}; script-src 'self'` : POLICY,
+      'cache-control': 'no-store',
+      'cross-origin-opener-policy': 'same-origin',
+      // With `no-referrer`, a browser would send `Origin: null` with each form.
+      'referrer-policy': 'same-origin',
+      'x-content-type-options': 'nosniff',
+      'x-frame-options': 'DENY',
+      'x-robots-tag': 'noindex',
+      ...headers,
+    },
+  })
+}
+
+export function redirect(location: string, cookie?: string): Response {
+  const headers = { location, 'cache-control': 'no-store', ...(cookie && { 'set-cookie': cookie }) }
+  return new Response(null, { status: 303, headers })
+}
