@@ -1,8 +1,9 @@
 // All of the package but the Worker. `exports` and `bin` in package.json name what is made here.
 import { execFileSync } from 'node:child_process'
-import { existsSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { type BuildOptions, build } from 'esbuild'
+import { TENANT_SCHEMA_FILE, tenantFileJsonSchema } from '../src/core/config/json-schema.ts'
 
 const root: string = join(import.meta.dirname, '..')
 
@@ -45,10 +46,16 @@ export async function buildModules(outdir: string): Promise<void> {
   ])
 }
 
+export function buildTenantSchema(): void {
+  mkdirSync(join(root, 'dist'), { recursive: true })
+  writeFileSync(join(root, 'dist', TENANT_SCHEMA_FILE), `${JSON.stringify(tenantFileJsonSchema(), null, 2)}\n`)
+}
+
 export async function buildPackage(): Promise<void> {
   const dist = join(root, 'dist')
   for (const folder of ['cli', 'sdk', 'types']) rmSync(join(dist, folder), { recursive: true, force: true })
   await buildModules(dist)
+  buildTenantSchema()
   const tsc = join(root, 'node_modules/typescript/bin/tsc')
   execFileSync(process.execPath, [tsc, '-p', 'scripts/tsconfig.types.json'], { cwd: root, stdio: 'inherit' })
 }

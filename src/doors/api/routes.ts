@@ -1,4 +1,5 @@
 // The API's one table of routes.
+import { TENANT_SCHEMA_FILE, tenantFileJsonSchema } from '../../core/config/json-schema.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { actionRoutes } from './actions.ts'
 import { activityRoutes } from './activity.ts'
@@ -16,6 +17,7 @@ import { statusRoutes } from './status.ts'
 import { toolRoutes } from './tools.ts'
 
 let document: JsonObject | undefined
+let tenantSchema: JsonObject | undefined
 
 export const routes: readonly Route[] = [
   ...actionRoutes,
@@ -30,6 +32,16 @@ export const routes: readonly Route[] = [
   ...keyRoutes,
   ...controlRoutes,
   ...operatorRoutes,
+  defineRootRoute({
+    method: 'GET',
+    path: `/${TENANT_SCHEMA_FILE}`,
+    summary: "The tenant file's JSON Schema, for editors",
+    public: true,
+    handle: () => {
+      tenantSchema ??= tenantFileJsonSchema()
+      return Response.json(tenantSchema, { headers: { 'access-control-allow-origin': '*' } })
+    },
+  }),
   defineRootRoute({
     method: 'GET',
     path: '/openapi.json',

@@ -9,6 +9,7 @@ const ADMINS = 'operator admin'
 const ADMITTED: Record<string, string> = {
   'GET /healthz': EVERYONE,
   'GET /openapi.json': EVERYONE,
+  'GET /tenant.schema.json': EVERYONE,
   'GET /v1/tenants': 'operator',
   'GET /v1/tenants/{slug}': 'operator',
   'DELETE /v1/tenants/{slug}': 'operator',
