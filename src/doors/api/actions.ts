@@ -5,8 +5,10 @@ import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH, MAX_RESULT_BYTES, MAX_WAIT_SECONDS } fr
 import { actionSchema } from '../../core/wire/action.ts'
 import { claimSchema, reportSchema, submitSchema } from '../../core/wire/requests.ts'
 import type { Patience } from '../../gate/submission.ts'
+import { noteCall } from '../context.ts'
 import { acceptIntent } from '../intents.ts'
 import { checkArgsSize, reachAction, reachSession, requirePlatformFor, tenantUrl } from '../reach.ts'
+import { traceOf } from '../trace.ts'
 import { defineRoute, type Route } from './route.ts'
 
 export const actionParams = z.object({ id: z.string() })
@@ -36,6 +38,7 @@ export const actionRoutes: Route[] = [
     headers: {
       'Idempotency-Key': 'One key runs a tool once, however often it is sent.',
       'Egret-Intent': 'A signed intent for this call. Some agents may be required to send one.',
+      traceparent: 'W3C trace context. A valid one is logged, and sent to the upstream with `tracestate`.',
     },
     body: submitSchema,
     ...withArgs,
@@ -55,6 +58,7 @@ export const actionRoutes: Route[] = [
         call: { tool, args, server, provider, signals },
         idempotencyKey: idempotencyKey(request),
       }
+      const trace = traceOf(request)
       const { action, replayed } = await gate.submit({
         ...intended,
         intentHash: await acceptIntent(context, intended),
@@ -68,8 +72,11 @@ export const actionRoutes: Route[] = [
         reportWithinMs: report_within && Math.ceil(report_within * SECOND),
         notAttempted: not_attempted && { errorCode: not_attempted.error_code },
         patience: wait === undefined ? UNTIL_THE_TOOL_ENDS : patienceOf(wait),
+        channel: trace && { trace },
       })
-      return replayed ? Response.json(action, { headers: { 'idempotent-replayed': 'true' } }) : action
+      if (!replayed) return action
+      noteCall(request, action)
+      return Response.json(action, { headers: { 'idempotent-replayed': 'true' } })
     },
   }),
   defineRoute({

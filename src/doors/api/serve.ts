@@ -2,12 +2,13 @@
 import type * as z from 'zod'
 import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
 import { validate } from '../../core/validate.ts'
+import { type ActionView, actionSchema } from '../../core/wire/action.ts'
 import { requireRole } from '../../tenancy/caller.ts'
 import { isTenantNotFound } from '../../tenancy/lease.ts'
 import { admit, admitOperator, findTenant } from '../admit.ts'
 import type { Admitted } from '../authenticate.ts'
 import { readJson } from '../body.ts'
-import { asEgretError, type DoorContext, errorHeaders, REQUEST_ID_HEADER, waitUntilOf } from '../context.ts'
+import { asEgretError, type DoorContext, errorHeaders, noteCall, REQUEST_ID_HEADER, waitUntilOf } from '../context.ts'
 import type { RootContext, Route, TenantRoute } from './route.ts'
 
 function json(c: DoorContext, value: unknown, status = 200, headers?: Record<string, string>): Response {
@@ -76,5 +77,7 @@ async function runTenantRoute(c: DoorContext, route: TenantRoute): Promise<unkno
 export async function serveRoute(c: DoorContext, route: Route): Promise<Response> {
   if (route.scope === 'root' && 'roles' in route) admitOperator(c)
   const answer = await (route.scope === 'root' ? route.handle(await readInput(c, route)) : runTenantRoute(c, route))
-  return answer instanceof Response ? answer : json(c, answer)
+  if (answer instanceof Response) return answer
+  if (route.response === actionSchema) noteCall(c.req.raw, answer as ActionView)
+  return json(c, answer)
 }

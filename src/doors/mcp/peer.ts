@@ -2,7 +2,7 @@
 import { CLIENT_CAPABILITIES_META_KEY, LOG_LEVEL_META_KEY } from '@modelcontextprotocol/server'
 import { randomId } from '../../core/ids.ts'
 import type { JsonObject } from '../../core/json/value.ts'
-import { type CallChannel, INPUT_KINDS, type InputKind } from '../../gate/upstream.ts'
+import { INPUT_KINDS, type InputKind } from '../../gate/upstream.ts'
 import type { Target } from '../../outbound/target.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import type { WaitUntil } from '../../tenancy/shared-loads.ts'
@@ -30,8 +30,6 @@ export interface Peer {
 export const LOG_LEVELS: readonly string[] = 'debug info notice warning error critical alert emergency'.split(' ')
 
 const SESSION_ID = /^mcp_[0-9a-z]{26}-(\d{1,2})$/
-const TRACEPARENT = /^[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$/
-const TRACESTATE = /^[\x20-\x7e]{1,512}$/
 
 /** Kept by the isolate alone. A client whose level another isolate holds loses only log messages. */
 const logLevels = new BoundedMap<string>(10_000)
@@ -68,12 +66,4 @@ export function modernPeer(meta: JsonObject = {}): Peer {
 
 export function setLogLevel({ key }: Peer, level: string): void {
   if (key) logLevels.set(key, level)
-}
-
-/** The one thing of the caller's that goes upstream. */
-export function traceOf({ headers }: Request, meta: JsonObject): CallChannel['trace'] {
-  const traceparent = meta.traceparent ?? headers.get('traceparent')
-  if (typeof traceparent !== 'string' || !TRACEPARENT.test(traceparent)) return undefined
-  const tracestate = meta.traceparent ? meta.tracestate : headers.get('tracestate')
-  return typeof tracestate === 'string' && TRACESTATE.test(tracestate) ? { traceparent, tracestate } : { traceparent }
 }

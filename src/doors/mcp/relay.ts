@@ -4,7 +4,8 @@ import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import type { CallChannel, CallEvent, RelayedMessage } from '../../gate/upstream.ts'
 import { inputKindOf } from '../../outbound/mcp/line.ts'
 import { reachAction } from '../reach.ts'
-import { LOG_LEVELS, type McpVisit, type Peer, traceOf } from './peer.ts'
+import { traceOf } from '../trace.ts'
+import { LOG_LEVELS, type McpVisit, type Peer } from './peer.ts'
 import type { Reply } from './reply.ts'
 
 export type Questions = Extract<CallEvent, { requests: unknown }>
