@@ -1,4 +1,4 @@
-// Times the edge on awkward input at two sizes. Linear work takes about ten times as long on the larger.
+// The edge's processor time on awkward input at two sizes. Linear work takes about ten times as long on the larger.
 import { expandPolicy } from '../../src/core/policy/expand.ts'
 import { compileEdge, reduceCall } from '../../src/core/reduce/edge.ts'
 import { sightRequest, sightResult } from '../../src/core/reduce/origin.ts'
@@ -40,11 +40,11 @@ function fastestMs(piece: (at: number) => string, size: number): number {
   let text = ''
   for (let at = 0; text.length < size; at++) text += piece(at)
   const times = Array.from({ length: REPEATS }, () => {
-    const start = performance.now()
+    const start = process.cpuUsage()
     for (const key of ['to', 'body', 'url']) reduceCall(edge, { tool: 't', args: { [key]: text } })
     sightRequest(edge, text)
     sightResult(edge, { owner: text }, { tool: 't', operation: 'read' })
-    return performance.now() - start
+    return process.cpuUsage(start).user / 1000
   })
   return Math.min(...times)
 }

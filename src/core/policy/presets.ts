@@ -7,7 +7,7 @@ type Preset = Pick<Policy, 'rules' | 'otherwise'>
 /** The calls whose results can bring someone else's words into a session. */
 const HAS_READ: Earlier = { operation: ['execute', 'read', 'unknown'] }
 const ACTS: Match['operation'] = ['delete', 'execute', 'send', 'unknown', 'write']
-const NOT_INSIDE: Match['destination'] = ['external', 'third_party', 'unknown']
+const NOT_INSIDE: Match['destination'] = ['external', 'none', 'third_party', 'unknown']
 
 function allow(id: string, match: Match, overrides?: string[]): Rule {
   return { id, layer: 'preset', match, verdict: 'ALLOW', ...(overrides && { overrides }) }
@@ -29,10 +29,9 @@ const GUARDS: Rule[] = [
   ),
   hold(
     'default.unseen-target',
-    { operation: ACTS, target_origin: ['unseen'], after: HAS_READ },
+    { operation: ACTS, target_origin: ['unseen'], destination: NOT_INSIDE, after: HAS_READ },
     'Its recipient was named neither by the user nor by a record that this session has read',
   ),
-  allow('default.inside', { destination: ['internal'], min_source: 'declared' }, ['default.unseen-target']),
   hold(
     'default.prose-link',
     { link_origin: ['prose'] },

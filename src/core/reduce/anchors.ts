@@ -23,8 +23,9 @@ const IBAN =
   /\b[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?: (?=[A-Z]{0,3}\d)[A-Z\d]{4}| [A-Z]{4}(?= \d)){2,7}(?: \d[A-Z\d]{0,2})?)\b/gi
 const URL_AUTHORITY =
   /\b(?:https?|wss?|s?ftps?|ssh|git):[/\\]{2,8}(?:[^\s/\\?#<>"]{0,512}@)?(?:\[[\da-f:.]{2,45}\]|[\p{L}\p{N}\p{M}_.%。-]{1,255})/giu
+/** Like `EMAIL`, it starts at its rarest character and looks back from there. */
 const DOTTED_NAME = new RegExp(
-  String.raw`(?<![${LETTER}_/\\@\-]|[${LETTER}]\.)[${LETTER}\-]{1,63}\.[${LETTER}][${LETTER}.\-]{1,255}`,
+  String.raw`\.(?=\S\S)(?<=(?<![${LETTER}_/\\@\-]|[${LETTER}]\.)([${LETTER}\-]{1,63})\.)[${LETTER}][${LETTER}.\-]{1,255}`,
   'gu',
 )
 
@@ -97,12 +98,22 @@ function url(match: RegExpExecArray): TextAnchor | null {
   return spanning(match, 'host', hostOf(text), text)
 }
 
+function dottedName(match: RegExpExecArray): TextAnchor | null {
+  const [rest, first = ''] = match
+  const name = withoutClosingPunctuation(first + rest)
+  const start = match.index - first.length
+  const end = start + name.length
+  const isLocalPart = /^[\w+%']{0,64}@/.test(match.input.slice(end, end + 65))
+  return isLocalPart ? null : { type: 'host', value: name, start, end }
+}
+
 function bareHost(match: RegExpExecArray): TextAnchor | null {
-  const name = withoutClosingPunctuation(match[0])
-  const ending = name.slice(name.lastIndexOf('.') + 1).toLowerCase()
-  const next = match.input.charAt(match.index + name.length)
-  const isHost = /^www\..+\./i.test(name) || (HOST_ENDINGS.has(ending) && next !== '(' && next !== '_')
-  return spanning(match, 'host', isHost && next !== '@' ? hostOf(name) : null, name)
+  const name = dottedName(match)
+  if (!name) return null
+  const ending = name.value.slice(name.value.lastIndexOf('.') + 1).toLowerCase()
+  const isCode = /[(_]/.test(match.input.charAt(name.end))
+  const value = (/^www\..+\./i.test(name.value) || (HOST_ENDINGS.has(ending) && !isCode)) && hostOf(name.value)
+  return value ? { ...name, value } : null
 }
 
 /** Each pattern, with a cheap test that most text fails. */
@@ -139,10 +150,7 @@ export function findAnchors(text: string): TextAnchor[] {
 
 /** Every dotted name as a host, whatever its ending. For text that can only vouch, where a wrong guess costs nothing. */
 export function possibleHosts(text: string): string[] {
-  return Array.from(text.matchAll(DOTTED_NAME), (match) => {
-    const isLocalPart = /^[\w+%']{0,64}@/.test(text.slice(match.index + match[0].length))
-    return (!isLocalPart && hostOf(withoutClosingPunctuation(match[0]))) || []
-  }).flat()
+  return Array.from(text.matchAll(DOTTED_NAME), (match) => hostOf(dottedName(match)?.value ?? '') ?? []).flat()
 }
 
 /** The text with each of its anchors replaced. */

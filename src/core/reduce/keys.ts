@@ -29,7 +29,7 @@ export interface FieldNames {
 
 export type KindOf = (key: string) => KeyKind
 
-const MAX_KEY_LENGTH = 100
+const MAX_KEY_LENGTH = 200
 
 /** Each pattern reads a name's lower-case words, joined by spaces. */
 const ending = (words: string): RegExp => new RegExp(`(^| )(${words.replace(/\s*\n\s*/g, '')})$`)
@@ -53,7 +53,7 @@ const SECRET = ending('password|passwd|pwd|passphrase|passcode')
 const PLACE = /^((file |relative |absolute )?path|file ?(name)?|(file|document|doc|page|note) id)$/
 
 function builtIn(key: string): KeyKind {
-  const words = wordsOf(key.slice(-MAX_KEY_LENGTH)).join(' ').replace(/ \d+$/, '')
+  const words = wordsOf(key).join(' ').replace(/ \d+$/, '')
   const sender = SENDER.test(words)
   const addressed = RECIPIENT.test(words)
   return {
@@ -79,5 +79,5 @@ export function keyReader({ recipients, records, amount }: FieldNames = {}): Kin
     const stated = lists.map(([fact, names]) => [fact, names.has(key.toLowerCase())])
     return { ...builtIn(key), ...Object.fromEntries(stated) }
   })
-  return (key) => read(key.slice(-2 * MAX_KEY_LENGTH))
+  return (key) => read(key.length > MAX_KEY_LENGTH ? '' : key)
 }

@@ -29,7 +29,12 @@ export function selectionOf({ keep = [], anchors = {} }: Contract): Selection {
 }
 
 export function replaceAnchors(tokenise: Tokenise, text: string): string {
-  return replaceFound(text, findAnchors(text), ({ type, value }) => tokenise(type, value))
+  const tokens = new Map<string, string>()
+  return replaceFound(text, findAnchors(text), ({ type, value }) => {
+    const token = tokens.get(value) ?? tokenise(type, value)
+    tokens.set(value, token)
+    return token
+  })
 }
 
 /** The distinct tokens of a text's anchors: by type, and then in order of appearance. */

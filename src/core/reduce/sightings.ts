@@ -13,7 +13,12 @@ import { rootNode, walk } from './walk.ts'
 const MAX_ADDRESSES = 5000
 const MAX_MARKS = 500
 const MAX_VALUES = 2_000_000
+const MAX_DEPTH = 1000
 const MAX_ADDRESS_LIST_LENGTH = 10_000
+
+/** A long text is read in overlapping windows, so that what is found in it never fills the memory. */
+const WINDOW = 256 * 1024
+const WINDOW_OVERLAP = 1024
 
 export interface Sightings {
   v: 1
@@ -112,9 +117,7 @@ export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sig
   const collector = new Collector(edge)
   const fields = new Set<string>()
   const prose = new Set<string>()
-  const read = (given: string, kind: KeyKind): void => {
-    // A model reads past the characters that take no space.
-    const text = given.replace(/\p{Cf}/gu, '')
+  const readWindow = (text: string, kind: KeyKind): void => {
     const found = findAnchors(text)
     const isField = found.length > 0 && isWholeField(text, kind, found)
     for (const [at, { type, value }] of found.entries()) {
@@ -128,12 +131,20 @@ export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sig
     const account = kind.party && found.length === 0 && accountOf(text)
     if (account) collector.add(fields, 'account', account)
   }
+  const read = (given: string, kind: KeyKind): void => {
+    // A model reads past the characters that take no space.
+    const text = given.replace(/\p{Cf}/gu, '')
+    for (let at = 0; at < text.length && !collector.overflowed; at += WINDOW) {
+      readWindow(text.slice(at, at + WINDOW + WINDOW_OVERLAP), text.length > WINDOW ? edge.kindOf('text') : kind)
+    }
+  }
   let values = 0
-  walk(rootNode(payloadOf(result)), ({ value, key, step }) => {
+  walk(rootNode(payloadOf(result)), ({ value, key, step }, depth) => {
     if (step === key && /[@.+ \d]/.test(key)) read(key, edge.kindOf(''))
     if (typeof value === 'string' || (typeof value === 'number' && edge.kindOf(key).party))
       read(String(value), edge.kindOf(key))
-    return ++values < MAX_VALUES
+    collector.overflowed ||= ++values > MAX_VALUES || depth > MAX_DEPTH
+    return !collector.overflowed
   })
 
   const own = new Set(call.anchors?.list.map(({ token }) => token))
@@ -150,6 +161,6 @@ export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sig
     ...(field.length > 0 && { field }),
     ...(inProse.length > 0 && { prose: inProse }),
     ...(place && inProse.length > 0 && { placed: inProse.slice(0, MAX_MARKS).map((token) => place + token) }),
-    ...((collector.overflowed || values >= MAX_VALUES) && { overflowed: true }),
+    ...(collector.overflowed && { overflowed: true }),
   }
 }

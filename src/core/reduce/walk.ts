@@ -13,18 +13,22 @@ export function rootNode(value: unknown): Node {
   return { value, key: '', step: '', parent: null }
 }
 
+function* childrenOf(parent: Node): Generator<Node, undefined> {
+  const { value } = parent
+  if (Array.isArray(value)) {
+    for (let step = 0; step < value.length; step++) yield { value: value[step], key: parent.key, step, parent }
+  } else if (isJsonObject(value)) {
+    for (const key of Object.keys(value)) yield { value: value[key], key, step: key, parent }
+  }
+}
+
 /** Depth first and in member order, without recursion. `visit` returns whether to enter the value. */
-export function walk(root: Node, visit: (node: Node) => boolean): void {
-  const waiting = [root]
-  for (let node = waiting.pop(); node; node = waiting.pop()) {
-    if (!visit(node)) continue
-    const { value } = node
-    if (Array.isArray(value)) {
-      for (let at = value.length - 1; at >= 0; at--)
-        waiting.push({ value: value[at], key: node.key, step: at, parent: node })
-    } else if (isJsonObject(value)) {
-      for (const key of Object.keys(value).reverse()) waiting.push({ value: value[key], key, step: key, parent: node })
-    }
+export function walk(root: Node, visit: (node: Node, depth: number) => boolean): void {
+  const open = visit(root, 0) ? [childrenOf(root)] : []
+  while (open.length > 0) {
+    const node = open.at(-1)?.next().value
+    if (!node) open.pop()
+    else if (visit(node, open.length) && typeof node.value === 'object') open.push(childrenOf(node))
   }
 }
 

@@ -96,10 +96,16 @@ test('padding hides an address neither in a result nor in a call', () => {
   expect(tenant.call('create', { body: `${padding(MAX_CALL_ANCHORS)} ${EVE}` }).verdict).toBe('STEP_UP')
 })
 
-test('a result of any shape or depth is read', async () => {
+test('an address is found wherever it falls in a long text', () => {
+  for (let length = 256 * 1024 - 20; length < 256 * 1024; length += 6) {
+    expect(sightResult(edge, `${' '.repeat(length)}${EVE} and more`, read).prose).toContain(edge.tokenise('email', EVE))
+  }
+})
+
+test('a result of any shape or depth is taken', async () => {
   let deep: unknown = `ask ${EVE}`
   for (let level = 0; level < 50_000; level++) deep = { to: [deep] }
-  expect(sightResult(edge, deep, read).prose).toEqual([edge.tokenise('email', EVE)])
+  expect(originOf(session().ran('get', {}, deep))).toBe('prose')
   await fc.assert(
     fc.property(fc.anything(), (value) => {
       expect(sightResult(edge, { content: [value, { type: 'text', text: value }], to: value }, read).v).toBe(1)
