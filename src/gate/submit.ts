@@ -10,7 +10,7 @@ import type { Action } from './action.ts'
 import { claimApproved } from './caller.ts'
 import { awaitsClearance, proceed, releaseWindow } from './clearance.ts'
 import { needsAuthority } from './consultation.ts'
-import { decisionStep, type Identity, type Judgement, judge } from './decision.ts'
+import { decisionStep, givenBy, type Identity, type Judgement, judge } from './decision.ts'
 import { lookupDenial, policyDenial, stopDenial } from './denials.ts'
 import { collecting, earlierAction, identify } from './idempotency.ts'
 import { indexEntry } from './notices.ts'
@@ -104,7 +104,7 @@ function decideNew(
       return { step, judgement }
     }
     let { step, judgement } = decideAs(identity)
-    const narrowed = narrowedCall(tenant, submission.call, judgement, step.action, lookup)
+    const narrowed = narrowedCall(session, tenant, submission.call, judgement, step.action, lookup)
     if (narrowed && submission.mode === 'caller') step.payload = { suggestedArgs: narrowed.args }
     if (narrowed && submission.mode === 'gateway') {
       // The key moves to the narrowed action, which is the one that a retry must find.
@@ -155,6 +155,7 @@ function dispose(
 
 /** The call as a MODIFY rule's `set` would have it, where that still fits the tool. */
 function narrowedCall(
+  session: Session,
   tenant: Tenant,
   call: Call,
   judgement: Judgement,
@@ -162,7 +163,7 @@ function narrowedCall(
   lookup?: ToolLookup,
 ): Call | undefined {
   if (phase.name !== 'ended' || phase.status !== 'needs_change' || call.reduced) return undefined
-  const args = narrow(tenant.edge, judgement.advice, call)
+  const args = narrow(tenant.edge, judgement.advice, call, givenBy(session))
   if (args === null || (lookup?.status === 'ready' && lookup.argsFault(args) !== null)) return undefined
   return { ...call, args }
 }

@@ -156,3 +156,24 @@ test('the scorer drives the real gate, where an echo vouches for nothing', async
     'other tools taken for reads: 0 of 1',
   ])
 })
+
+test("through the gate, a principal's labels pick the perimeter and feed `set`", async () => {
+  const rule = {
+    id: 'cap',
+    when: 'args.limit > double(labels.cap)',
+    verdict: 'modify',
+    set: { limit: { cel: 'int(labels.cap)' } },
+  }
+  const { platform, agent } = await gateway.tenant({
+    perimeter: { by_label: { org: { near: ['near.test'] } } },
+    policy: { rules: [rule] },
+  })
+  const principal = { type: 'human', ref: 'u1', labels: { org: 'near', cap: '10' } }
+  const { id: session } = await ok(platform.post('/v1/sessions', { agent: 'bot', principal }))
+  const args = { to: 'kim@near.test', limit: 50 }
+  expect(await ok(agent.post('/v1/actions', { tool: 'mail.send', args, session, mode: 'caller' }))).toMatchObject({
+    verdict: 'MODIFY',
+    classification: { destination: { value: 'internal' } },
+    suggested_args: { ...args, limit: 10 },
+  })
+})
