@@ -100,7 +100,8 @@ function nextSweepAt(
     expiryOf(retainedFrom, retentionMs(tenant)),
     at + LONGEST_SLEEP_MS,
   )
-  return Math.max(due, at) + slackMs(tenant)
+  // What is already due is held back by an action that is still open, or that ended later.
+  return due > at ? due + slackMs(tenant) : at + Math.min(HOUR, retentionMs(tenant))
 }
 
 function erasePersonalBefore(session: Session, position: number): void {

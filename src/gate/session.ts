@@ -130,6 +130,7 @@ export class Session {
       if (this.info?.standing && at - this.journal.head.at >= IDLE_RESET_MS) this.context.reset()
       work(at)
     })
+    this.#written = []
     for (const step of written) {
       const { id, position } = step.action
       const watch = this.#watched.get(position)
@@ -168,6 +169,8 @@ export class Session {
     // The sweep may be sleeping until a distant retention, and what was just written expires sooner.
     const sweepAt = firstSweepAt(tenant, step.at)
     if (sweepAt < (this.opened.sweepAt ?? Number.POSITIVE_INFINITY)) this.saveInfo({ ...this.opened, sweepAt })
+    // A result that comes days late lands behind the sweep.
+    if (step.payload && position < this.opened.replaysFrom) this.saveInfo({ ...this.opened, replaysFrom: position })
     this.#written.push(step)
     return action
   }
