@@ -19,7 +19,7 @@ it('refuses every point of small order, with either sign, and a y that is not re
   expect(usableKey(base64urlnopad.encode(sound))).toEqual(sound)
 })
 
-it("reads and refuses the base64 that a library's codec does", () => {
+it("reads and refuses the base64 that a library's codec does", async () => {
   const outcome = (decode: (text: string) => Uint8Array, text: string) => {
     try {
       return [...decode(text)]
@@ -33,5 +33,5 @@ it("reads and refuses the base64 that a library's codec does", () => {
     expect(outcome(fromBase64Url, given)).toEqual(outcome(base64urlnopad.decode, given))
     expect(toBase64(bytes)).toBe(base64.encode(bytes))
   })
-  fc.assert(property, { seed: 6, numRuns: 500 })
+  await fc.assert(property, { seed: 6, numRuns: 500 })
 })

@@ -23,7 +23,7 @@ async function adminEvents(tenant: TestTenant) {
 }
 
 describe('names', () => {
-  it('are safe, short and distinct, and lead back to their upstream', () => {
+  it('are safe, short and distinct, and lead back to their upstream', async () => {
     const upstream = fc.stringMatching(/^[ab][ab_-]{0,3}(x{40})?$/)
     const name = fc.stringMatching(/^[ab_][ab_./-]{0,4}(y{50})?$/)
     const pairs = fc.uniqueArray(fc.tuple(upstream, name), { selector: String, minLength: 40, maxLength: 40 })
@@ -37,7 +37,7 @@ describe('names', () => {
         else expect(mayBeShortenedFrom(exposed, tools[index]![0])).toBe(true)
       })
     })
-    fc.assert(property, { seed: 5, numRuns: 100 })
+    await fc.assert(property, { seed: 5, numRuns: 100 })
   })
 
   it('of a 60-character tool on a 30-character server are callable, and stay when a server is added', async () => {
