@@ -1,6 +1,6 @@
 // One action: its classification, its rule and its receipt.
 import type { DecisionEntry } from '../../core/evidence/record.ts'
-import { type ActionPlace, parseActionId } from '../../core/ids.ts'
+
 import type { Policy, Rule } from '../../core/policy/document.ts'
 import { DIMENSION_NAMES, type Source } from '../../core/policy/vocabulary.ts'
 import type { ActionView } from '../../core/wire/action.ts'
@@ -8,12 +8,12 @@ import { tenantObject } from '../../tenancy/clients.ts'
 import { callApi, mayCall } from '../api.ts'
 import { Votes } from '../approvals/approval.tsx'
 import type { ConsoleVisit, Page } from '../page.ts'
-import { label, number } from '../ui/format.ts'
+import { label, money } from '../ui/format.ts'
 import { Icon } from '../ui/icons.tsx'
 import { Back, Card, Facts, Heading, None, Table, Time } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
 import { OriginMark, StatusMark, VerdictBadge } from '../ui/words.tsx'
-import { readRecords } from './records.tsx'
+import { readDecision } from './records.tsx'
 import { timelinePath } from './session.tsx'
 
 const SOURCES: Record<Source, string> = {
@@ -26,12 +26,6 @@ const SOURCES: Record<Source, string> = {
 
 function readAction(visit: ConsoleVisit): Promise<ActionView> {
   return callApi(visit, 'GET /v1/actions/{id}', { params: { id: visit.params.id } })
-}
-
-async function readDecision(visit: ConsoleVisit, id: string): Promise<DecisionEntry | undefined> {
-  const { locator, position } = parseActionId(id) as ActionPlace
-  const [record] = await readRecords(visit, locator, position, position + 1)
-  return record?.body.type === 'decision' ? record.body : undefined
 }
 
 /** The rule as it stood then, which the present policy may no longer have. */
@@ -48,7 +42,11 @@ function Ruling({ action, decision, rule }: { action: ActionView; decision?: Dec
     Reason: <Text>{action.reason}</Text>,
     'Kept from running by': refusal && `${label(refusal.by)} (${refusal.rule ?? refusal.code})`,
     'Policy’s rule': decision && `${decision.rule}${rule ? `, from the ${rule.layer}` : ''}`,
-    Matches: json(rule?.match),
+    Matches: Object.entries(rule?.match ?? {}).map(([name, value]) => (
+      <p>
+        <Code>{`${name}: ${Array.isArray(value) ? value.join(', ') : JSON.stringify(value)}`}</Code>
+      </p>
+    )),
     When: rule?.when && <Code>{rule.when}</Code>,
     'Change asked for': json(transform),
     'Waits for': json(pending),
@@ -64,7 +62,7 @@ function Ruling({ action, decision, rule }: { action: ActionView; decision?: Dec
 }
 
 function Classified({ action, decision }: { action: ActionView; decision?: DecisionEntry }): Html {
-  const { signals: { amount, recipient_count, record_count } = {}, currency = '' } = decision?.inputs ?? {}
+  const { signals: { amount, recipient_count, record_count } = {}, currency } = decision?.inputs ?? {}
   const rows = DIMENSION_NAMES.map((name) => {
     const { value, source } = action.classification[name]
     return [
@@ -75,7 +73,7 @@ function Classified({ action, decision }: { action: ActionView; decision?: Decis
   })
   const measured = {
     'Least trusted address': action.origin && <OriginMark origin={action.origin} />,
-    Amount: amount !== undefined && `${number(amount)} ${currency} in minor units`,
+    Amount: amount !== undefined && money(amount, currency),
     Recipients: recipient_count,
     Records: record_count,
   }
@@ -92,7 +90,7 @@ function Course({ visit: { base, caller }, action }: { visit: ConsoleVisit; acti
   const facts = {
     Agent: action.agent,
     Session: <a href={timelinePath(base, id)}>{session ? <Text>{session}</Text> : 'Open its timeline'}</a>,
-    'Run by': `The ${action.mode}`,
+    Mode: label(action.mode),
     Decided: <Time at={action.created_at} />,
     Released: released_at && <Time at={released_at} />,
     Ended: ended_at && <Time at={ended_at} />,

@@ -1,6 +1,7 @@
 // A session's records, told as a timeline.
 import type { Child } from 'hono/jsx'
-import type { AnswerEntry, RecordBody, RecordDetail } from '../../core/evidence/record.ts'
+import type { AnswerEntry, DecisionEntry, RecordBody, RecordDetail } from '../../core/evidence/record.ts'
+import { type ActionPlace, parseActionId } from '../../core/ids.ts'
 import { sessionOf } from '../../objects/session.ts'
 import type { ConsoleVisit } from '../page.ts'
 import { day, label, several } from '../ui/format.ts'
@@ -36,6 +37,13 @@ export async function readRecords(
   return stored.map(({ body, detail }) => ({ body: JSON.parse(body), detail }))
 }
 
+/** For an action that the API has already shown to this visitor. */
+export async function readDecision(visit: ConsoleVisit, id: string): Promise<DecisionEntry | undefined> {
+  const { locator, position } = parseActionId(id) as ActionPlace
+  const [record] = await readRecords(visit, locator, position, position + 1)
+  return record?.body.type === 'decision' ? record.body : undefined
+}
+
 function textIn(detail: RecordDetail | null, name: string): string | undefined {
   const value = detail?.[name]
   return typeof value === 'string' ? value : undefined
@@ -62,7 +70,15 @@ function tell(base: string, { body, detail }: ChainRecord): Told {
           <span class="muted">{body.rule}</span>
         </span>
       )
-      return { tone: VERDICT_WORDS[body.verdict].tone, what, more: origin && <OriginMark origin={origin} /> }
+      return {
+        tone: VERDICT_WORDS[body.verdict].tone,
+        what,
+        more: origin && (
+          <>
+            Its least trusted address: <OriginMark origin={origin} />
+          </>
+        ),
+      }
     }
     case 'hold':
       return { tone: 'warn', what: `Held by the ${body.by} for ${several(body.quorum, 'approval')}` }
@@ -81,11 +97,14 @@ function tell(base: string, { body, detail }: ChainRecord): Told {
       return { tone: body.decision === 'approve' ? 'good' : 'bad', what, more }
     }
     case 'release':
-      return { tone: 'plain', what: 'Released to run', more: body.budgets && `Charged to ${body.budgets.join(', ')}.` }
+      return {
+        tone: 'plain',
+        what: `Released to run${body.budgets ? `, and charged to ${body.budgets.join(', ')}` : ''}`,
+      }
     case 'outcome': {
       const { tone, text } = STATUS_WORDS[body.status]
       const word = body.source === 'caller' ? ', on the caller’s word' : ''
-      return { tone, what: text + word, more: body.refusal && `${label(body.refusal.by)}: ${body.refusal.code}` }
+      return { tone, what: `${text}${word}${body.refusal ? ` (${body.refusal.by}: ${body.refusal.code})` : ''}` }
     }
     case 'amendment':
       return { tone: 'info', what: `The caller later reported: ${label(body.outcome).toLowerCase()}` }
@@ -121,10 +140,13 @@ export function Timeline({ base, records }: { base: string; records: ChainRecord
             </small>
             <div>
               {action && !follows && body.type !== 'decision' && (
-                <a href={`${base}/activity/actions/${action}`}>
-                  <Code>{tools.get(action) ?? action}</Code>
-                </a>
-              )}{' '}
+                <>
+                  <a class="strong" href={`${base}/activity/actions/${action}`}>
+                    <Code>{tools.get(action) ?? action}</Code>
+                  </a>
+                  {': '}
+                </>
+              )}
               {what}
               <div class="hint">{more}</div>
             </div>

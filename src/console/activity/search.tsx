@@ -77,7 +77,7 @@ function Actions({ base, data }: { base: string; data: ActionPage['data'] }): Ht
       <Time at={created_at} />
     </a>,
   ])
-  return <Table columns={['Tool', 'Verdict', 'Status', 'Agent', 'Rule', 'In its session']} rows={rows} flowing />
+  return <Table columns={['Tool', 'Verdict', 'Status', 'Agent', 'Rule', 'Time, in its session']} rows={rows} flowing />
 }
 
 async function results(visit: ConsoleVisit, path: string, from: Fields, isFiltered: boolean): Promise<Html> {

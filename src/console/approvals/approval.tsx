@@ -1,22 +1,25 @@
 // One held call: where an approval link leads.
 import { hashText } from '../../core/crypto/hash.ts'
 import { EgretError } from '../../core/errors.ts'
-import type { JsonObject } from '../../core/json/value.ts'
+
 import type { ActionView, ApprovalView } from '../../core/wire/action.ts'
 import { personKey } from '../../gate/locator.ts'
+import { readDecision } from '../activity/records.tsx'
 import { callApi, mayCall } from '../api.ts'
 import type { ConsoleVisit, Fields, Page } from '../page.ts'
-import { span } from '../ui/format.ts'
+import { money, span } from '../ui/format.ts'
 import { Form } from '../ui/forms.tsx'
 import { Back, Card, Facts, Notice, Time, type Tone } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
-import { StatusMark } from '../ui/words.tsx'
+import { STATUS_WORDS, StatusMark } from '../ui/words.tsx'
 import { Request, statementOf } from './statement.tsx'
 
 interface Held {
   visit: ConsoleVisit
   action: ActionView
   approval: ApprovalView
+  /** Only while the call is held, and only for those who may read its arguments. */
+  statement: ReturnType<typeof statementOf>
 }
 
 const ANSWER = 'POST /v1/actions/{id}/answer'
@@ -32,13 +35,15 @@ const ENDINGS: Record<ApprovalView['status'], [Tone, string]> = {
 async function readHeld(visit: ConsoleVisit): Promise<Held> {
   const action = await callApi<ActionView>(visit, 'GET /v1/actions/{id}', { params: { id: visit.params.id } })
   if (!action.approval) throw new EgretError('not_found', 'not_held', 'This call was never held for approval.')
-  return { visit, action, approval: action.approval }
+  const { signals, currency } = (action.args && (await readDecision(visit, action.id)))?.inputs ?? {}
+  const amount = currency && signals?.amount !== undefined ? money(signals.amount, currency) : undefined
+  return { visit, action, approval: action.approval, statement: statementOf(action, amount) }
 }
 
 /** The form carries only a digest of the page's text. The text itself is made again here, and must match it. */
 async function answer(visit: ConsoleVisit, { decision, reason, args_hash = '', shown }: Fields): Promise<void> {
-  const { action } = await readHeld(visit)
-  const text = action.args && statementOf(action, action.args as JsonObject).text
+  const { action, statement } = await readHeld(visit)
+  const text = statement?.text
   if (text !== undefined && hashText(text) !== shown) {
     const message = 'What is known of this call changed after you opened it. Read it again, then answer.'
     throw new EgretError('conflict', 'page_changed', message)
@@ -70,7 +75,8 @@ export function Votes({ votes }: Pick<ApprovalView, 'votes'>): Html {
   )
 }
 
-function Ballot({ visit, action, approval, text }: Held & { text: string }): Html {
+function Ballot({ visit, action, approval, statement }: Held): Html | null {
+  if (!statement) return null
   const { caller, typed } = visit
   if (!mayCall(caller, ANSWER)) return <p class="none">You can read this call. Only an approver can answer it.</p>
   const hasApproved = approval.votes.some(({ approver = '' }) => personKey(approver) === personKey(caller.name))
@@ -78,7 +84,7 @@ function Ballot({ visit, action, approval, text }: Held & { text: string }): Htm
     <Form
       visit={visit}
       intent="answer"
-      hidden={{ args_hash: action.args_hash, shown: hashText(text) }}
+      hidden={{ args_hash: action.args_hash, shown: hashText(statement.text) }}
       class="pad stack ballot"
     >
       {hasApproved && <Notice tone="good">You have approved. It now waits for someone else.</Notice>}
@@ -108,14 +114,17 @@ function Ballot({ visit, action, approval, text }: Held & { text: string }): Htm
 function Ending({ action, approval }: Held): Html {
   const [tone, text] = ENDINGS[approval.status]
   if (approval.status !== 'approved' || action.status === 'executed') return <Notice tone={tone}>{text}</Notice>
+  if (!action.ended_at) return <Notice tone="good">Approved. The call has not ended yet; reload to follow it.</Notice>
   return (
-    <Notice tone={action.ended_at ? 'warn' : 'good'}>
-      Approved. {action.ended_at ? <Text>{action.reason}</Text> : 'The call has not ended yet; reload to follow it.'}
+    <Notice tone="warn">
+      Approved, but the call did not end well: {STATUS_WORDS[action.status].text.toLowerCase()}.{' '}
+      {action.refusal && <Text>{action.reason}</Text>}
     </Notice>
   )
 }
 
-function Standing({ visit, action, approval, text }: Held & { text?: string }): Html {
+function Decision(held: Held): Html {
+  const { visit, action, approval } = held
   const isPending = approval.status === 'pending'
   const approvals = approval.votes.filter(({ decision }) => decision === 'approve').length
   const facts = {
@@ -133,7 +142,7 @@ function Standing({ visit, action, approval, text }: Held & { text?: string }): 
       <Card title="Decision">
         <Facts of={facts} />
         <Votes votes={approval.votes} />
-        {text !== undefined && <Ballot visit={visit} action={action} approval={approval} text={text} />}
+        <Ballot {...held} />
       </Card>
     </aside>
   )
@@ -145,8 +154,7 @@ export const approvalPage: Page = {
   forms: { answer },
   async render(visit) {
     const held = await readHeld(visit)
-    const { action, approval } = held
-    const statement = action.args && statementOf(action, action.args as JsonObject)
+    const { action, approval, statement } = held
     const content = (
       <>
         <Back href={`${visit.base}/approvals`}>Approvals</Back>
@@ -158,7 +166,7 @@ export const approvalPage: Page = {
               {approval.status !== 'pending' && <p class="hint">Arguments are shown only while a call is held.</p>}
             </div>
           )}
-          <Standing {...held} text={statement?.text} />
+          <Decision {...held} />
         </div>
       </>
     )

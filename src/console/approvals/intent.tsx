@@ -12,7 +12,7 @@ const DATA: Partial<Record<DimensionValue<'data_class'>, string>> = {
   personal: 'personal data',
 }
 
-function deed({ operation, data_class }: Classification): string {
+function deed({ operation, data_class, destination }: Classification): string {
   const data = DATA[data_class.value]
   switch (operation.value) {
     case 'read':
@@ -20,7 +20,7 @@ function deed({ operation, data_class }: Classification): string {
     case 'write':
       return data_class.value === 'financial' ? 'make a financial change with' : `change ${data ?? 'data'} with`
     case 'send':
-      return `send ${data ?? 'something'} with`
+      return `send ${data ?? 'something'} ${['external', 'third_party'].includes(destination.value) ? 'outside ' : ''}with`
     case 'delete':
       return `delete ${data ?? 'something'} with`
     case 'execute':

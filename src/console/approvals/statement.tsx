@@ -12,6 +12,7 @@ import { type Anchor, Intent, leastTrustedFirst, Stakes } from './intent.tsx'
 /** Past these, arguments are still shown whole, as plain JSON. A row each, or indentation, would multiply their size. */
 const MAX_ROWS = 200
 const MAX_INDENTED_CHARS = 64 * 1024
+const MAX_LINE_CHARS = 60
 /** More than a screen holds. */
 const LONG = { chars: 3000, lines: 40 }
 
@@ -34,11 +35,12 @@ function rowsOf(args: JsonObject): Row[] {
   if (entries.length > MAX_ROWS) {
     return [{ name: '', kind: `all ${several(entries.length, 'argument')}`, text: JSON.stringify(args, null, indent) }]
   }
-  return entries.map(([name, value]) => ({
-    name,
-    kind: kindOf(value),
-    text: typeof value === 'string' ? value : JSON.stringify(value, null, indent),
-  }))
+  const textOf = (value: unknown): string => {
+    if (typeof value === 'string') return value
+    const line = JSON.stringify(value)
+    return line.length <= MAX_LINE_CHARS ? line : JSON.stringify(value, null, indent)
+  }
+  return entries.map(([name, value]) => ({ name, kind: kindOf(value), text: textOf(value) }))
 }
 
 function Arguments({ args }: { args: JsonObject }): Html {
@@ -86,11 +88,13 @@ function Anchors({ anchors }: { anchors: Anchor[] }): Html {
       <ul class="rows">
         {anchors.map(({ path, value, origin, first_seen_in }) => (
           <li class="anchor">
-            <span>
-              <Code>{value}</Code>{' '}
-              <small>
-                in <Text>{path.length > 80 ? `${path.slice(0, 80).toWellFormed()}…` : path}</Text>
-              </small>{' '}
+            <small>
+              <Code>{path.length > MAX_LINE_CHARS ? `${path.slice(0, MAX_LINE_CHARS).toWellFormed()}…` : path}</Code>
+            </small>
+            <span class="row">
+              <strong>
+                <Code>{value}</Code>
+              </strong>
               {/^\S*(\P{ASCII}|xn--)/u.test(value) && <Badge tone="warn">May hold look-alike letters</Badge>}
             </span>
             <OriginMark origin={origin} tool={first_seen_in} />
@@ -101,7 +105,8 @@ function Anchors({ anchors }: { anchors: Anchor[] }): Html {
   )
 }
 
-export function Request({ action }: { action: ActionView }): Html {
+/** `amount` is the sum of money that the gateway read in the arguments. */
+export function Request({ action, amount }: { action: ActionView; amount?: string }): Html {
   return (
     <header class="stack request">
       <h1>
@@ -112,24 +117,30 @@ export function Request({ action }: { action: ActionView }): Html {
           On behalf of <Text>{action.principal}</Text>
         </p>
       )}
+      {amount && (
+        <p>
+          The gateway read its amount as <strong>{amount}</strong>.
+        </p>
+      )}
       <Stakes of={action.classification} />
     </header>
   )
 }
 
 /** The statement's markup, and the text of that same markup. */
-export function statementOf(action: ActionView, args: JsonObject): { markup: Html; text: string } {
+export function statementOf(action: ActionView, amount?: string): { markup: Html; text: string } | undefined {
+  if (!action.args) return undefined
   const anchors = leastTrustedFirst(action.anchors)
   const markup = String(
     <article id="statement" class="stack loose">
-      <Request action={action} />
+      <Request action={action} amount={amount} />
       <Card title="Why it was held" aside={<Code>{action.rule}</Code>}>
         <p class="pad">
           <Text>{action.reason}</Text>
         </p>
       </Card>
       {anchors.length > 0 && <Anchors anchors={anchors} />}
-      <Arguments args={args} />
+      <Arguments args={action.args as JsonObject} />
     </article>,
   )
   return { markup: raw(markup), text: textContent(markup) }

@@ -7,7 +7,7 @@ import type { UpstreamView } from '../../core/wire/tools.ts'
 import { LOG } from '../../gate/journal/parcel.ts'
 import { callApi } from '../api.ts'
 import type { Page } from '../page.ts'
-import { label, number, span } from '../ui/format.ts'
+import { label, money, number, several, span } from '../ui/format.ts'
 import { Badge, Card, None, Table, Time, type Tone } from '../ui/parts.tsx'
 import { Code, type Html } from '../ui/text.tsx'
 import { ControlsHeading } from './tabs.tsx'
@@ -46,18 +46,19 @@ function Use({ used, limit, unit }: Pick<BudgetUseView, 'used' | 'limit' | 'unit
   return (
     <span class="use">
       <meter value={used} max={limit} low={limit * 0.8} high={limit - 0.5} optimum={0} aria-hidden="true" />
-      {number(used)} of {number(limit)} {unit === 'calls' ? unit : `${unit} (minor units)`}
+      {unit === 'calls'
+        ? `${number(used)} of ${several(limit, 'call')}`
+        : `${money(used, unit)} of ${money(limit, unit)}`}
     </span>
   )
 }
 
 function Budgets({ budgets, usage }: { budgets: readonly Budget[]; usage: BudgetUseView[] }): Html {
   const byBudget = Map.groupBy(usage, ({ budget }) => budget)
-  const rows = budgets.flatMap(({ id, per, calls, amount = 0, currency = '' }) => {
+  const rows = budgets.flatMap(({ id, calls, amount = 0, currency = '' }) => {
     const heaviest = byBudget.get(id)?.toSorted((a, b) => b.used - a.used)
     const unused = { used: 0, limit: calls ?? amount, unit: calls === undefined ? currency : 'calls' }
-    if (!heaviest)
-      return [[<Code>{id}</Code>, <span class="muted">No {per} has used it</span>, <Use {...unused} />, '—']]
+    if (!heaviest) return [[<Code>{id}</Code>, <span class="muted">Nobody yet</span>, <Use {...unused} />, '—']]
     return heaviest
       .slice(0, MAX_HOLDERS_SHOWN)
       .map((use) => [

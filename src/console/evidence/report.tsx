@@ -26,7 +26,7 @@ function Result({ report: { result, tenant, scope, counts } }: { report: Report 
       <Icon name={icon} />
       <div>
         <h2>{text}</h2>
-        {scope && counts && (
+        {result === 'sound' && scope && counts && (
           <p>
             {several(counts.actions, 'call')} in {several(counts.records, 'record')} of <Code>{tenant}</Code>. It covers{' '}
             {SCOPES[scope]}.

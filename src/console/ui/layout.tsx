@@ -89,7 +89,7 @@ function Standing({ visit: { tenant, caller } }: { visit: ConsoleVisit }): Html 
   return (
     <Notice tone={isShadow ? 'info' : 'warn'}>
       <strong>A {isShadow ? 'shadow' : 'break-glass'} window is open</strong> for {window.agent ?? 'every agent'} until{' '}
-      <Time at={isoTime(window.endsAt)} /> UTC. Only locked rules are enforced in it.
+      <Time at={isoTime(window.endsAt)} /> UTC. Of the policy, only locked rules are enforced.
     </Notice>
   )
 }

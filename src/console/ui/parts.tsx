@@ -82,7 +82,9 @@ export function None({ children }: With): Html {
 
 /** Names and their values. One without a value is left out. */
 export function Facts({ of }: { of: Record<string, Child> }): Html {
-  const given = Object.entries(of).filter(([, value]) => value || value === 0)
+  const given = Object.entries(of).filter(([, value]) =>
+    Array.isArray(value) ? value.length > 0 : value || value === 0,
+  )
   return (
     <dl class="facts">
       {given.map(([name, value]) => (
