@@ -6,6 +6,7 @@ import { type Confirmation, LOG, type Parcel } from '../gate/journal/parcel.ts'
 import { METER, WEBHOOK_PREFIX, type WebhookNotice } from '../gate/notices.ts'
 import type { IndexEntry } from '../gate/ports.ts'
 import { activityOf } from '../objects/activity.ts'
+import { mintForEndings } from '../objects/deeds/minting.ts'
 import { ledgerOf } from '../objects/ledger.ts'
 import { meterOf } from '../objects/meter.ts'
 import { sessionOf } from '../objects/session.ts'
@@ -34,7 +35,7 @@ export async function consume(batch: MessageBatch<Parcel>, env: Env, context: Ex
       if (batch.queue.endsWith(DEAD_LETTER_SUFFIX)) {
         await activityOf(env, tenant).noteDeadLetters(destination, parcels.length)
       } else if (destination === LOG) {
-        const early = await deliverToLog(logPorts(env), tenant, parcels as Parcel<IndexEntry>[])
+        const early = await deliverToLog(logPorts(env, waitUntil), tenant, parcels as Parcel<IndexEntry>[])
         // Queues keep no order. One retry usually finds the gap filled, and the chain's own resend always does.
         for (const message of messages) {
           if (message.attempts === 1 && early.includes(message.body)) message.retry({ delaySeconds: 1 })
@@ -55,10 +56,12 @@ function confirm(env: Env, { tenant, chain }: ChainName, confirmation: Confirmat
   return owner.confirm(confirmation)
 }
 
-function logPorts(env: Env): LogPorts {
+function logPorts(env: Env, waitUntil: WaitUntil): LogPorts {
   return {
     append: (tenant, ranges) => ledgerOf(env, tenant).append(ranges),
-    follow: (tenant, entries) => activityOf(env, tenant).note(entries),
+    async follow(tenant, entries) {
+      await Promise.all([activityOf(env, tenant).note(entries), mintForEndings(env, waitUntil, tenant, entries)])
+    },
     confirm: (name, confirmation) => confirm(env, name, confirmation),
   }
 }

@@ -5,6 +5,7 @@ import { fullPath } from './api/route.ts'
 import { routes } from './api/routes.ts'
 import { errorResponse, serveRoute } from './api/serve.ts'
 import { type DoorContext, type DoorEnv, frameRequest } from './context.ts'
+import { deedglassDoor } from './deedglass/door.ts'
 import { heronDoor } from './heron/door.ts'
 import { mcpDoor } from './mcp/door.ts'
 
@@ -35,5 +36,6 @@ for (const route of routes) {
 
 // Each other door is a `Hono<DoorEnv>` with its own `onError`, mounted as `app.route('/t/:tenant/name', door)`.
 app.route('/', mcpDoor)
+app.route('/t/:tenant/deedglass', deedglassDoor)
 app.route('/t/:tenant/heron', heronDoor)
 app.route('/t/:tenant/console', consoleDoor)
