@@ -3,6 +3,7 @@ import { hash } from 'node:crypto'
 import { createReadStream } from 'node:fs'
 import { stat } from 'node:fs/promises'
 import { text } from 'node:stream/consumers'
+import { setFlagsFromString } from 'node:v8'
 import { PROOF_FILE_TAG } from '../core/evidence/proof-file.ts'
 import { EgretError, type Report, verifyBundle, verifyProof, verifyReceipt } from '../core/verify/index.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
@@ -16,7 +17,7 @@ export interface VerifyFiles {
 const MIB = 1024 * 1024
 const MAX_SIDE_FILE_BYTES = 64 * MIB
 const MAX_PROOF_FILE_BYTES = 64 * 1024
-const PROGRESS_FROM_BYTES = 16 * MIB
+const LARGE_FILE_BYTES = 16 * MIB
 
 /** By way of a string, because Node gives a digest buffer its own allocation, which costs more than the hash. */
 const sha256 = (bytes: Uint8Array): Uint8Array => Buffer.from(hash('sha256', bytes, 'binary'), 'binary')
@@ -62,6 +63,8 @@ async function readIfProof(path: string): Promise<string | null> {
 
 async function* bytesOf(path: string): AsyncGenerator<Uint8Array> {
   const size = path === '-' ? 0 : await sizeOf(path)
+  // Left alone, V8 grows the space for short-lived objects past 100 MiB, which is more than verifying needs in all.
+  if (size >= LARGE_FILE_BYTES || path === '-') setFlagsFromString('--semi-space-growth-factor=1')
   const { isTTY } = process.stderr
   // A terminal's line is redrawn; a log gets a line for each tenth.
   const step = isTTY ? 1 : 10
@@ -71,7 +74,7 @@ async function* bytesOf(path: string): AsyncGenerator<Uint8Array> {
     for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
       yield chunk
       read += chunk.length
-      if (size < PROGRESS_FROM_BYTES || (100 * read) / size < shown + step) continue
+      if (size < LARGE_FILE_BYTES || (100 * read) / size < shown + step) continue
       shown += step
       process.stderr.write(`Verifying: ${shown}% of ${Math.round(size / MIB)} MiB${isTTY ? '\r' : '\n'}`)
     }

@@ -5,8 +5,14 @@ const ACTION_ID = /^act_[0-7][0-9a-hjkmnp-tv-z]{25}$/
 
 /** 128 bits as 26 Crockford base32 characters, right-aligned as in a ULID. */
 function encode(hex: string): string {
-  const digits = BigInt(`0x${hex}`).toString(32).padStart(26, '0')
-  return Array.from(digits, (digit) => CROCKFORD.charAt(Number.parseInt(digit, 32))).join('')
+  // Five hex digits are four characters. Of the 28 that 35 digits make, the first two are padding.
+  const padded = hex.padStart(35, '0')
+  let text = ''
+  for (let at = 0; at < padded.length; at += 5) {
+    const bits = Number.parseInt(padded.slice(at, at + 5), 16)
+    for (let shift = 15; shift >= 0; shift -= 5) text += CROCKFORD.charAt((bits >> shift) & 31)
+  }
+  return text.slice(2)
 }
 
 /** An id with the given prefix, from the first 16 of `bytes`. */

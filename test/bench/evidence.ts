@@ -9,10 +9,12 @@ import { buildWorker } from '../../scripts/build-worker.ts'
 import { indexCatalogue } from '../../src/core/policy/catalogue.ts'
 import { compilePolicy } from '../../src/core/policy/compile.ts'
 import { ok, startGateway } from '../support/gateway.ts'
-import { ScriptedLog } from '../support/scripted-log.ts'
+import { memoryLedger } from '../support/memory-ledger.ts'
+import { ScriptedLog, SIGNER } from '../support/scripted-log.ts'
 
 const ACTIONS = Number(process.argv[2] ?? 100_000)
 const CALLS_PER_SESSION = 10
+const RECORDS_PER_SESSION = 1 + 3 * CALLS_PER_SESSION
 const SESSIONS_PER_BATCH = 100
 const TOOLS = ['crm.get_customer', 'crm.list_orders', 'docs.search', 'crm.update_note']
 
@@ -36,6 +38,13 @@ function measure(...args: string[]) {
   return { seconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6, mib: Math.round(usage.maxRSS / 1024) }
 }
 
+function sessionRange(log: ScriptedLog) {
+  log.written.length = 0
+  const session = log.session()
+  for (let call = 0; call < CALLS_PER_SESSION; call++) session.run(TOOLS[call % TOOLS.length]!)
+  return { chain: session.name, from: 0, records: log.written.map(({ record }) => record.body) }
+}
+
 process.env.MINIFLARE_WORKERD_V8_FLAGS = '--max-old-space-size=128'
 await buildWorker()
 const folder = mkdtempSync(join(tmpdir(), 'egret-bench-'))
@@ -56,23 +65,30 @@ try {
   log.now = Date.now()
 
   const ledger: any = (await gateway.miniflare.getDurableObjectNamespace('LEDGER')).getByName(keys.tenant)
-  const batches = Math.ceil(ACTIONS / CALLS_PER_SESSION / SESSIONS_PER_BATCH)
-  let mark = { records: 0, seconds: workerSeconds() }
-  for (let batch = 1, records = 0; batch <= batches; batch++) {
-    const ranges = Array.from({ length: SESSIONS_PER_BATCH }, () => {
-      log.written.length = 0
-      const session = log.session()
-      for (let call = 0; call < CALLS_PER_SESSION; call++) session.run(TOOLS[call % TOOLS.length]!)
-      return { chain: session.name, from: 0, records: log.written.map(({ record }) => record.body) }
-    })
-    await ledger.invoke(keys.tenant, 'append', [ranges])
-    records += ranges.length * ranges[0]!.records.length
-    if (batch % Math.ceil(batches / 5) !== 0) continue
+  // The local R2 and the way into the object run in the measured process too, so the logic is also timed alone.
+  const alone = memoryLedger(keys.tenant, SIGNER).ledger
+  let size = 0
+  const fill = async (records: number) => {
+    const start = { size, seconds: workerSeconds() }
+    let aloneSeconds = 0
+    while (size < records) {
+      const ranges = Array.from({ length: SESSIONS_PER_BATCH }, () => sessionRange(log))
+      await ledger.invoke(keys.tenant, 'append', [ranges])
+      const before = process.threadCpuUsage()
+      await alone.append(ranges)
+      await alone.archive()
+      const { user, system } = process.threadCpuUsage(before)
+      aloneSeconds += (user + system) / 1e6
+      size += SESSIONS_PER_BATCH * RECORDS_PER_SESSION
+    }
     await ledger.invoke(keys.tenant, 'archive', [])
-    const rate = Math.round((records - mark.records) / (workerSeconds() - mark.seconds))
-    console.log(`append, up to ${records} records: ${rate} a second`)
-    mark = { records, seconds: workerSeconds() }
+    const rate = (seconds: number) => Math.round((size - start.size) / seconds)
+    console.log(
+      `append up to ${size}: ${rate(workerSeconds() - start.seconds)} a second; logic alone ${rate(aloneSeconds)}`,
+    )
   }
+  const exported = (ACTIONS / CALLS_PER_SESSION) * RECORDS_PER_SESSION
+  for (const share of [0.2, 1]) await fill(share * exported)
 
   const [bundle, keysFile] = [join(folder, 'bundle.jsonl'), join(folder, 'jwks.json')]
   writeFileSync(keysFile, JSON.stringify(keys))
@@ -91,6 +107,8 @@ try {
   console.log(
     `egret verify: ${verify.seconds.toFixed(1)} s, ${verify.mib} MiB, ${(verify.seconds / floor.seconds).toFixed(1)} times`,
   )
+
+  for (const share of [1.42, 1.62]) await fill(share * exported)
 } finally {
   await gateway.close()
   rmSync(folder, { recursive: true })

@@ -98,26 +98,39 @@ class Splitter {
   }
 }
 
-/** The quick way for text as it was exported. Text that is written back the same has no repeated member. */
+/** The quick way for text as it was exported. Undefined unless the text is the canonical form of its value. */
 function parseCanonical(text: string): unknown {
   try {
     const value: unknown = JSON.parse(text)
-    return isSorted(value, MAX_DEPTH) && JSON.stringify(value) === text && !text.includes('\\ud') ? value : undefined
+    const length = shortestLength(value, MAX_DEPTH)
+    // A space, an escape or a repeated member would have made the text longer.
+    if (length === text.length) return value
+    return length > 0 && JSON.stringify(value) === text && !text.includes('\\ud') ? value : undefined
   } catch {
     return undefined
   }
 }
 
-function isSorted(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return true
-  if (depth === 0) return false
-  if (Array.isArray(value)) return value.every((item) => isSorted(item, depth - 1))
-  let last = ''
-  for (const name in value) {
-    if (name < last || !isSorted((value as Record<string, unknown>)[name], depth - 1)) return false
-    last = name
+/**
+ * The length of a value's JSON with no escapes. Infinity where another spelling could be as short, as `1e2` is for
+ * 100. NaN where members are out of order, or may be: parsing reorders names that are numbers.
+ */
+function shortestLength(value: unknown, depth: number): number {
+  if (typeof value === 'string') return value.length + 2
+  if (typeof value === 'number' && value !== 0 && (value % 100 === 0 || !Number.isSafeInteger(value))) return Infinity
+  if (typeof value !== 'object' || value === null) return String(value).length
+  if (depth === 0) return Number.NaN
+  let length = 1
+  let last = ':'
+  if (Array.isArray(value)) for (const item of value) length += shortestLength(item, depth - 1) + 1
+  else {
+    for (const name in value) {
+      if (name < last) return Number.NaN
+      length += name.length + 4 + shortestLength((value as Record<string, unknown>)[name], depth - 1)
+      last = name
+    }
   }
-  return true
+  return Math.max(length, 2)
 }
 
 function depthChange(line: string): number {

@@ -57,7 +57,7 @@ export class Actions {
     const id = decision.action
     this.#audit.ran('actions')
     this.#counts.actions++
-    if (!/^[0-9a-f]{24}$/.test(chain) || id !== actionId({ locator: chain, position: decision.position })) {
+    if (id !== actionId({ locator: chain, position: decision.position })) {
       this.#fault('action_id_invalid', 'action', "The id is not made of this record's session and position.")
     }
     // The caller is only ever told of the narrowed call.

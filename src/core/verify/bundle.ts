@@ -20,7 +20,7 @@ import type { Signatures, SignedPlace } from './keys.ts'
 import { Publication } from './publication.ts'
 import type { Receipts } from './receipts.ts'
 import { type Audit, type Report, UNKNOWN_VERSION } from './report.ts'
-import { ENTRIES, LINES, misfit, PLACEMENT, type Shape, shapeFor } from './shape.ts'
+import { digest, ENTRIES, LINES, misfit, PLACEMENT, type Shape, shapeFor } from './shape.ts'
 import { Tree } from './tree.ts'
 import { Verdicts } from './verdicts.ts'
 
@@ -129,11 +129,10 @@ export class BundleCheck {
     if (!this.#fits(body as unknown as JsonObject, PLACEMENT)) return
     // The line is in canonical form and has only known members, so the body's own form is its first part.
     const detailText = detail && canonicalize(detail)
-    const bodyEnd =
-      text.lastIndexOf(`,"hash":${JSON.stringify(line.hash)}`) - (detailText ? `,"detail":${detailText}`.length : 0)
+    const bodyEnd = text.lastIndexOf(',"hash":') - (detailText ? `,"detail":${detailText}`.length : 0)
     const hasher = this.#hasher.load(text.slice(BODY_MEMBER.length, bodyEnd))
-    const hash = hasher.digest(body.prev)
-    if (hash !== line.hash) audit.fault('chains', 'record_changed', 'body', 'The record does not fit its hash.')
+    if (!hasher.gives(line.hash, body.prev))
+      audit.fault('chains', 'record_changed', 'body', 'The record does not fit its hash.')
     this.#tree.add(line, hasher.leaf())
     this.#counts.records++
     this.#checkDetail(detailText, body.detail_hash)
@@ -141,7 +140,7 @@ export class BundleCheck {
     const at = Date.parse(body.at)
     this.#latest.covered = Math.max(this.#latest.covered, at)
     if (line.index < (saved?.size ?? 0)) this.#latest.saved = this.#latest.covered
-    receipts.see(line, hash, at)
+    receipts.see(line, at)
     const header = this.#header
     if (body.tenant !== header.tenant || (header.scope === 'session' && body.chain !== header.chain)) {
       audit.fault('chains', 'record_foreign', 'body', "It is another tenant's or session's record.")
@@ -159,7 +158,7 @@ export class BundleCheck {
     }
     audit.ran('details')
     this.#counts.details.checked++
-    if (this.#hasher.load(text).digest() === hash) return
+    if (digest(hash) && this.#hasher.load(text).gives(hash, null)) return
     audit.fault('details', 'detail_changed', 'detail', "The detail does not fit its record's detail_hash.")
   }
 

@@ -1,8 +1,14 @@
-import { bytesToHex } from '@noble/hashes/utils.js'
-import { type Digest, digestBytes } from '../crypto/hash.ts'
+import type { Digest } from '../crypto/hash.ts'
 import { HASH_BYTES, type Hash, type Sha256 } from '../crypto/merkle.ts'
 
 const encoder = new TextEncoder()
+
+/** A byte of a well-formed digest, read in place. */
+function byteOf(digest: Digest, index: number): number {
+  const nibble = (code: number): number => (code & 15) + 9 * (code >> 6)
+  const at = 'sha256:'.length + 2 * index
+  return 16 * nibble(digest.charCodeAt(at)) + nibble(digest.charCodeAt(at + 1))
+}
 
 /** `leafHash`, `linkBytes` and `hashText` over any SHA-256, in one reused buffer. Hashing is most of verifying. */
 export class Hasher {
@@ -26,9 +32,10 @@ export class Hasher {
     return this.#sha256(this.#buffer.subarray(0, this.#end))
   }
 
-  digest(previous: Digest | null = null): Digest {
-    if (previous !== null) this.#buffer.set(digestBytes(previous), this.#end)
-    const end = previous === null ? this.#end : this.#end + HASH_BYTES
-    return `sha256:${bytesToHex(this.#sha256(this.#buffer.subarray(1, end)))}`
+  /** Whether the text, linked to `previous` if there is one, has this digest. */
+  gives(digest: Digest, previous: Digest | null): boolean {
+    let end = this.#end
+    for (let at = 0; previous !== null && at < HASH_BYTES; at++) this.#buffer[end++] = byteOf(previous, at)
+    return this.#sha256(this.#buffer.subarray(1, end)).every((byte, at) => byte === byteOf(digest, at))
   }
 }

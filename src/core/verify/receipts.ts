@@ -27,7 +27,7 @@ export class Receipts {
     if (key) this.#awaited.set(place, [...(this.#awaited.get(place) ?? []), { receipt, key }])
   }
 
-  see({ body }: RecordLine, hash: string, at: number): void {
+  see({ body, hash }: RecordLine, at: number): void {
     if (this.#awaited.size === 0) return
     const place = `${body.position} of session ${body.chain}`
     for (const { receipt, key } of this.#awaited.get(place) ?? []) {

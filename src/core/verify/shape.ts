@@ -57,7 +57,7 @@ export const LINES: Record<BundleLine['type'], Shape> = {
     type: text,
     index: count,
     body: isJsonObject,
-    hash: text,
+    hash: digest,
     detail: optional(isJsonObject),
     proof: optional(treeHashes),
   },

@@ -2,9 +2,11 @@
 import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { createSigner, publicJwk } from '../../../src/core/crypto/ed25519.ts'
+import { canonicalize } from '../../../src/core/crypto/jcs.ts'
 import { isoTime, MINUTE } from '../../../src/core/duration.ts'
 import { signCheckpoint } from '../../../src/core/evidence/checkpoint.ts'
 import { formatProofFile } from '../../../src/core/evidence/proof-file.ts'
+import { parseJson } from '../../../src/core/json/parse.ts'
 import { EgretError, readBundle, verifyBundle, verifyProof, verifyReceipt } from '../../../src/core/verify/index.ts'
 import { KEYS, ordinaryLog } from '../../support/scripted-log.ts'
 
@@ -238,6 +240,25 @@ describe('fuzzed input', () => {
       fc.asyncProperty(fc.oneof(spliced(text), spliced(text), junk), (input) => reportsOrRefuses(run(input))),
       seeded(150),
     )
+  })
+
+  it('is read to the same canonical text as the slow way gives', async () => {
+    const spelled = fc.tuple(fc.jsonValue({ maxDepth: 3 }), fc.boolean()).map(([value, isSorted]) => {
+      const text = isSorted ? canonicalize({ value }) : JSON.stringify({ value })
+      return text.replace(/:(\d)00\b/, ':$1e2')
+    })
+    const examples: [string][] = [
+      ['{"a":1e2}'],
+      ['{"a":1,"1":2}'],
+      ['{"a":1e9,"b":{"c":1,"c":1}}'],
+      ['{"a":"\\u0041"}'],
+    ]
+    const property = fc.asyncProperty(spelled, async (text) => {
+      const [line] = await Array.fromAsync(readBundle(text)).catch(() => [])
+      if (line === undefined) expect(() => parseJson(text, 100)).toThrow()
+      else expect(line.text).toBe(canonicalize(JSON.parse(text)))
+    })
+    await fc.assert(property, { ...seeded(300), examples })
   })
 
   it('as any member of a line gives a report', async () => {
