@@ -29,6 +29,8 @@ async function runSuite(url: string, revision: Revision): Promise<Results> {
       await readFile(join(folder, name, 'checks.json'), 'utf8'),
     )
     const faults = checks.filter(({ status }) => status === 'FAILURE' || status === 'WARNING')
+    if (!checks.some(({ status }) => status === 'SUCCESS'))
+      faults.push({ id: 'all', status: '', errorMessage: 'none passed' })
     results.set(
       name.replace(/^server-|-\d{4}-\d\d-\d\dT.*$/g, ''),
       faults.map(({ id, errorMessage }) => `${id}: ${errorMessage}`),

@@ -30,3 +30,10 @@ export class Deadline {
     return Promise.race([this.#expired.promise, work]).finally(() => clearTimeout(this.#timer))
   }
 }
+
+/** What `work` gives, or undefined once `ms` have passed. The work goes on. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  const late = Promise.withResolvers<undefined>()
+  const timer = setTimeout(late.resolve, ms)
+  return Promise.race([work, late.promise]).finally(() => clearTimeout(timer))
+}

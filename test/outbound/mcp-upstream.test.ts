@@ -69,6 +69,17 @@ describe('an event stream', () => {
     expect(await act()).toMatchObject({ status: 'unknown', failure: { code: 'result_too_large' } })
   })
 
+  it('that the server closes early is taken up again, without a second call', async () => {
+    const { server, act } = await setUp()
+    server.on['tools/call'] = streaming(() => 'id: e1\nretry: 10\ndata:\n\n')
+    server.on.GET = (seen) =>
+      stream(seen).end(
+        `data: ${message({ id: server.calls()[0]!.id, result: said(seen.headers['last-event-id']) })}\n\n`,
+      )
+    expect((await act()).result).toEqual(said('e1'))
+    expect(server.calls()).toHaveLength(1)
+  })
+
   it('that asks something nobody can answer is refused at once', async () => {
     const { server, act } = await setUp()
     server.on['tools/call'] = async (seen) => {
@@ -154,6 +165,13 @@ describe('an upstream session', () => {
     const { call } = await connect('v1', tenant, { answers: { 'elicitation/create': () => ({ action: 'decline' }) } })
     for (const n of [1, 2, 3]) await call('s__echo', { n })
     expect(server.seen.filter(({ httpMethod }) => httpMethod === 'GET')).toHaveLength(1)
+  })
+
+  it('whose stream sends no headers holds up no call', async () => {
+    const { server, tenant } = await setUp()
+    server.on.GET = () => HANDLED
+    const { call } = rawClient(tenant, { capabilities: { elicitation: {} } })
+    expect(await call('s__echo')).toMatchObject(said('{}'))
   })
 
   it('is never shared by two principals or two tenants', async () => {

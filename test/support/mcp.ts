@@ -76,7 +76,7 @@ export async function mockServer(tools: object[] = [tool('echo')]) {
     const seen: Seen = { httpMethod: request.method!, headers, response, ...JSON.parse((await text(request)) || '{}') }
     mock.seen.push(seen)
     const session = headers['mcp-session-id'] as string | undefined
-    if (request.method !== 'POST') return response.writeHead(405).end()
+    if (request.method !== 'POST') return mock.on[request.method!]?.(seen) ?? response.writeHead(405).end()
     if (session && !mock.sessions.has(session)) return response.writeHead(404).end()
     if (seen.id === undefined || seen.method === undefined) return response.writeHead(202).end()
     const result = await mock.on[seen.method]?.(seen)

@@ -19,7 +19,7 @@ import {
   type UpstreamView,
   upstreamSchema,
 } from '../../core/wire/tools.ts'
-import { accept, pinsOf } from '../../outbound/mcp/pins.ts'
+import { type Acceptance, accept, pinsOf } from '../../outbound/mcp/pins.ts'
 import { allTargets, breakerOf, splitTool, type Target, targetNamed } from '../../outbound/target.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import { exposedName } from '../mcp/names.ts'
@@ -130,11 +130,11 @@ export const toolRoutes: Route[] = [
     async handle(context) {
       const { caller, body, waitUntil } = context
       const byUpstream = Map.groupBy(Object.entries(body.tools), ([tool]) => splitTool(tool)[0])
-      const accepted = Array.from(byUpstream, ([upstream, tools]) => ({
-        target: upstreamNamed(context, upstream, 'tools'),
-        hashes: new Map(tools.map(([tool, hash]) => [splitTool(tool)[1], hash])),
-      }))
-      for (const { target, hashes } of accepted) await accept(target, caller, hashes, waitUntil)
+      const accepted = Array.from(byUpstream, ([upstream, tools]): [Target, Acceptance] => [
+        upstreamNamed(context, upstream, 'tools'),
+        new Map(tools.map(([tool, hash]) => [splitTool(tool)[1], hash])),
+      ])
+      await accept(accepted, caller, waitUntil)
       return wholeList(await presentChanges(context))
     },
   }),

@@ -17,12 +17,14 @@ import type { InputKind } from '../../gate/upstream.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import { malformedAnswer } from '../answer-body.ts'
 import type { Credentials } from '../credentials.ts'
-import type { Deadline } from '../deadline.ts'
+import { type Deadline, within } from '../deadline.ts'
 import { type Attempt, type Failure, failedAttempt, statusAttempt } from '../failure.ts'
 import type { Target } from '../target.ts'
 import { HttpTransport } from './transport.ts'
 
 export const IMPLEMENTATION = { name: 'egret', version: '1' } as const
+
+const STREAM_WAIT_MS = 500
 
 const OFFERS = ['tools', 'resources', 'prompts'] as const
 export type Offer = (typeof OFFERS)[number]
@@ -92,14 +94,14 @@ export class Connection {
       return await client.request({ method, params }, ANY_RESULT, options)
     } catch (error) {
       if (!(error instanceof SdkHttpError) || ![400, 404].includes(error.status)) throw error
-      // The server may have changed its revision, or forgotten the session.
-      if (handshakes.get(this.#sessionKey) === handshake) handshakes.delete(this.#sessionKey)
       const lostSession = handshake.sessionId && (error.status === 404 || /session/i.test(String(error.data.text)))
-      if (!lostSession) handshakes.delete(this.#use.credentials.identity)
+      // Without a session, this is how a server that has changed its revision answers.
+      if (!handshake.sessionId) handshakes.delete(this.#use.credentials.identity)
+      if (lostSession && handshakes.get(this.#sessionKey) === handshake) handshakes.delete(this.#sessionKey)
       if (!lostSession || isNew) throw error
       // It turned the request away unread, so this is still the only time that the tool is called.
       this.close()
-      this.#open = await this.#connect(true)
+      this.#open = { ...(await this.#connect()), isNew: true }
       return this.request(method, params, headers)
     }
   }
@@ -127,22 +129,22 @@ export class Connection {
     return failedAttempt(isMalformed ? malformedAnswer('does not follow MCP') : error, sent)
   }
 
-  async #connect(afresh = false): Promise<{ client: Client; handshake: Handshake; isNew: boolean }> {
+  async #connect(): Promise<{ client: Client; handshake: Handshake; isNew: boolean }> {
     const { credentials, inputs } = this.#use
     const shared = handshakes.get(credentials.identity)
-    const known = shared?.sessionId ? handshakes.get(this.#sessionKey) : shared
+    const known = handshakes.get(this.#sessionKey) ?? (shared?.sessionId ? undefined : shared)
     // A session that declared more serves a call that needs less, so the server's state carries over.
-    const fits = known && !afresh && (!known.sessionId || inputs.every((input) => known.inputs.includes(input)))
+    const fits = known && (!known.sessionId || inputs.every((input) => known.inputs.includes(input)))
     const declared = known?.sessionId ? [...new Set([...known.inputs, ...inputs])] : inputs
     const dial = (prior?: PriorDiscovery): Promise<[Client, HttpTransport]> =>
       this.#dial(declared, prior, fits ? known : undefined)
 
-    const [client, transport] = await dial(shared?.prior).catch((error: unknown) => {
+    const [client, transport] = await dial((known ?? shared)?.prior).catch((error: unknown) => {
       handshakes.delete(credentials.identity)
       const fault = this.#transport?.fault
       // Some servers of the 2025 revisions answer the probe for a newer one with a crash or with nothing.
       const choked = fault instanceof SdkHttpError ? fault.status === 500 : isMalformedAnswer(fault)
-      if (shared || !choked) throw error
+      if (known || shared || !choked) throw error
       return dial({ kind: 'legacy' })
     })
     const discover = client.getDiscoverResult()
@@ -161,7 +163,9 @@ export class Connection {
     if (!fits) handshakes.set(credentials.identity, handshake)
     if (!fits && handshake.sessionId) handshakes.set(this.#sessionKey, handshake)
     if (this.onRequest && handshake.sessionId && handshake.inputs.length > 0 && handshake.hasStream) {
-      handshake.hasStream = await transport.listen()
+      // Some servers send no headers until they have an event, so the call does not wait long for them.
+      const opening = transport.listen().catch(() => true)
+      handshake.hasStream = (await within(STREAM_WAIT_MS, opening)) ?? true
     }
     return { client, handshake, isNew: !fits }
   }

@@ -1,6 +1,7 @@
 import { SECOND } from '../../core/duration.ts'
 import { isJsonObject } from '../../core/json/value.ts'
 import type { CallChannel, CallEvent, InputAnswer, InputKind, RelayedMessage } from '../../gate/upstream.ts'
+import { within } from '../deadline.ts'
 
 const MAX_EVENTS = 10_000
 const FLUSH_MS = SECOND
@@ -63,11 +64,7 @@ export class Line {
 
   /** Lets the last event reach the client before the result does. */
   async flush(): Promise<void> {
-    if (!this.#delivery) return
-    const late = Promise.withResolvers<void>()
-    const timer = setTimeout(late.resolve, FLUSH_MS)
-    await Promise.race([this.#delivery, late.promise])
-    clearTimeout(timer)
+    if (this.#delivery) await within(FLUSH_MS, this.#delivery)
   }
 
   #answer(answers: Record<string, InputAnswer>): void {

@@ -17,7 +17,7 @@ export interface Definition {
   definition: JsonObject
 }
 
-export interface Pin extends Definition {
+interface Pin extends Definition {
   /** What the server now says instead. */
   changed?: Definition
 }
@@ -85,26 +85,28 @@ export async function observe(
   })
 }
 
-/** `hashes` are of the definitions that the admin has read, by tool, so that a later change is not accepted unseen. */
-export async function accept(
-  target: Target,
-  author: Author,
-  hashes: ReadonlyMap<string, Digest>,
-  waitUntil: WaitUntil,
-): Promise<void> {
-  await revise(target, author, waitUntil, (pins) => {
-    const changes = [...hashes].flatMap(([name, hash]) => {
-      const pin = pins.get(name)
-      if (pin?.hash === hash && !pin.changed) return []
-      if (pin?.changed?.hash !== hash) {
-        const message = `${target.name}.${name} has no change with this hash. List the changes again.`
-        throw new EgretError('conflict', 'no_such_change', message, { param: 'hash' })
-      }
-      pins.set(name, pin.changed)
-      return [changeEvent('tool.accepted', target.name, name, pin, hash)]
-    })
-    return summarised(changes, 'tools.accepted', target.name)
+/** The hashes of the definitions that an admin has read, by tool, so that a later change is not accepted unseen. */
+export type Acceptance = ReadonlyMap<string, Digest>
+
+/** Each upstream's pins are written apart, so all are checked before any is. */
+export async function accept(accepted: [Target, Acceptance][], author: Author, waitUntil: WaitUntil): Promise<void> {
+  for (const [target, hashes] of accepted) repin(target.name, new Map(pinsOf(target)), hashes)
+  for (const [target, hashes] of accepted)
+    await revise(target, author, waitUntil, (pins) => repin(target.name, pins, hashes))
+}
+
+function repin(upstream: string, pins: Map<string, Pin>, hashes: Acceptance): AdminEvent[] {
+  const changes = [...hashes].flatMap(([name, hash]) => {
+    const pin = pins.get(name)
+    if (pin?.hash === hash && !pin.changed) return []
+    if (pin?.changed?.hash !== hash) {
+      const message = `${upstream}.${name} has no change with this hash. List the changes again.`
+      throw new EgretError('conflict', 'no_such_change', message, { param: 'tools' })
+    }
+    pins.set(name, pin.changed)
+    return [changeEvent('tool.accepted', upstream, name, pin, hash)]
   })
+  return summarised(changes, 'tools.accepted', upstream)
 }
 
 function changeEvent(event: string, upstream: string, name: string, pin: Pin, hash: Digest): AdminEvent {

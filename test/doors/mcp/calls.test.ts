@@ -1,3 +1,4 @@
+import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { client, type Gateway, ok, startGateway } from '../../support/gateway.ts'
 import { recordingServer } from '../../support/http-server.ts'
@@ -293,6 +294,27 @@ describe('the endpoint', () => {
     expect(await ping(tenant.approver.key)).toBe(403)
     expect(await ping((await gateway.tenant()).agent.key)).toBe(401)
     expect((await tenant.agent.get('/mcp')).status).toBe(405)
+  })
+
+  it("takes a JWT that is meant for it, and keeps each person's calls apart", async () => {
+    const { publicKey, privateKey } = await generateKeyPair('ES256')
+    const identity = {
+      issuer: 'https://id.example',
+      audience: 'egret',
+      jwks: { keys: [await exportJWK(publicKey)] },
+      agents: {},
+    }
+    const { upstreams } = await setUp()
+    const tenant = await gateway.tenant({ identity, upstreams, policy: holdPay() })
+    const pay = async (sub: string, aud = 'egret') => {
+      const jwt = new SignJWT({ iss: identity.issuer, client_id: 'desktop', sub, aud }).setExpirationTime('5m')
+      const key = await jwt.setProtectedHeader({ alg: 'ES256' }).sign(privateKey)
+      return rawClient(tenant, { key }).send('tools/call', { name: 's__pay' })
+    }
+    const ids: string[] = []
+    for (const person of ['ann', 'bob', 'ann']) ids.push(actionOf((await pay(person)).body.result).id)
+    expect(ids.map((id) => ids.indexOf(id))).toEqual([0, 1, 0])
+    expect((await pay('ann', 'another-service')).headers.get('www-authenticate')).toContain('invalid_token')
   })
 
   it('refuses bad input by its cause, and runs nothing', async () => {
