@@ -1,0 +1,344 @@
+import { describe, expect, it } from 'vitest'
+import { deedglass, digestOf, refusal } from '../../support/deedglass-client.ts'
+import { client, ok } from '../../support/gateway.ts'
+import { times, useShops } from '../../support/shop.ts'
+
+const openShop = useShops()
+const id = (prefix: string) => expect.stringMatching(new RegExp(`^${prefix}_[0-7][0-9a-hjkmnp-tv-z]{25}$`))
+const INVALID = '400 invalid_request_error validation_failed'
+const CONFLICT = '409 invalid_request_error conflict'
+const REPLAYED = 'deedglass-idempotent-replayed'
+
+async function open(...given: Parameters<typeof openShop>) {
+  const shop = await openShop(...given)
+  const answer = (action: string, decision: string, reason?: string) =>
+    ok(shop.approver.post(`/v1/actions/${action}/answer`, { decision, reason }))
+  return { ...shop, answer, dg: await deedglass(shop) }
+}
+
+describe('the frame', () => {
+  it('mints keys of the right shape, and says whom one stands for', async () => {
+    const { dg, slug } = await open({ budgets: [{ id: 'pace', per: 'agent', calls: 60, window: 'minute' }] })
+    expect(dg.key).toMatch(/^dg_(live|test)_[0-9A-Za-z]{8}_[0-9A-Za-z]{32}$/)
+    const { body, headers } = await dg.get('/v1/whoami')
+    const scopes = ['actions:execute', 'actions:read', 'deeds:read']
+    expect(body).toEqual({
+      object: 'whoami',
+      org: { id: id('org'), name: slug, slug, stopped: false },
+      agent: { id: id('agt'), name: 'bot', status: 'active', labels: {} },
+      key: { id: dg.keyId, prefix: dg.key.slice(0, 16), mode: 'live', scopes, expires_at: null },
+      budgets: { calls_per_minute: 60 },
+    })
+    expect(Object.fromEntries(headers)).toMatchObject({
+      'deedglass-version': '2026-10-01',
+      'deedglass-request-id': id('req'),
+    })
+    expect(headers.has('access-control-allow-origin')).toBe(false)
+  })
+
+  it('refuses credentials, scopes, routes and methods in its own envelope', async () => {
+    const shop = await open()
+    const { dg, admin } = shop
+    const as = (key?: string) => client(`${shop.url}/deedglass`, key).get('/v1/whoami')
+    const { body, headers } = await as()
+    const request_id = headers.get('deedglass-request-id')
+    const told = { message: expect.any(String), param: null, request_id, doc_url: expect.stringMatching(/^https:/) }
+    expect(body).toEqual({ error: { type: 'authentication_error', code: 'authentication_required', ...told } })
+    const { token } = await ok(shop.agent.post('/v1/sessions', {}))
+    for (const key of [`${dg.key}x`, token])
+      expect(await refusal(as(key))).toBe('401 authentication_error invalid_api_key')
+    const brief = await shop.as('agent', 'brief', { format: 'deedglass', expires_in: '1ms' })
+    await expect.poll(() => refusal(as(brief.key))).toBe('401 authentication_error api_key_expired')
+    const auditor = await deedglass(shop, { role: 'auditor' })
+    expect(await refusal(auditor.act('shop.get_order'))).toBe('403 permission_error insufficient_scope')
+    expect((await ok(auditor.get('/v1/whoami'))).agent).toBeNull()
+    expect(await refusal(dg.get('/v1/nothing'))).toBe('404 invalid_request_error not_found')
+    expect(await refusal(dg.put('/v1/actions', {}))).toBe('405 invalid_request_error method_not_allowed')
+    await ok(admin.delete(`/v1/keys/${dg.keyId}`))
+    expect(await refusal(as(dg.key))).toBe('401 authentication_error api_key_revoked')
+  })
+
+  it('refuses a bad submission, and neither records it nor uses up its key', async () => {
+    const { dg, upstream } = await open()
+    const keyed = { 'idempotency-key': 'k' }
+    const withArgs = (args: string) => `{"tool":"shop.get_order","args":${args}}`
+    const nested = (depth: number) => `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`
+    const call = { tool: 'shop.get_order' }
+    const cases: [string, unknown, object?][] = [
+      ['400 invalid_request_error invalid_json', '{'],
+      [`${INVALID} tool`, { tool: 'Shop.get' }],
+      [`${INVALID} extra`, { ...call, extra: 1 }],
+      [`${INVALID} wait`, { ...call, wait: 25.5 }],
+      [`${INVALID} connector_type`, { ...call, connector_type: 'sdk' }],
+      [`${INVALID} context.call_id`, { ...call, context: { call_id: 'a b' } }],
+      [`${INVALID} args`, withArgs('[]')],
+      [`${INVALID} args`, withArgs(nested(33))],
+      [`${INVALID} args`, withArgs(`{"a":"${'x'.repeat(256 * 1024)}"}`)],
+      [`${INVALID} args.n`, withArgs('{"n":9007199254740993}')],
+      [`${INVALID} args.n`, withArgs('{"n":1,"n":2}')],
+      ['413 invalid_request_error request_too_large', withArgs(`{"a":"${'x'.repeat(1024 * 1024)}"}`)],
+      ['415 invalid_request_error unsupported_media_type Content-Type', call, { 'content-type': 'text/plain' }],
+      [
+        '400 invalid_request_error idempotency_key_invalid Idempotency-Key',
+        call,
+        { 'idempotency-key': 'k'.repeat(256) },
+      ],
+      ['422 invalid_request_error validation_failed Deedglass-Session', call, { 'deedglass-session': 'a b' }],
+    ]
+    for (const [expected, body, headers] of cases) {
+      expect(await refusal(dg.post('/v1/actions', body, { ...keyed, ...headers }))).toBe(expected)
+    }
+    expect(upstream.received).toHaveLength(0)
+    expect((await dg.post('/v1/actions', withArgs(nested(32)), keyed)).status).toBe(200)
+  })
+})
+
+describe('gateway mode', () => {
+  it('runs a call and shows it as the wire does', async () => {
+    const shop = await open()
+    const args = { id: 7 }
+    const refs = { 'deedglass-on-behalf-of': 'ada@example.com', 'deedglass-session': 'conv/1' }
+    const action = await ok(shop.dg.act('shop.get_order', args, refs))
+    expect(action).toMatchObject({
+      object: 'action',
+      id: id('act'),
+      agent: { id: id('agt'), name: 'bot' },
+      mode: 'gateway',
+      state: 'sealed',
+      status: 'executed',
+      on_behalf_of: 'ada@example.com',
+      session: 'conv/1',
+      decision: {
+        outcome: 'allow',
+        code: null,
+        source: 'rule',
+        rule_id: 'all',
+        policy: id('pol'),
+        policy_version: id('pv'),
+      },
+      approval: null,
+      execution: { status: 'succeeded', error_code: null, error_message: null, result: args },
+      witness: { object: 'witness', level: 'L0', verdict: 'VERIFIED', method: 'reported', reasons: [] },
+      request_digest: digestOf({ tool: 'shop.get_order', args, mode: 'gateway', tool_digest: null }),
+      result_digest: digestOf(args),
+      deed: id('deed'),
+      next_action: null,
+    })
+    const path = `/v1/actions/${action.id}?wait=25&expand[]=result`
+    expect(await ok(shop.dg.get(path))).toMatchObject({ ...action, result: args, events: expect.any(Array) })
+    const other = await deedglass(shop, { name: 'other' })
+    expect(await refusal(other.get(path))).toBe('404 invalid_request_error not_found id')
+    expect(await refusal(shop.dg.report(action.id, { result: 1 }))).toBe(CONFLICT)
+  })
+
+  it('answers 202 while the tool works, and a poll holds until it ends', async () => {
+    const gate = Promise.withResolvers()
+    const { dg } = await open({}, () => gate.promise)
+    const { status, body } = await dg.act('shop.get_order', {}, {}, { wait: 0.05 })
+    expect([status, body.status, body.deed]).toEqual([202, 'processing', null])
+    const started = Date.now()
+    expect(await ok(dg.get(`/v1/actions/${body.id}?wait=0.3`))).toMatchObject({ status: 'processing' })
+    expect(Date.now() - started).toBeGreaterThanOrEqual(280)
+    const poll = ok(dg.get(`/v1/actions/${body.id}?wait=25`))
+    gate.resolve({ done: true })
+    expect(await poll).toMatchObject({ status: 'executed', execution: { result: { done: true } } })
+  })
+
+  it('returns each refusal as an error that holds its sealed action', async () => {
+    const budgets = [{ id: 'none-left', match: { tool: 'shop.list_orders' }, calls: 0, window: 'hour' }]
+    const { dg, admin } = await open({ budgets })
+    const refused = async (tool: string) => {
+      const answer = await dg.act(tool)
+      const { action, code, message } = answer.body.error
+      expect(action).toMatchObject({ status: 'denied', deed: id('deed'), decision: { outcome: 'deny', code, message } })
+      return `${await refusal(answer)} ${action.decision.source} ${Number(answer.headers.get('retry-after')) > 0}`
+    }
+    expect(await refused('shop.wipe')).toBe('403 policy_error policy_denied rule false')
+    expect(await refused('shop.absent')).toBe('404 invalid_request_error tool_unknown builtin false')
+    expect(await refused('shop.list_orders')).toBe('429 rate_limit_error budget_exceeded budget true')
+    await ok(admin.put('/v1/stops/agents/bot', {}))
+    expect(await refused('shop.get_order')).toBe('403 permission_error agent_stopped stop false')
+    await ok(admin.put('/v1/stops/tenant', {}))
+    expect(await refused('shop.get_order')).toBe('403 permission_error org_stopped stop false')
+    expect(await refusal(dg.get('/v1/tools'))).toBe('403 permission_error org_stopped')
+    expect(await ok(dg.get('/v1/whoami'))).toMatchObject({ org: { stopped: true }, agent: { status: 'stopped' } })
+  })
+
+  it('lists tools a page at a time, and hidden ones on request', async () => {
+    const { dg } = await open()
+    const first = await ok(dg.get('/v1/tools?limit=2'))
+    const tool = {
+      object: 'tool',
+      name: 'shop.get_order',
+      connector: 'shop',
+      side_effect: 'read',
+      visibility: 'visible',
+    }
+    expect(first).toMatchObject({ object: 'list', has_more: true, data: [tool, { name: 'shop.list_orders' }] })
+    const last = await ok(dg.get(`/v1/tools?include_hidden=true&cursor=${first.next_cursor}`))
+    const data = [{ name: 'shop.refund' }, { name: 'shop.wipe', visibility: 'hidden' }]
+    expect(last).toMatchObject({ has_more: false, next_cursor: null, data })
+    expect((await ok(dg.get('/v1/tools'))).data).toHaveLength(3)
+    expect(await refusal(dg.get('/v1/tools?limit=101'))).toBe(`${INVALID} limit`)
+  })
+})
+
+describe('an idempotency key', () => {
+  it('runs once for its agent, and conflicts in any other session or for any other person', async () => {
+    const shop = await open()
+    const { dg, upstream } = shop
+    const headers = { 'idempotency-key': 'k', 'deedglass-session': 'a' }
+    const answers = await times(8, () => dg.act('shop.get_order', {}, headers))
+    expect(new Set(answers.map(({ body }) => `${body.id} ${body.status}`)).size).toBe(1)
+    expect(answers.filter((answer) => answer.headers.get(REPLAYED) === 'true')).toHaveLength(7)
+    const conflict = '422 invalid_request_error idempotency_conflict Idempotency-Key'
+    expect(await refusal(dg.act('shop.get_order', { id: 1 }, headers))).toBe(conflict)
+    expect(await refusal(dg.act('shop.get_order', {}, { ...headers, 'deedglass-session': 'b' }))).toBe(conflict)
+    expect(await refusal(dg.act('shop.get_order', {}, { ...headers, 'deedglass-on-behalf-of': 'u' }))).toBe(conflict)
+    expect(upstream.received).toHaveLength(1)
+
+    const raced = await times(6, (n) =>
+      dg.act('shop.get_order', {}, { 'idempotency-key': 'r', 'deedglass-session': `s${n}` }),
+    )
+    expect(raced.map(({ status }) => status).sort()).toEqual([200, 422, 422, 422, 422, 422])
+  })
+
+  it('repeats a denial, and is freed by a call that the gate would not take', async () => {
+    const { dg, agent } = await open()
+    const [first, again] = [
+      await dg.act('shop.wipe', {}, { 'idempotency-key': 'd' }),
+      await dg.act('shop.wipe', {}, { 'idempotency-key': 'd' }),
+    ]
+    expect([again.status, again.headers.get(REPLAYED), again.body.error.action]).toEqual([
+      403,
+      'true',
+      first.body.error.action,
+    ])
+    await ok(agent.post('/v1/sessions', { id: 'shut' }))
+    await ok(agent.post('/v1/sessions/shut/close'))
+    const inSession = (session: string) =>
+      dg.act('shop.get_order', {}, { 'idempotency-key': 'k', 'deedglass-session': session })
+    expect(await refusal(inSession('shut'))).toBe(`${CONFLICT} session`)
+    expect((await inSession('open')).status).toBe(200)
+  })
+
+  it('lets agents and people share the name of a session, and nothing else', async () => {
+    const shop = await open()
+    const other = await deedglass(shop, { name: 'other' })
+    const call = (dg: typeof other, person: string) =>
+      ok(
+        dg.act(
+          'shop.get_order',
+          {},
+          { 'idempotency-key': person, 'deedglass-session': 's', 'deedglass-on-behalf-of': person },
+        ),
+      )
+    const actions = [await call(shop.dg, 'ada'), await call(shop.dg, 'bob'), await call(other, 'ada')]
+    expect(actions.map(({ session }) => session)).toEqual(['s', 's', 's'])
+    expect(new Set(actions.map(({ egret }) => egret.session)).size).toBe(3)
+    expect((await call(shop.dg, 'bob')).id).toBe(actions[1].id)
+  })
+})
+
+describe('proxy mode', () => {
+  it('stays authorized until its one report, which can be replayed', async () => {
+    const { dg } = await open()
+    const action = await ok(dg.proxy('app.anything'))
+    expect(action).toMatchObject({ status: 'authorized', mode: 'proxy', next_action: { type: 'execute_at_edge' } })
+    expect(Date.parse(action.next_action.deadline) - Date.parse(action.created_at)).toBe(600_000)
+    expect(await ok(dg.get(`/v1/actions/${action.id}`))).toMatchObject({ status: 'authorized' })
+
+    const at = (ms: number) => new Date(Date.parse(action.created_at) + ms).toISOString()
+    const outcome = { started_at: at(0), finished_at: at(12), result: null }
+    const sealed = await ok(dg.report(action.id, outcome))
+    const execution = { ...outcome, status: 'succeeded', latency_ms: 12 }
+    expect(sealed).toMatchObject({
+      status: 'executed',
+      execution,
+      result_digest: digestOf(null),
+      witness: { method: 'edge_reported' },
+    })
+    const again = await dg.report(action.id, outcome)
+    expect([again.headers.get(REPLAYED), again.body]).toEqual(['true', sealed])
+    expect(await refusal(dg.report(action.id, { result: 2 }))).toMatch(/^422 .* idempotency_conflict/)
+    expect(await refusal(dg.report(action.id, outcome, 'fresh'))).toBe(CONFLICT)
+  })
+
+  it('refuses a report that does not add up, and takes one of racing reports', async () => {
+    const { dg } = await open()
+    const { id } = await ok(dg.proxy('app.anything'))
+    const at = (ms: number) => new Date(Date.now() + ms).toISOString()
+    const cases: [string, object][] = [
+      ['result', {}],
+      ['result', { result: 'x'.repeat(256 * 1024) }],
+      ['result_digest', { result: 1, result_digest: digestOf(2) }],
+      ['finished_at', { result: 1, finished_at: at(-5000) }],
+      ['finished_at', { result: 1, finished_at: at(120_000) }],
+      ['started_at', { result: 1, started_at: at(-120_000) }],
+      ['started_at', { result: 1, started_at: 'noon' }],
+      ['error_code', { status: 'failed', error_code: 'Bad Code' }],
+    ]
+    for (const [param, outcome] of cases) expect(await refusal(dg.report(id, outcome))).toBe(`${INVALID} ${param}`)
+    const raced = await times(6, (n) => dg.report(id, { result_digest: digestOf(n) }, `key-${n}`))
+    expect(raced.map(({ status }) => status).sort()).toEqual([200, 409, 409, 409, 409, 409])
+    const winner = raced.findIndex(({ status }) => status === 200)
+    expect((await ok(dg.get(`/v1/actions/${id}`))).result_digest).toBe(digestOf(winner))
+  })
+})
+
+describe('approvals', () => {
+  it('authorize a proxy call for every later poll and replay', async () => {
+    const { dg, answer } = await open()
+    const submit = () => dg.proxy('shop.refund', {}, { 'idempotency-key': 'k' })
+    const { status, body } = await submit()
+    expect([status, body]).toMatchObject([
+      202,
+      {
+        status: 'pending_approval',
+        decision: { outcome: 'require_approval' },
+        approval: { id: id('apr'), status: 'pending' },
+      },
+    ])
+    expect(body.next_action).toMatchObject({ type: 'await_approval', approval: body.approval.id })
+    expect(await refusal(dg.report(body.id, { result: 1 }))).toBe(CONFLICT)
+    const poll = ok(dg.get(`/v1/actions/${body.id}?wait=25`))
+    await answer(body.id, 'approve')
+    for (const seen of [await poll, await ok(dg.get(`/v1/actions/${body.id}`)), await ok(submit())]) {
+      expect(seen).toMatchObject({ status: 'authorized', approval: { status: 'approved' } })
+    }
+    expect(await refusal(dg.post(`/v1/actions/${body.id}/cancel`))).toBe(CONFLICT)
+    expect(await ok(dg.report(body.id, { result: 1 }))).toMatchObject({ status: 'executed' })
+  })
+
+  it("show a person's reason for refusing, and can be cancelled once", async () => {
+    const { dg, answer } = await open()
+    const [refused, dropped] = await times(2, () => ok(dg.act('shop.refund')))
+    await answer(refused.id, 'decline', 'Too much.')
+    expect(await ok(dg.get(`/v1/actions/${refused.id}`))).toMatchObject({
+      status: 'denied',
+      decision: { outcome: 'require_approval', rule_id: 'refunds' },
+      approval: { status: 'denied', decision_reason: 'Too much.' },
+    })
+    const cancel = (key: string) => dg.post(`/v1/actions/${dropped.id}/cancel`, undefined, { 'idempotency-key': key })
+    expect(await ok(cancel('a'))).toMatchObject({
+      status: 'cancelled',
+      state: 'sealed',
+      approval: { status: 'cancelled' },
+    })
+    expect((await cancel('a')).headers.get(REPLAYED)).toBe('true')
+    expect(await refusal(cancel('b'))).toBe(CONFLICT)
+  })
+
+  it('hold 20 polls for an agent, and a stop ends them', async () => {
+    const { dg, admin } = await open()
+    const { id } = await ok(dg.act('shop.refund'))
+    const polls = Array.from({ length: 21 }, () => dg.get(`/v1/actions/${id}?wait=25`))
+    const first = await Promise.race(polls)
+    expect([await refusal(first), first.headers.get('retry-after')]).toEqual(['429 rate_limit_error rate_limited', '1'])
+    await ok(admin.put('/v1/stops/agents/bot', {}))
+    const ended = await Promise.all(polls.map(refusal))
+    expect(ended.filter((told) => told === '403 permission_error agent_stopped')).toHaveLength(20)
+    await ok(admin.delete('/v1/stops/agents/bot'))
+    expect((await dg.get(`/v1/actions/${id}?wait=0.01`)).status).toBe(200)
+  })
+})
