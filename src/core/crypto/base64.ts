@@ -4,6 +4,10 @@ export function toBase64(bytes: Uint8Array): string {
   return btoa(String.fromCharCode(...bytes))
 }
 
+export function toBase64Url(bytes: Uint8Array): string {
+  return toBase64(bytes).replaceAll('+', '-').replaceAll('/', '_').replaceAll('=', '')
+}
+
 /** Throws on anything but the one spelling that `toBase64` gives. */
 export function fromBase64(text: string): Uint8Array {
   const binary = atob(text)

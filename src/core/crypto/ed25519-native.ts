@@ -1,14 +1,17 @@
-// Ed25519 verification by WebCrypto alone. The offline verifier uses only this, and so carries no curve arithmetic.
+// Ed25519 by WebCrypto alone. The offline verifier and the SDK use only this, and so carry no curve arithmetic.
 import { bytesToHex } from '@noble/hashes/utils.js'
 import { fromBase64Url } from './base64.ts'
 import { utf8 } from './bytes.ts'
+import type { Signer } from './ed25519.ts'
 
 type Bytes = Uint8Array<ArrayBuffer>
 
 export type Verifier = (message: Uint8Array, signature: Uint8Array) => Promise<boolean>
 
-export const ALGORITHM = 'Ed25519'
+const ALGORITHM = 'Ed25519'
 export const SIGNATURE_BYTES = 64
+/** RFC 8410: what stands before a raw seed in a PKCS #8 key. */
+const PKCS8_PREFIX = [48, 46, 2, 1, 0, 48, 5, 6, 3, 43, 101, 112, 4, 34, 4, 32]
 const P = 2n ** 255n - 19n
 const ORDER_8_Y = 0x5fc536d880238b13933c6d305acdfd5f098eff289f4c345b027b2c28f95e826n
 /** The y of the eight points of small order. WebCrypto would take one as a key, and it would verify any message. */
@@ -32,6 +35,16 @@ export async function createNativeVerifier(publicKey: string): Promise<Verifier 
       signature.length === SIGNATURE_BYTES &&
       crypto.subtle.verify(ALGORITHM, key, signature as Bytes, message as Bytes))
   )
+}
+
+/** Rejects in a runtime that has no Ed25519. */
+export async function createNativeSigner(seed: Uint8Array): Promise<Omit<Signer, 'kid'>> {
+  const key = await crypto.subtle.importKey('pkcs8', Uint8Array.of(...PKCS8_PREFIX, ...seed), ALGORITHM, true, ['sign'])
+  const { x } = (await crypto.subtle.exportKey('jwk', key)) as { x: string }
+  return {
+    publicKey: x,
+    sign: async (message) => new Uint8Array(await crypto.subtle.sign(ALGORITHM, key, message as Bytes)),
+  }
 }
 
 export async function verifyText(verifier: Verifier | null, text: string, signature: string): Promise<boolean> {

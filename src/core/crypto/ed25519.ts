@@ -1,11 +1,14 @@
 import { getPublicKeyAsync, Point, signAsync, verifyAsync } from '@noble/ed25519'
-import { concatBytes, hexToBytes } from '@noble/hashes/utils.js'
 import { base64urlnopad } from '@scure/base'
 import { utf8 } from './bytes.ts'
-import { ALGORITHM, createNativeVerifier, SIGNATURE_BYTES, type Verifier, verifyText } from './ed25519-native.ts'
+import {
+  createNativeSigner,
+  createNativeVerifier,
+  SIGNATURE_BYTES,
+  type Verifier,
+  verifyText,
+} from './ed25519-native.ts'
 import { canonicalize } from './jcs.ts'
-
-type Bytes = Uint8Array<ArrayBuffer>
 
 export interface Signer {
   kid: string
@@ -26,20 +29,15 @@ export interface PublicJwk {
 }
 
 const SEED_BYTES = 32
-/** RFC 8410: what stands before a raw seed in a PKCS #8 key. */
-const PKCS8_PREFIX = '302e020100300506032b657004220420'
 
 /** Signs with WebCrypto where the runtime has Ed25519, and otherwise with noble. The bytes are the same. */
 export async function createSigner(kid: string, seed: Uint8Array): Promise<Signer> {
   if (seed.length !== SEED_BYTES) throw new TypeError(`An Ed25519 seed is ${SEED_BYTES} bytes, not ${seed.length}.`)
-  const pkcs8 = concatBytes(hexToBytes(PKCS8_PREFIX), seed) as Bytes
-  const native = await crypto.subtle.importKey('pkcs8', pkcs8, ALGORITHM, false, ['sign']).catch(() => null)
-  return {
-    kid,
+  const portable = async (): Promise<Omit<Signer, 'kid'>> => ({
     publicKey: base64urlnopad.encode(await getPublicKeyAsync(seed)),
-    sign: async (message) =>
-      native ? new Uint8Array(await crypto.subtle.sign(ALGORITHM, native, message as Bytes)) : signAsync(message, seed),
-  }
+    sign: (message) => signAsync(message, seed),
+  })
+  return { kid, ...(await createNativeSigner(seed).catch(portable)) }
 }
 
 /** Whether this is a canonical curve point of large order. A small-order key would verify any message. */

@@ -1,6 +1,6 @@
 // A signed intent: the holder of a signing key vouches for one call, so a stolen API key alone cannot make it.
 import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
-import { base64urlnopad } from '@scure/base'
+import { toBase64Url } from '../crypto/base64.ts'
 import { utf8 } from '../crypto/bytes.ts'
 import type { Signer } from '../crypto/ed25519.ts'
 import { type Digest, hashCanonical, hashText } from '../crypto/hash.ts'
@@ -67,5 +67,5 @@ export function signIntent(
 export async function sealIntent(signer: IntentSigner, tag: string, intent: object): Promise<string> {
   const text = canonicalize(intent)
   const signature = await signer.sign(utf8(tag + hashText(text)))
-  return `${base64urlnopad.encode(utf8(text))}.${base64urlnopad.encode(signature)}`
+  return `${toBase64Url(utf8(text))}.${toBase64Url(signature)}`
 }
