@@ -1,0 +1,99 @@
+// What the adapters share. It reaches the SDK only through a session, so an adapter carries no second copy.
+import { isJsonObject } from '../core/json/value.ts'
+import type { ActionView } from '../core/wire/action.ts'
+import type { Call } from './call.ts'
+import type { Decision } from './decision.ts'
+import { explain } from './explain.ts'
+import type { Tool } from './run.ts'
+import type { Session } from './session.ts'
+
+export interface AdapterOptions {
+  /** How long to wait for a person before pausing the run. 0 unless given. */
+  approvalTimeoutMs?: number
+}
+
+export interface GatewayToolOptions extends AdapterOptions {
+  /** Names, in which `*` is any run of characters. */
+  include?: string | string[]
+}
+
+/** Nothing ran here. The message is for the model. */
+export class Refusal extends Error {
+  override readonly name: string = 'Refusal'
+}
+
+/** A framework's input as a call. One that is no object is judged as `{ input }`. */
+export function callOf(tool: string, input: unknown, id: string | undefined): Call {
+  return { tool, args: isJsonObject(input) ? input : { input }, id }
+}
+
+/** Runs `tool` on the copy of `input` that was judged. Its own errors pass through, and all else is a `Refusal`. */
+export async function runDecided(
+  session: Session,
+  decision: Decision,
+  input: unknown,
+  signal: AbortSignal | undefined,
+  tool: (input: never, signal: AbortSignal) => unknown,
+): Promise<unknown> {
+  let hasStarted = false
+  const start: Tool<{ input?: unknown }, unknown> = (args, context) => {
+    hasStarted = true
+    return tool((isJsonObject(input) ? args : args.input) as never, context.signal)
+  }
+  return session.run(decision, start, { signal }).catch((cause: Error) => {
+    if (hasStarted) throw cause
+    throw new Refusal('error' in decision ? decision.reason : cause.message, { cause })
+  })
+}
+
+/** The result of a call that the gateway ran. */
+export async function resultOf(acting: Promise<ActionView> | ActionView): Promise<unknown> {
+  const action = await Promise.resolve(acting).catch((cause: Error) => {
+    throw new Refusal(`The call has no result. ${cause.message}`, { cause })
+  })
+  if (action.status === 'executed') return action.result ?? null
+  const result = action.result === undefined ? '' : ` It answered: ${JSON.stringify(action.result)}`
+  throw new Refusal(explain(action).reason + result)
+}
+
+/**
+ * For a framework that asks whether a call needs approval, and then has it run. The gateway authorises a call once,
+ * so its answer to the first step is kept for the second. A hold is not kept: the run may go on elsewhere.
+ */
+export function twoSteps<Answer>(
+  ask: (call: Call, signal?: AbortSignal) => Promise<Answer>,
+  isHeld: (answer: Answer) => boolean,
+): { holds(call: Call): Promise<boolean>; take(call: Call, signal?: AbortSignal): Promise<Answer> } {
+  const kept = new Map<string, Promise<Answer>>()
+  const nameOf = (call: Call): string => JSON.stringify(call, (_, value) => (typeof value === 'bigint' ? null : value))
+  return {
+    async holds(call) {
+      const name = nameOf(call)
+      const answer = kept.get(name) ?? ask(call)
+      kept.set(name, answer)
+      const held = await answer.then(isHeld, () => false)
+      if (held) kept.delete(name)
+      return held
+    },
+    take(call, signal) {
+      const name = nameOf(call)
+      const answer = kept.get(name) ?? ask(call, signal)
+      kept.delete(name)
+      return answer
+    },
+  }
+}
+
+export function decisionSteps(session: Session, options: AdapterOptions): ReturnType<typeof twoSteps<Decision>> {
+  return twoSteps(
+    (call, signal) => session.decide(call, { ...options, signal }),
+    ({ kind }) => kind === 'step_up',
+  )
+}
+
+export function actionSteps(session: Session, options: AdapterOptions): ReturnType<typeof twoSteps<ActionView>> {
+  return twoSteps(
+    ({ tool, args, id }, signal) => session.act(tool, args, { ...options, id, signal }),
+    ({ status }) => status === 'pending_approval',
+  )
+}
