@@ -52,6 +52,11 @@ export function snapshot<Args extends object>(args: Args): Args {
   return isJsonObject(args) ? (copy(args) as Args) : refuse('must be an object')
 }
 
+/** As much of an id as the gateway keeps. */
+export function shownId(id: string | undefined): string | undefined {
+  return id?.slice(0, 256).toWellFormed() || undefined
+}
+
 /**
  * Some models number their calls from 0 in each turn, so an id alone must not inherit a decision. The digest also
  * makes any id fit in a header.

@@ -4,7 +4,7 @@ import type { ActionView } from '../core/wire/action.ts'
 import type { Whoami } from '../core/wire/keys.ts'
 import type { ToolPage, ToolView } from '../core/wire/tools.ts'
 import { Api, type ApiOptions } from './api.ts'
-import { type Call, keyOf, type Principal, principalOf, snapshot } from './call.ts'
+import { type Call, keyOf, type Principal, principalOf, shownId, snapshot } from './call.ts'
 import { invalid } from './error.ts'
 import { receiptHolds } from './receipt.ts'
 import type { Report } from './report.ts'
@@ -66,7 +66,7 @@ export class Egret {
     const { idempotencyKey = keyOf({ id, tool, args }) } = options
     if (!/^[ -~]+$/.test(idempotencyKey)) throw invalid('invalid_option', 'idempotencyKey', 'must be printable ASCII')
     const principal = principalOf(options.principal)
-    const body = { tool, args, session, agent, principal, signals, call_id: id?.slice(0, 256) || undefined }
+    const body = { tool, args, session, agent, principal, signals, call_id: shownId(id) }
     const action = await this.#api.submit(body, idempotencyKey, { signal, waitMs: TOOL_PATIENCE_MS })
     const waits = action.status === 'pending_approval' && approvalTimeoutMs
     return waits ? this.#api.settled(action.id, approvalTimeoutMs, options) : action

@@ -4,9 +4,9 @@ import type { KeySet } from '../core/evidence/keys.ts'
 import { instructionsHash } from '../core/reduce/commitments.ts'
 import type { ActionView } from '../core/wire/action.ts'
 import type { Api, Submission } from './api.ts'
-import { type Call, keyOf, snapshot } from './call.ts'
+import { type Call, keyOf, shownId, snapshot } from './call.ts'
 import type { Answer, Egret } from './client.ts'
-import { blockedBy, type Decision, decisionOf } from './decision.ts'
+import { blockedBy, type Decision, decisionOf, type StepUp } from './decision.ts'
 import { asEgretError, EgretError, notify } from './error.ts'
 import type { Opening } from './opening.ts'
 import { receiptHolds } from './receipt.ts'
@@ -107,7 +107,7 @@ export class Decider {
       provider,
       signals: this.signalsOf(call),
       mode: 'caller',
-      call_id: id?.slice(0, 256) || undefined,
+      call_id: shownId(id),
       report_within: deadlineMs && deadlineMs / 1000,
       ...extra,
     }
@@ -157,19 +157,20 @@ export class Decider {
   async #conclude<Args extends object>(
     call: Call<Args>,
     judged: Call,
-    action: ActionView,
+    answered: ActionView,
     options: WaitOptions,
   ): Promise<Decision<Args>> {
-    const { id } = action
-    const decision = decisionOf(call, action)
-    if (decision.kind === 'step_up') {
-      if (!this.#announced.has(id)) notify(() => this.#options.onStepUp?.(decision), this.warn)
+    const { id } = answered
+    let action = answered
+    if (action.status === 'pending_approval') {
+      const held = decisionOf(call, action) as StepUp
+      if (!this.#announced.has(id)) notify(() => this.#options.onStepUp?.(held), this.warn)
       this.#announced.add(id)
-      if (!options.approvalTimeoutMs) return decision
-      await this.#api.settled(id, options.approvalTimeoutMs, options)
-      return this.#conclude(call, judged, await this.#claim(id, judged, options), {})
+      if (options.approvalTimeoutMs) action = await this.#api.settled(id, options.approvalTimeoutMs, options)
     }
-    this.#announced.delete(id)
+    if (action.status === 'approved') action = await this.#claim(id, judged, options)
+    const decision = decisionOf(call, action)
+    if (decision.kind !== 'step_up') this.#announced.delete(id)
     if (decision.kind === 'run' && this.#receiptKeys && !(await receiptHolds(action, this.#receiptKeys))) {
       await this.#egret.report(id, { outcome: 'BLOCKED', error_code: 'invalid_receipt' }).catch(this.warn)
       throw new EgretError('unavailable', 'invalid_receipt', 'None of receiptKeys signed its receipt.', { action })

@@ -34,6 +34,7 @@ export type Decision<Args extends object = object> =
 
 const KINDS = new Map<string, 'step_up' | 'modify' | 'defer'>([
   ['pending_approval', 'step_up'],
+  ['approved', 'step_up'],
   ['needs_change', 'modify'],
   ['deferred', 'defer'],
 ])

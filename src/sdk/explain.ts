@@ -3,8 +3,8 @@ import type { ActionView } from '../core/wire/action.ts'
 /** Why there is no result to give, as a stable code and as words that a model can act on. */
 export function explain(action: ActionView): { code: string; reason: string } {
   const { id, status, reason, refusal, failure, suggested_args: suggested } = action
-  if (status === 'pending_approval') {
-    const next = 'Tell the user, and make the same call again once it is approved.'
+  if (status === 'pending_approval' || status === 'approved') {
+    const next = `Tell the user. Once it is approved, ${action.mode === 'caller' ? 'repeat the call' : 'it runs by itself'}.`
     return { code: 'approval_pending', reason: `The call has not run: it awaits approval as ${id}. ${reason} ${next}` }
   }
   if (refusal) {

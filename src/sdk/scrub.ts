@@ -7,7 +7,7 @@ const MAX_KEPT = 1024
 /** Secrets that are known by what stands before them, or too regular for the detector. Group 1 is kept. */
 const MARKED = [
   /()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|$)/g,
-  /(\b(?:bearer|basic) +)[\w+/=.~-]{8,}/gi,
+  /(\b(?:bearer|authorization\W+basic) +)[\w+/=.~-]{8,}/gi,
   /(:\/\/[^\s/:@]*:)[^\s/]+(?=@)/g,
   /((?:password|secret|token|api[-_]?key)["']?[:=] ?["']?)[^\s"'&]+/gi,
   /()\b(?:A[KS]IA|eyJ|ya29\.|1\/\/|GOCSPX-|xox\w-|(?:[sr]k|eg[ks]|dg|gh\w|github_pat|ntn|secret)[-_])[\w.-]{12,}/g,

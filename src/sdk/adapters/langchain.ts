@@ -1,7 +1,13 @@
 // `egret-gateway/sdk/langchain`: LangChain and LangGraph. Given `interrupt`, a held call pauses the graph.
 import type { CallbackManagerForToolRun } from '@langchain/core/callbacks/manager'
 import { ToolMessage } from '@langchain/core/messages'
-import { DynamicStructuredTool, type StructuredTool, type ToolRunnableConfig } from '@langchain/core/tools'
+import {
+  DynamicStructuredTool,
+  DynamicTool,
+  type StructuredTool,
+  Tool,
+  type ToolRunnableConfig,
+} from '@langchain/core/tools'
 import type { ActionView } from '../../core/wire/action.ts'
 import type { Call } from '../call.ts'
 import { type AdapterOptions, callOf, type GatewayToolOptions, Refusal, resultOf, runDecided } from '../framework.ts'
@@ -27,7 +33,12 @@ export function guardTools(
     const { name, responseFormat } = tool
     const func: Callable['_call'] = async (input, run, config) => {
       const call = callOf(name, input, config?.toolCall?.id)
-      const decision = await session.decide(call, { ...options, signal: config?.signal })
+      // Where nothing pauses, the model repeats a held call under a new id.
+      const decision = await session.decide(call, {
+        ...options,
+        signal: config?.signal,
+        joinHeld: !options.interrupt || !call.id,
+      })
       if (decision.kind === 'step_up') pause(options, decision.action, call)
       return runDecided(session, decision, input, config?.signal, async (judged, signal) =>
         drained(await (tool as unknown as Callable)._call(judged, run, { ...config, signal }), run),
@@ -36,7 +47,9 @@ export function guardTools(
         return responseFormat === 'content_and_artifact' ? [message, undefined] : message
       })
     }
-    return new DynamicStructuredTool({ ...tool, func })
+    // A `Tool` also takes its one string bare.
+    const guarded = new (tool instanceof Tool ? DynamicTool : DynamicStructuredTool)({ ...tool, func })
+    return Object.assign(guarded, { schema: tool.schema })
   })
 }
 

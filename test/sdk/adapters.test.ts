@@ -1,0 +1,147 @@
+import { execFile } from 'node:child_process'
+import { join } from 'node:path'
+import { promisify } from 'node:util'
+import { tool as langchainTool } from '@langchain/core/tools'
+import { tool as aiTool } from 'ai'
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest'
+import * as z from 'zod'
+import * as ai from '../../src/sdk/adapters/ai.ts'
+import { guardHooks } from '../../src/sdk/adapters/claude-agent-sdk.ts'
+import * as langchain from '../../src/sdk/adapters/langchain.ts'
+import { type Gateway, startGateway, type TestTenant } from '../support/gateway.ts'
+import { recordingServer } from '../support/http-server.ts'
+import { BASE, fire } from './agents/claude-agent-sdk.ts'
+import { TOOLS } from './agents/driver.ts'
+import { clientOf, POLICY, tap } from './support.ts'
+
+let gateway: Gateway
+let tenant: TestTenant
+let upstream: Awaited<ReturnType<typeof recordingServer>>
+beforeAll(async () => {
+  gateway = await startGateway()
+  upstream = await recordingServer(({ path }) => ({ served: path }))
+  const tools = Object.fromEntries(TOOLS.map((name) => [name, { method: 'POST', path: `/${name}` }]))
+  tenant = await gateway.tenant({ policy: POLICY, upstreams: { shop: { http: upstream.url, tools } } })
+})
+afterAll(() => Promise.all([gateway.close(), upstream.close()]))
+
+const callsTo = (...tools: string[]) => tools.map((tool) => ({ id: `id_${tool}`, tool, args: { amount: 5 } }))
+const approve = (id: string) => clientOf(tenant, 'approver').answer(id, { approved: true })
+
+/** A session, and the latest state of each action that the gateway has shown it, by call id. */
+function watched() {
+  const actions: Record<string, any> = {}
+  const { fetch } = tap(async (send) => {
+    const response = await send()
+    const action: any = await response.clone().json()
+    actions[action.call_id] = action
+    return response
+  })
+  return { actions, session: clientOf(tenant, 'agent', { fetch }).session() }
+}
+
+async function inNewProcess(scene: object) {
+  const env = { EGRET_URL: tenant.url, EGRET_API_KEY: tenant.agent.key }
+  const running = promisify(execFile)(process.execPath, [join(import.meta.dirname, 'agents/main.ts')], { env })
+  running.child.stdin!.end(JSON.stringify(scene))
+  return JSON.parse((await running).stdout)
+}
+
+describe.each(['ai', 'langchain', 'openai-agents', 'claude-agent-sdk'])('%s', (framework) => {
+  const drive = async (scene: object) => (await import(`./agents/${framework}.ts`)).drive(scene)
+
+  it("runs an allowed call under the framework's id, and tells the model why another was denied", async () => {
+    const { session, actions } = watched()
+    const run = vi.fn(async () => 'three hits')
+    const { told } = await drive({ session, run, calls: callsTo('search', 'drop_table') })
+    expect(run.mock.calls).toMatchObject([['search', { amount: 5 }]])
+    expect(told).toContain('three hits')
+    expect(told).toContain('The call did not run. Tables are never dropped.')
+    expect(actions).toMatchObject({ id_search: { result: 'three hits' }, id_drop_table: { status: 'denied' } })
+  })
+
+  it('records a tool that throws as failed', async () => {
+    const { session, actions } = watched()
+    await drive({ session, run: () => Promise.reject(new Error('disk full')), calls: callsTo('search') })
+    expect(actions.id_search).toMatchObject({ status: 'failed', failure: { message: 'disk full' } })
+  })
+
+  it('runs nothing while the gateway is down', async () => {
+    const fetch = () => Promise.reject(new TypeError('reset'))
+    const session = clientOf(tenant, 'agent', { fetch, maxRetries: 0 }).session({ onError() {} })
+    const run = vi.fn()
+    expect((await drive({ session, run, calls: callsTo('search') })).told).toContain('could not be checked')
+    expect(run).not.toHaveBeenCalled()
+  })
+
+  it('pauses for a held call, and runs it once in a new process after the gateway has its approval', async () => {
+    const { session, actions } = watched()
+    const run = vi.fn(async (tool: string) => `${tool} done`)
+    const calls = callsTo('search', 'refund')
+    const { saved } = await drive({ session, run, calls })
+    expect(saved).toBeDefined()
+    const { id } = actions.id_refund
+    // The framework's own yes is not the gateway's.
+    await drive({ session, run, calls, saved })
+    expect(run.mock.calls.map(([tool]) => tool)).toEqual(['search'])
+
+    await approve(id)
+    const resumed = await inNewProcess({ framework, sessionId: session.id, calls, saved })
+    expect(resumed).toEqual({ ran: ['refund'], told: expect.stringContaining('refund of 5 is run 1'), paused: false })
+    await drive({ session, run, calls, saved })
+    expect(run).toHaveBeenCalledOnce()
+    expect((await clientOf(tenant, 'agent').get(id)).status).toBe('executed')
+  })
+
+  if (framework === 'claude-agent-sdk') return
+
+  it('offers the tools behind the gateway, and pauses for those too', async () => {
+    const { session, actions } = watched()
+    const before = upstream.received.length
+    const calls = (await session.tools()).map(({ name, mcp_name }) => ({ id: name, tool: mcp_name, args: {} }))
+    const { saved } = await drive({ session, calls, behindGateway: true })
+    await approve(actions['shop.refund'].id)
+    const { told } = await drive({ session, calls, saved, behindGateway: true })
+    expect(told).toMatch(/served\W+refund/)
+    expect(upstream.received.slice(before).map(({ path }) => path)).toEqual(['/search', '/refund'])
+  })
+})
+
+it("keeps an AI SDK tool's preliminary outputs and its own need for approval", async () => {
+  const { session, actions } = watched()
+  const inputSchema = z.object({})
+  const execute = async function* () {
+    yield* ['loading', 'ready']
+  }
+  const { search }: any = ai.guardTools(session, { search: aiTool({ inputSchema, execute, needsApproval: true }) })
+  expect(await search.needsApproval({}, { toolCallId: 'c' })).toBe(true)
+  expect(await Array.fromAsync(search.execute({}, { toolCallId: 'c' }))).toEqual(['loading', 'ready'])
+  expect(await Array.fromAsync(search.execute({}, { toolCallId: 'c' }))).toEqual(['ready'])
+  expect(actions.c.result).toBe('ready')
+})
+
+it('guards LangChain tools of one string and with artifacts, outside any graph', async () => {
+  const { session, actions } = watched()
+  const [search, refund] = langchain.guardTools(session, [
+    langchainTool((text) => `found ${text}`, { name: 'search' }),
+    langchainTool(() => ['', 1], { name: 'refund', schema: z.object({}), responseFormat: 'content_and_artifact' }),
+  ])
+  expect(await search!.invoke('egrets')).toBe('found egrets')
+  expect(await search!.invoke({ input: 'herons' })).toBe('found herons')
+  expect(await refund!.invoke({ type: 'tool_call', id: 'c', name: 'refund', args: {} })).toMatchObject({
+    status: 'error',
+    content: expect.stringContaining('awaits approval'),
+  })
+  await approve(actions.c.id)
+  expect(await refund!.invoke({ type: 'tool_call', id: 'd', name: 'refund', args: {} })).toMatchObject({ artifact: 1 })
+})
+
+it("ends the calls that Claude's own permissions refused, or that it never reported", async () => {
+  const { session, actions } = watched()
+  const hooks = guardHooks(session)
+  const use = (tool_use_id: string) => ({ ...BASE, tool_name: 'search', tool_input: {}, tool_use_id })
+  for (const id of ['a', 'b']) await fire(hooks, { ...use(id), hook_event_name: 'PreToolUse' })
+  await fire(hooks, { ...use('a'), hook_event_name: 'PermissionDenied', reason: 'No.' })
+  await fire(hooks, { ...BASE, hook_event_name: 'Stop', stop_hook_active: false })
+  expect([actions.a.status, actions.b.status]).toEqual(['skipped', 'unknown'])
+})
