@@ -18,7 +18,7 @@ export type Filing = {
 } /** `record` is the position of the record whose detail has the result's digest and the error's code. */ & (
   | { kind: 'statement'; of: RemoteAction; outcome: Outcome; errorCode?: string; record?: number }
   /** A call that was stopped before the authority had decided it. */
-  | { kind: 'unattempted'; action: string; errorCode: string }
+  | { kind: 'unattempted'; action: string; errorCode: string; record: number }
   /** A person's no to the authority's STEP_UP. */
   | { kind: 'declined'; action: string; of: RemoteAction }
   | { kind: 'close' }
@@ -47,7 +47,7 @@ function closingFiling({ action, drafts, at }: Step, record: number): Filing | u
   if (!action.consultation || (entry?.type !== 'outcome' && entry?.type !== 'amendment')) return undefined
   const { ruling } = action.consultation
   const refusal = entry.type === 'outcome' && action.releasedAt === undefined ? entry.refusal : undefined
-  if (!ruling) return refusal && { v: 1, at, kind: 'unattempted', action: action.id, errorCode: refusal.code }
+  if (!ruling) return refusal && { v: 1, at, kind: 'unattempted', action: action.id, errorCode: refusal.code, record }
 
   const of = { action: ruling.action, decision: ruling.decision }
   const stated = { v: 1, at, kind: 'statement', of } as const
@@ -62,13 +62,12 @@ function closingFiling({ action, drafts, at }: Step, record: number): Filing | u
 
 /** Submits the action that a filing needs, where the authority does not have it yet. Safe to repeat. */
 export async function prepareFiling(session: Session, tenant: Tenant, filing: Filing): Promise<Errand> {
-  const { remote, journal } = session
+  const { remote } = session
   const { at } = filing
   if (filing.kind === 'close') return remote.id === undefined ? null : { close: remote.id }
   if (filing.kind === 'statement') {
     const { of, outcome, errorCode, record } = filing
-    const detail = record === undefined ? undefined : journal.records(record, record + 1)[0]?.detail
-    const { result_hash, error_code } = (detail ?? {}) as { result_hash?: Digest; error_code?: string }
+    const { result_hash, error_code } = record === undefined ? {} : accountAt(session, record)
     return { statement: { ...of, outcome, resultHash: result_hash, errorCode: errorCode ?? error_code, at } }
   }
 
@@ -78,7 +77,9 @@ export async function prepareFiling(session: Session, tenant: Tenant, filing: Fi
   if (filing.kind === 'unattempted') {
     if (!call) return null
     const { action, decision } = await remote.ask(tenant, { id: questionId(filing.action, 0), call }, 'filing')
-    return { statement: { action, decision, outcome: 'NOT_ATTEMPTED', errorCode: filing.errorCode, at } }
+    // A caller that stopped the call itself has its own word for why.
+    const errorCode = accountAt(session, filing.record).error_code ?? filing.errorCode
+    return { statement: { action, decision, outcome: 'NOT_ATTEMPTED', errorCode, at } }
   }
 
   const skipped = { outcome: 'SKIPPED', errorCode: 'declined', at } as const
@@ -88,4 +89,9 @@ export async function prepareFiling(session: Session, tenant: Tenant, filing: Fi
   const asked = { id: questionId(filing.action, votes.length), call, answer: { to: filing.of.action, vote } }
   const { action, decision } = await remote.ask(tenant, asked, 'filing')
   return { statement: { action, decision, ...skipped } }
+}
+
+/** Empty once the record's detail is erased. */
+function accountAt({ journal }: Session, record: number): { result_hash?: Digest; error_code?: string } {
+  return (journal.records(record, record + 1)[0]?.detail ?? {}) as { result_hash?: Digest; error_code?: string }
 }

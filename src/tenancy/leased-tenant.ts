@@ -90,7 +90,7 @@ function reader(parts: ReadonlyMap<string, Part>): <Name extends keyof Built>(na
 
 function buildEdge([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, string]): Tenant['edge'] {
   const read = reader(sources)
-  return compileEdge(read('config'), read('policy').document, pseudonymSecret)
+  return compileEdge(read('config'), read('policy').document, pseudonymSecret, read('catalogue'))
 }
 
 async function collectParts(
@@ -110,7 +110,7 @@ async function collectParts(
     carryOr(name, { from: lease.documents[name] ?? '', weight: texts[name]?.length ?? 0, value })
   }
   const { pseudonymSecret } = await reader(parts)('credentials')
-  const sources = new Map([...parts].filter(([name]) => name === 'config' || name === 'policy'))
+  const sources = new Map([...parts].filter(([name]) => ['config', 'policy', 'catalogue'].includes(name)))
   const from = Array.from(sources.values(), (part) => part.from).join()
   carryOr('edge', { from, weight: 0, value: lazily([sources, pseudonymSecret], buildEdge) })
   return parts

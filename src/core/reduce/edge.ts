@@ -72,7 +72,13 @@ export interface WireCall extends ToolRef {
   resource_ref?: string | undefined
 }
 
-export function compileEdge(config: EdgeConfig, policy: Policy, pseudonymSecret: string): Edge {
+/** `catalogue` must be the one that decisions use: a rule that an alias reaches has to have its `when` evaluated. */
+export function compileEdge(
+  config: EdgeConfig,
+  policy: Policy,
+  pseudonymSecret: string,
+  catalogue: Catalogue = indexCatalogue({ v: 1, tools: catalogueEntries(config.catalogue) }),
+): Edge {
   const { perimeter = {}, unwrap = [], contracts = {}, budgets = [] } = config
   // A limit on amounts must not lie idle for want of a unit, so it is then compared with the number as written.
   const limitsAmounts =
@@ -84,7 +90,7 @@ export function compileEdge(config: EdgeConfig, policy: Policy, pseudonymSecret:
     unit: perimeter.amounts ?? (limitsAmounts ? 'minor' : undefined),
     programs: createPrograms(),
     conditions: indexRules(policy.rules.filter(({ when }) => when !== undefined)),
-    lookup: indexCatalogue({ v: 1, tools: catalogueEntries(config.catalogue) }).lookup,
+    lookup: catalogue.lookup,
     readName: nameReader(policy.lexicon),
     unwrap: unwrapper(unwrap),
     contractFor: contractResolver(contracts),

@@ -1,6 +1,7 @@
 import { isoTime, SECOND } from '../../core/duration.ts'
 import { listOf, wholeList } from '../../core/wire/common.ts'
 import { type BudgetUseView, budgetUseSchema, type StatusReport, statusReportSchema } from '../../core/wire/status.ts'
+import { AUTHORITY } from '../../gate/filings.ts'
 import { LOG } from '../../gate/journal/parcel.ts'
 import { webhookDestination } from '../../gate/notices.ts'
 import { activityOf } from '../../objects/activity.ts'
@@ -15,6 +16,7 @@ export async function statusReport({ env, tenant }: Visit): Promise<StatusReport
     activityOf(env, tenant.id).deliveryHealth(),
   ])
   const hosts = new Map(tenant.config.webhooks.map(({ url }) => [webhookDestination(url), new URL(url).host]))
+  if (tenant.config.authority) hosts.set(AUTHORITY, new URL(tenant.config.authority.heron).host)
   const destinations = new Set([LOG, ...hosts.keys(), ...[...backlog, ...deadLetters].map((row) => row.destination)])
   const delivery = Array.from(destinations, (destination) => {
     const behind = backlog.find((row) => row.destination === destination)

@@ -124,17 +124,19 @@ function refusalFor(status: number): Attempt {
   return { error: new EgretError('unprocessable', code, `The remote authority ${cause}.`), retries: false }
 }
 
-function pauseKey({ tenant, config, urgency }: Line): string {
+function pauseKey({ tenant, config }: Line, urgency: Urgency): string {
   return `${tenant.id} ${urgency} ${config.heron}`
 }
 
+/** Filings keep to a pause that a call was given, and calls ignore one that only a filing was. */
 function pauseLeft(line: Line): number {
-  return (pauses.get(pauseKey(line)) ?? 0) - Date.now()
+  const until = (urgency: Urgency): number => pauses.get(pauseKey(line, urgency)) ?? 0
+  return Math.max(until('deciding'), until(line.urgency)) - Date.now()
 }
 
 /** RFC 9110 allows seconds or a date. */
 function notePause(line: Line, retryAfter: string | null): void {
   if (retryAfter === null) return
   const ms = /^\d+$/.test(retryAfter) ? Number(retryAfter) * SECOND : Date.parse(retryAfter) - Date.now()
-  if (ms > 0) pauses.set(pauseKey(line), Date.now() + Math.min(ms, LONGEST_PAUSE_MS))
+  if (ms > 0) pauses.set(pauseKey(line, line.urgency), Date.now() + Math.min(ms, LONGEST_PAUSE_MS))
 }

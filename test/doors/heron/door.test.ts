@@ -284,6 +284,15 @@ describe('a published catalogue', () => {
     ])
   })
 
+  test('brings a rule, and its condition, to a call made under an alias', async () => {
+    const rules = [{ id: 'forced', match: { tool: 'alpha' }, when: 'args.force', verdict: 'deny' }]
+    const { vendor, run } = await setUp({ rules })
+    const forced = async () => ruling(await run.decide('ALPHA', { args_redacted: { force: true } }))
+    expect(await forced()).toBe('ALLOW enforced')
+    await ok(vendor.wire.put('/v1/tool-catalog', vendor.signs({ v: 1, tools })))
+    expect(await forced()).toBe('DENY enforced')
+  })
+
   test('is canonicalised before its signature is checked, kept with a bad one, and refused with a conflict', async () => {
     const { vendor } = await setUp()
     const { signature } = vendor.signs({ v: 1, tools })

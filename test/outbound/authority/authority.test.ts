@@ -3,9 +3,12 @@ import { describe, expect, test, vi } from 'vitest'
 import { verifiedLog } from '../../support/evidence.ts'
 import { ok } from '../../support/gateway.ts'
 import { H, isSignedBy, mockAuthority } from '../../support/heron.ts'
-import { act, errorOf, shopConfig, times, useShops } from '../../support/shop.ts'
+import { ALLOW_ALL, mockServer, said } from '../../support/mcp.ts'
+import { act, errorOf, times, useShops } from '../../support/shop.ts'
+import { queueTap } from '../../support/tapped-worker.ts'
 
-const openShop = useShops()
+const { tap, adjust } = queueTap()
+const openShop = useShops({ adjust })
 const becomes = (read: () => unknown, expected: unknown) =>
   vi.waitFor(() => expect(read()).toEqual(expected), { timeout: 20_000 })
 
@@ -114,7 +117,28 @@ describe.concurrent('a call that the gateway would run', () => {
   })
 })
 
+test('an MCP tool that answers with an error is stated as FAILED', async ({ onTestFinished }) => {
+  const { shop, heron, authority } = await setUp()
+  const mcp = await mockServer()
+  onTestFinished(() => mcp.close())
+  mcp.on['tools/call'] = () => ({ ...said('no such order'), isError: true })
+  await ok(shop.admin.put('/v1/config', { authority, policy: ALLOW_ALL, upstreams: { shop: { mcp: mcp.url } } }))
+  await act(shop.agent, 'echo')
+  await becomes(() => heron.bodies('/executions').map(({ outcome }) => outcome), ['FAILED'])
+})
+
 describe.concurrent('the authority’s STEP_UP', () => {
+  test('is answered under the next seq and the last hash by an object that has been evicted', async () => {
+    const { shop, heron, answer, hasFiled, sent } = await setUp(stepsUp)
+    const held = await act(shop.agent, 'get_order')
+    await hasFiled('a1 ESCALATED null')
+    const name = `${held.receipt.tenant}/${held.receipt.locator}`
+    await shop.gateway.miniflare.unsafeEvictDurableObject('egret', 'SessionObject', { name })
+    expect((await answer(held, 'approve', 'usr_7')).status).toBe('executed')
+    expect(heron.bodies('/actions')[1]).toMatchObject({ seq: 1, chain: { prev_hash: H(1) } })
+    expect(sent('/sessions')).toHaveLength(1)
+  })
+
   test('is an ordinary approval, whose answer goes back as a new action', async () => {
     const { shop, heron, answer, hasFiled } = await setUp(stepsUp)
     const held = await act(shop.agent, 'get_order', { args: { id: 1 } })
@@ -189,14 +213,27 @@ describe.concurrent('what crosses', () => {
     expect(JSON.stringify(server.received)).not.toMatch(/larch|<host:|<iban:/)
   })
 
+  test('names one address differently for each tenant', async () => {
+    const tokenOf = async () => {
+      const { shop, heron } = await setUp(undefined, { contracts: { 'shop.*': { anchors: { to: 'email' } } } })
+      await act(shop.agent, 'get_order', { args: { to: 'omar@quay.test' } })
+      return heron.bodies('/actions')[0].args_redacted.to
+    }
+    expect(new Set(await times(2, tokenOf)).size).toBe(2)
+  })
+
   test('includes what the gateway stopped itself, afterwards, as NOT_ATTEMPTED', async () => {
     const { shop, heron, hasFiled } = await setUp(undefined, { contracts: { 'shop.*': { keep: ['id'] } } })
     const denied = Promise.withResolvers<void>()
     heron.intercept = () => denied.promise
-    expect((await act(shop.agent, 'wipe', { args: { id: 7 } })).status).toBe('denied')
+    expect((await act(shop.agent, 'wipe', { args: { id: 'zq7kept' } })).status).toBe('denied')
     denied.resolve()
-    await hasFiled('a1 NOT_ATTEMPTED policy_deny')
-    expect(heron.bodies('/actions')).toMatchObject([{ tool: { name: 'shop.wipe' }, args_redacted: { id: 7 } }])
+    await act(shop.agent, 'get_order', { not_attempted: { error_code: 'rate_limited' } })
+    await hasFiled('a1 NOT_ATTEMPTED policy_deny', 'a2 NOT_ATTEMPTED rate_limited')
+    expect(heron.bodies('/actions')[0]).toMatchObject({ tool: { name: 'shop.wipe' }, args_redacted: { id: 'zq7kept' } })
+    const queued = JSON.stringify(tap.parcels.filter(({ destination }) => destination === 'authority'))
+    expect(queued).toContain('policy_deny')
+    expect(queued).not.toMatch(/zq7kept|sha256:/)
   })
 })
 
@@ -222,6 +259,11 @@ describe.concurrent('an authority in trouble', () => {
     for (let call = 0; call < 7; call++) {
       expect(refusal(await act(shop.agent, 'get_order'))).toBe('denied authority authority_throttled')
     }
+    const lagging = async () => (await ok(shop.admin.get('/v1/status'))).delivery[1]
+    await vi.waitFor(
+      async () => expect(await lagging()).toMatchObject({ destination: 'authority', chains_behind: 1 }),
+      { timeout: 20_000, interval: 200 },
+    )
     expect(arrivals).toHaveLength(3)
   })
 
@@ -275,9 +317,9 @@ describe.concurrent('an authority in trouble', () => {
 test('a config is refused for an authority that may not be fetched, and warned of a key that is not set', async () => {
   const shop = await openShop()
   const authority = (heron: string) => ({ authority: { heron, api_key: { secret: 'heron-key' } } })
-  const put = (heron: string) => shop.admin.put('/v1/config', shopConfig(shop.upstream.url, authority(heron)))
+  const put = (heron: string) => shop.admin.put('/v1/config', { ...authority(heron), policy: ALLOW_ALL })
   expect(await errorOf(put(`${shop.upstream.url}?key=1`))).toBe('400 invalid_config authority.heron')
   expect(await errorOf(put(shop.upstream.url.replace('//', '//user:pass@')))).toBe('400 invalid_config authority.heron')
   expect((await ok(put(shop.upstream.url))).warnings).toMatchObject([{ path: 'authority.api_key' }])
-  expect(refusal(await act(shop.agent, 'get_order'))).toBe('denied authority authority_key_missing')
+  expect(refusal(await act(shop.agent, 'get_order', { mode: 'caller' }))).toBe('denied authority authority_key_missing')
 })
