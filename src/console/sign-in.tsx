@@ -27,7 +27,9 @@ export function signInPage(c: DoorContext, next: string | undefined, error?: Egr
         <header>
           <h1>Sign in to {c.req.param('tenant')}</h1>
           <p class="muted">
-            {isForApproval ? 'The held call opens as soon as you have.' : 'Use your approver, auditor or admin key.'}
+            {isForApproval
+              ? 'Use your approver key, and the held call opens.'
+              : 'Use your approver, auditor or admin key.'}
           </p>
         </header>
         {error && <Notice tone="bad">{error.message}</Notice>}

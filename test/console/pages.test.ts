@@ -66,12 +66,18 @@ describe('approvals', () => {
   })
 
   it.each([
+    ['EUR', '1,250.00 EUR'],
+    ['JPY', '125,000 JPY'],
+  ])('writes an amount of %s as money', async (currency, shown) => {
+    const { call, approver } = await scene({ perimeter: { amounts: 'minor' }, policy: { extends: 'strict' } })
+    const { id } = await call('pay.refund', { amount: 125_000, currency }, { mode: 'caller' })
+    expect((await approver.get(`/approvals/${id}`)).text).toContain(`took its amount to be ${shown}.`)
+  })
+
+  it.each([
     ['long text', { body: `${'word '.repeat(200_000)}the-end` }],
     ['unseen characters', { body: `${'a\u00ad'.repeat(30_000)}the-end` }],
-    [
-      'many members',
-      Object.fromEntries(Array.from({ length: 2000 }, (_, i) => [`k${i}`, i === 1999 ? 'the-end' : i])),
-    ],
+    ['many members', Object.fromEntries(Array.from({ length: 2000 }, (_, i) => [`k${i}`, i === 1999 ? 'the-end' : i]))],
     ['a deep list', { rows: JSON.parse(`${'['.repeat(60)}${'0,'.repeat(70_000)}"the-end"${']'.repeat(60)}`) }],
   ])('shows very large arguments to their end, and takes a vote on them: %s', async (_, args) => {
     const { hold, approver, sent } = await scene()

@@ -15,11 +15,11 @@ export interface Period {
 }
 
 export const PERIODS = {
-  '1h': { name: 'Last hour', bucketMs: MINUTE, buckets: 60, tickMs: 15 * MINUTE },
-  '24h': { name: 'Last 24 hours', bucketMs: 30 * MINUTE, buckets: 48, tickMs: 6 * HOUR },
-  '7d': { name: 'Last 7 days', bucketMs: 3 * HOUR, buckets: 56, tickMs: 2 * DAY },
-  '30d': { name: 'Last 30 days', bucketMs: DAY, buckets: 30, tickMs: 7 * DAY },
-  '90d': { name: 'Last 90 days', bucketMs: 2 * DAY, buckets: 45, tickMs: 20 * DAY },
+  '1h': { name: '1 hour', bucketMs: MINUTE, buckets: 60, tickMs: 15 * MINUTE },
+  '24h': { name: '24 hours', bucketMs: 30 * MINUTE, buckets: 48, tickMs: 6 * HOUR },
+  '7d': { name: '7 days', bucketMs: 3 * HOUR, buckets: 56, tickMs: 2 * DAY },
+  '30d': { name: '30 days', bucketMs: DAY, buckets: 30, tickMs: 7 * DAY },
+  '90d': { name: '90 days', bucketMs: 2 * DAY, buckets: 45, tickMs: 20 * DAY },
 } as const satisfies Record<string, Period>
 
 const TOP = 8

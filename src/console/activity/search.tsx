@@ -30,7 +30,7 @@ function Filters({ path, from, isFiltered }: { path: string; from: Fields; isFil
   return (
     <search>
       <form class="filters" action={path}>
-        <Select label="Period" name="period" from={from} options={labels(PERIODS, ({ name }) => name)} />
+        <Select label="In the last" name="period" from={from} options={labels(PERIODS, ({ name }) => name)} />
         <Select label="Verdict" name="verdict" from={from} options={any(VERDICT_WORDS)} />
         <Select label="Status" name="status" from={from} options={any(STATUS_WORDS)} />
         <Input label="Agent" name="agent" from={from} />

@@ -35,8 +35,8 @@ const ENDINGS: Record<ApprovalView['status'], [Tone, string]> = {
 async function readHeld(visit: ConsoleVisit): Promise<Held> {
   const action = await callApi<ActionView>(visit, 'GET /v1/actions/{id}', { params: { id: visit.params.id } })
   if (!action.approval) throw new EgretError('not_found', 'not_held', 'This call was never held for approval.')
-  const { signals, currency } = (action.args && (await readDecision(visit, action.id)))?.inputs ?? {}
-  const amount = currency && signals?.amount !== undefined ? money(signals.amount, currency) : undefined
+  const { signals, currency, amount_unreadable } = (action.args && (await readDecision(visit, action.id)))?.inputs ?? {}
+  const amount = currency && signals?.amount && !amount_unreadable ? money(signals.amount, currency) : undefined
   return { visit, action, approval: action.approval, statement: statementOf(action, amount) }
 }
 

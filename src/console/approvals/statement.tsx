@@ -119,7 +119,7 @@ export function Request({ action, amount }: { action: ActionView; amount?: strin
       )}
       {amount && (
         <p>
-          The gateway read its amount as <strong>{amount}</strong>.
+          The policy took its amount to be <strong>{amount}</strong>.
         </p>
       )}
       <Stakes of={action.classification} />

@@ -34,7 +34,7 @@ function Breakers({ upstreams }: { upstreams: UpstreamView[] }): Html {
       lead="One opens when its upstream stops answering, and closes by itself when it answers again."
     >
       {rows.length > 0 ? (
-        <Table columns={['Upstream', 'Kind', 'Breaker', 'Unanswered in a row', 'Next try']} rows={rows} />
+        <Table columns={['Upstream', 'Kind', 'Breaker', 'Failures in a row', 'Next try']} rows={rows} />
       ) : (
         <None>The tenant file names no upstreams.</None>
       )}

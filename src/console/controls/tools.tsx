@@ -58,11 +58,6 @@ function Change({
   visit: ConsoleVisit
   change: ToolChange
 }): Html {
-  const accept = (
-    <Form visit={visit} intent="accept" hidden={{ tool, hash: changed.hash }}>
-      <button type="submit">Accept the new definition</button>
-    </Form>
-  )
   return (
     <Card
       title={
@@ -71,11 +66,13 @@ function Change({
         </>
       }
       lead="A model obeys this text. The tool cannot be called until you accept it."
-      aside={accept}
     >
       {members.map((name) => (
         <Difference name={name} before={textOf(pinned.definition[name])} after={textOf(changed.definition[name])} />
       ))}
+      <Form visit={visit} intent="accept" hidden={{ tool, hash: changed.hash }} class="add">
+        <button type="submit">Accept the new definition</button>
+      </Form>
     </Card>
   )
 }

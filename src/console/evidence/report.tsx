@@ -150,7 +150,7 @@ export function ReportView({ report, base }: { report: Report; base?: string }):
       <Result report={report} />
       {report.faults.length > 0 && <Faults report={report} />}
       {counts && <Findings findings={report.findings} base={base} />}
-      {counts && <Counted counts={counts} />}
+      {counts && counts.actions > 0 && <Counted counts={counts} />}
       {counts && counts.actions > 0 && <Sources counts={counts} />}
       <Checks report={report} />
       {counts && <p class="hint">{LIMITS.join(' ')}</p>}

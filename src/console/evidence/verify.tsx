@@ -36,7 +36,7 @@ export async function verifyPage(c: DoorContext): Promise<Response> {
       </noscript>
       <div class="drops">
         <Drop name="bundle" title="Bundle">
-          The exported .jsonl file
+          A .jsonl export
         </Drop>
         <Drop name="keys" title="Public keys">
           The tenant’s jwks.json
