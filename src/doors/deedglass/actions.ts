@@ -29,20 +29,20 @@ const OUTCOMES: Record<ReportBody['status'], Outcome> = {
 const pollQuery = z.object({ wait: z.coerce.number().pipe(waitSeconds).default(0) })
 
 /** An approved proxy call is released when its agent next looks, which is when its time to report begins. */
-async function look(visit: DeedglassVisit, id: string, patience: Patience): Promise<Shown> {
+async function look(visit: DeedglassVisit, id: string, patience: Patience): Promise<Shown & { isNews?: boolean }> {
   const { gate, asker, position } = reachAction(visit, id)
   const shown = await gate.get(asker, position, patience)
   const { mode, status } = shown.action
   const isClaimable = status === 'running' || (status === 'approved' && asker.role === 'agent')
   if (mode !== 'caller' || !isClaimable || !noteOf(shown)) return shown
-  return gate.claim(asker, position, doorClaim(visit.tenant), null)
+  return { ...(await gate.claim(asker, position, doorClaim(visit.tenant), null)), isNews: status === 'approved' }
 }
 
 export async function readAction(visit: DeedglassVisit, id: string, query: unknown): Promise<Shown> {
   const waitMs = validate(pollQuery, query).wait * SECOND
   const first = await look(visit, id, AT_ONCE)
   const { status, mode, ended_at } = first.action
-  if (waitMs === 0 || ended_at !== undefined) return first
+  if (waitMs === 0 || ended_at !== undefined || first.isNews) return first
 
   const agent = agentOf(visit.env, visit.tenant, visit.caller.name)
   const wait = randomId('wait')

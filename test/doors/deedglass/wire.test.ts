@@ -310,6 +310,15 @@ describe('approvals', () => {
     expect(await ok(dg.report(body.id, { result: 1 }))).toMatchObject({ status: 'executed' })
   })
 
+  it('are told at once to a poll that starts after them', async () => {
+    const { dg, answer } = await open()
+    const { id } = await ok(dg.proxy('shop.refund'))
+    await answer(id, 'approve')
+    const { next_action } = await ok(dg.get(`/v1/actions/${id}?wait=25`))
+    // A poll that had waited itself out would leave at most 575 of the 600 seconds.
+    expect(Date.parse(next_action.deadline) - Date.now()).toBeGreaterThan(575_000)
+  })
+
   it("show a person's reason for refusing, and can be cancelled once", async () => {
     const { dg, answer } = await open()
     const [refused, dropped] = await times(2, () => ok(dg.act('shop.refund')))
