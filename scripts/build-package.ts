@@ -1,36 +1,28 @@
 // All of the package but the Worker. `exports` and `bin` in package.json name what is made here.
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { type BuildOptions, build } from 'esbuild'
 import { TENANT_SCHEMA_FILE, tenantFileJsonSchema } from '../src/core/config/json-schema.ts'
 
 const root: string = join(import.meta.dirname, '..')
 
-/** Each is one file with its libraries inside, so it loads quickly and runs anywhere without a bundler. */
-const STANDALONE: Record<string, string> = {
+const SDK_ENTRIES: Record<string, string> = {
   sdk: 'src/sdk/index.ts',
   'sdk/ai': 'src/sdk/adapters/ai.ts',
   'sdk/langchain': 'src/sdk/adapters/langchain.ts',
   'sdk/openai-agents': 'src/sdk/adapters/openai-agents.ts',
   'sdk/claude-agent-sdk': 'src/sdk/adapters/claude-agent-sdk.ts',
-  verify: 'src/core/verify/index.ts',
-  deeds: 'src/deedglass/index.ts',
 }
-const FRAMEWORKS = ['ai', '@langchain/*', '@openai/agents', '@anthropic-ai/claude-agent-sdk']
 
 /** Writes the JavaScript of every subpath and of the `egret` command under `outdir`. */
 export async function buildModules(outdir: string): Promise<void> {
   const shared: BuildOptions = { absWorkingDir: root, outdir, bundle: true, format: 'esm', target: 'es2023' }
+  const small: BuildOptions = { ...shared, minify: true, sourcemap: true, legalComments: 'eof' }
   await Promise.all([
-    build({
-      ...shared,
-      entryPoints: Object.fromEntries(Object.entries(STANDALONE).filter(([, path]) => existsSync(join(root, path)))),
-      external: FRAMEWORKS,
-      minify: true,
-      sourcemap: true,
-      legalComments: 'eof',
-    }),
+    build({ ...small, entryPoints: SDK_ENTRIES, packages: 'external' }),
+    // Each verifier is one file with its libraries inside, so that an auditor's page can load it as it is.
+    build({ ...small, entryPoints: { verify: 'src/core/verify/index.ts', deeds: 'src/deedglass/index.ts' } }),
     // Its schemas are zod's, so they must come from the copy of zod that the user has.
     build({ ...shared, entryPoints: { core: 'src/core/index.ts' }, packages: 'external' }),
     // Split, so that only a command that serves loads Miniflare. Every chunk is two folders below the package's
@@ -46,6 +38,12 @@ export async function buildModules(outdir: string): Promise<void> {
   ])
 }
 
+export function buildTypes(outdir: string): void {
+  const tsc = join(root, 'node_modules/typescript/bin/tsc')
+  const options = ['-p', 'scripts/tsconfig.types.json', '--outDir', join(outdir, 'types')]
+  execFileSync(process.execPath, [tsc, ...options], { cwd: root, stdio: 'inherit' })
+}
+
 export function buildTenantSchema(): void {
   mkdirSync(join(root, 'dist'), { recursive: true })
   writeFileSync(join(root, 'dist', TENANT_SCHEMA_FILE), `${JSON.stringify(tenantFileJsonSchema(), null, 2)}\n`)
@@ -56,6 +54,5 @@ export async function buildPackage(): Promise<void> {
   for (const folder of ['cli', 'sdk', 'types']) rmSync(join(dist, folder), { recursive: true, force: true })
   await buildModules(dist)
   buildTenantSchema()
-  const tsc = join(root, 'node_modules/typescript/bin/tsc')
-  execFileSync(process.execPath, [tsc, '-p', 'scripts/tsconfig.types.json'], { cwd: root, stdio: 'inherit' })
+  buildTypes(dist)
 }

@@ -48,7 +48,8 @@ export function guardTools(
       })
     }
     // A `Tool` also takes its one string bare.
-    const guarded = new (tool instanceof Tool ? DynamicTool : DynamicStructuredTool)({ ...tool, func })
+    const fields = { ...tool, func }
+    const guarded = tool instanceof Tool ? new DynamicTool(fields) : new DynamicStructuredTool(fields)
     return Object.assign(guarded, { schema: tool.schema })
   })
 }
