@@ -22,8 +22,9 @@ interface Row {
   text: string
 }
 
+/** Text needs no label. Anything else has one, so that `5` cannot be taken for `"5"`. */
 function kindOf(value: unknown): string {
-  if (typeof value === 'string') return value === '' ? 'empty text' : 'text'
+  if (typeof value === 'string') return value === '' ? 'empty text' : ''
   if (Array.isArray(value)) return `list of ${number(value.length)}`
   return value === null ? 'null' : typeof value
 }

@@ -111,7 +111,7 @@ export function Layout({ visit, title, children }: With<{ visit: ConsoleVisit; t
       <form class="person" method="post" action={`${base}/sign-out`}>
         <span>
           <Text>{caller.name}</Text>
-          <small>{caller.role}</small>
+          {caller.role !== caller.name && <small>{caller.role}</small>}
         </span>
         {hasCookie ? <button type="submit">Sign out</button> : <a href={`${base}/sign-in`}>Use a key</a>}
       </form>
