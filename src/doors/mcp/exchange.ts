@@ -7,7 +7,7 @@ import type { ActionView } from '../../core/wire/action.ts'
 import type { Patience } from '../../gate/submission.ts'
 import type { CallChannel } from '../../gate/upstream.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
-import { errorHeaders } from '../context.ts'
+import { errorHeaders, logAfter, noteCall } from '../context.ts'
 import { checkArgsSize, reachAction, reachSession, tenantUrl } from '../reach.ts'
 import type { McpVisit, Peer } from './peer.ts'
 import { openChannel, readInputResponses } from './relay.ts'
@@ -60,6 +60,7 @@ export class Exchange {
       this.#fail(thrown instanceof ProtocolError ? thrown : asError(thrown)),
     )
     this.#visit.waitUntil(work.finally(() => key && cancellable.delete(key)))
+    logAfter(this.#visit.request, work)
     return this.#reply.response
   }
 
@@ -91,6 +92,7 @@ export class Exchange {
       reply.keepAlive()
       action = await this.#follow(action.id, channel, patience)
     }
+    noteCall(visit.request, action, { traceparent: channel.trace?.traceparent, mcpMethod: this.#method })
     if (reply.hasEnded) return
     const waited = state?.awaits === 'approval' ? state.round + 1 : 0
     if (action.status === 'pending_approval' && showsLink && waited < APPROVAL_LEGS) {
