@@ -1,4 +1,6 @@
 // The tenant file, and the catalogue that follows from it.
+
+import { egressFaults, unsetSecrets } from '../../core/config/references.ts'
 import {
   MAX_TENANT_FILE_BYTES,
   MAX_TENANT_FILE_DEPTH,
@@ -20,7 +22,7 @@ import { checkPreconditions } from '../../tenancy/publish.ts'
 import type { ConfigWrite } from '../../tenancy/tenant-service.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
 import { readJson } from '../body.ts'
-import { configWarnings, egressFaults } from './config-checks.ts'
+import { unfedRules } from '../heron/unfed-rules.ts'
 import { defineRoute, type RootContext, type Route } from './route.ts'
 
 interface Checked {
@@ -57,7 +59,7 @@ async function store(
   const { id, slug } = context.tenant
   const { lease, etag, created } = await changeTenant(context, (object) => object.writeConfig(context.caller, write))
   const { policy = '', catalogue = '' } = lease.documents
-  const warnings = configWarnings(config, hasSecret)
+  const warnings = [...unsetSecrets(config, hasSecret), ...unfedRules(config)]
   const answer: ConfigWritten = { id, slug, created, version: lease.version, etag, policy, catalogue, warnings }
   return Response.json(answer, { headers: { etag } })
 }

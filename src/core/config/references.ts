@@ -1,9 +1,7 @@
-// What the schema alone cannot say about a tenant file: it depends on the deployment, or on the tenant's secrets.
-import type { TenantConfig } from '../../core/config/tenant-file.ts'
-import { type Fault, formatPath } from '../../core/errors.ts'
-import { egressFault } from '../../outbound/egress.ts'
-import type { Env } from '../../platform/env.ts'
-import { unfedRules } from '../heron/unfed-rules.ts'
+// What a tenant file points at outside itself: URLs and secrets.
+import { type EgressEnv, egressFault } from '../egress.ts'
+import { type Fault, formatPath } from '../errors.ts'
+import type { TenantConfig } from './tenant-file.ts'
 
 /** A value in the file, with its path. */
 type Found = [value: unknown, ...path: (string | number)[]]
@@ -44,14 +42,12 @@ function faultsAmong(found: Found[], faultOf: (value: string) => string | null):
 }
 
 /** URLs that the gateway would refuse to fetch. They refuse the file. */
-export function egressFaults(config: TenantConfig, env: Env): Fault[] {
+export function egressFaults(config: TenantConfig, env: EgressEnv): Fault[] {
   return faultsAmong(outboundUrls(config), (url) => egressFault(url, env))
 }
 
-/** What is allowed, but is probably not what was meant. `hasSecret` says whether the tenant has one of that name. */
-export function configWarnings(config: TenantConfig, hasSecret: (name: string) => boolean): Fault[] {
-  const unset = faultsAmong(secretNames(config), (name) =>
+export function unsetSecrets(config: TenantConfig, hasSecret: (name: string) => boolean): Fault[] {
+  return faultsAmong(secretNames(config), (name) =>
     hasSecret(name) ? null : `names the secret "${name}", which is not set yet`,
   )
-  return [...unset, ...unfedRules(config)]
 }
