@@ -1,29 +1,7 @@
-import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { convertV4MiniflareOptions, Miniflare, type V4WorkerOptions } from 'miniflare'
-import { parse } from 'smol-toml'
-
-export const PACKAGE_ROOT: string = join(import.meta.dirname, '../..')
-
-/** The parts of `wrangler.toml` that a local server needs. */
-interface WranglerFile {
-  name: string
-  main: string
-  compatibility_date: string
-  durable_objects: { bindings: { name: string; class_name: string }[] }
-  kv_namespaces: { binding: string }[]
-  r2_buckets: { binding: string }[]
-  queues: {
-    producers: { binding: string; queue: string }[]
-    consumers: {
-      queue: string
-      max_batch_size: number
-      max_batch_timeout: number
-      max_retries?: number
-      dead_letter_queue?: string
-    }[]
-  }
-}
+import { PACKAGE_ROOT } from './package-root.ts'
+import { readWranglerFile } from './wrangler-file.ts'
 
 export interface DevServerOptions {
   /** 0 takes any free port. */
@@ -65,7 +43,7 @@ export async function startDevServer(options: DevServerOptions): Promise<DevServ
 }
 
 function workerOptions(vars: Record<string, string>): V4WorkerOptions {
-  const file = parse(readFileSync(join(PACKAGE_ROOT, 'wrangler.toml'), 'utf8')) as unknown as WranglerFile
+  const file = readWranglerFile()
   return {
     name: file.name,
     modules: [{ type: 'ESModule', path: join(PACKAGE_ROOT, file.main) }],

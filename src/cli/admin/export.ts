@@ -1,0 +1,62 @@
+import { resolve } from 'node:path'
+import { Connection } from '../connection.ts'
+import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
+import { type Content, writeWhole } from '../files.ts'
+import type { ConnectionOptions } from '../options.ts'
+import { jsonLines, report, several } from '../terminal.ts'
+
+export interface ExportOptions extends ConnectionOptions {
+  keys?: string
+  session?: string
+  action?: string
+  from?: number
+  to?: number
+  extends?: number
+  details?: boolean
+}
+
+const END_LINE = /\n\{[^\n]*"type":"end"[^\n]*\}\n?$/
+const END_LINE_BYTES = 1024
+
+export async function exportEvidence(path: string, options: ExportOptions): Promise<void> {
+  const { keys, session, action, from, to, details } = options
+  if (keys !== undefined && resolve(keys) === resolve(path)) {
+    throw new CommandFailure('--keys must name another file than the bundle.', EXIT_MISUSE)
+  }
+  const gateway = new Connection(options)
+  const query = { session, action, from, to, details, extends: options.extends }
+  let bytes = 0
+
+  async function* bundle(): Content {
+    const response = await gateway.open('GET', '/v1/evidence', { query })
+    let last = Buffer.alloc(0)
+    try {
+      for await (const chunk of response.body ?? []) {
+        bytes += chunk.length
+        last = Buffer.concat([last, chunk.subarray(-END_LINE_BYTES)]).subarray(-END_LINE_BYTES)
+        yield chunk
+      }
+    } catch {
+      last = Buffer.alloc(0)
+    }
+    // A proxy can end a broken stream cleanly, so the bundle's own last line is the test.
+    if (!END_LINE.test(last.toString())) {
+      throw new CommandFailure(`The export broke off after ${several(bytes, 'byte')}. Run it again.`)
+    }
+  }
+
+  // Read after the bundle, so that the keys include one that was rotated in meanwhile.
+  async function* keySet(): Content {
+    yield `${jsonLines(await gateway.send('GET', '/.well-known/jwks.json')).join('\n')}\n`
+  }
+
+  const outputs: [string, Content][] = [[path, bundle()]]
+  if (keys !== undefined) outputs.push([keys, keySet()])
+  // Details name people.
+  await writeWhole(outputs, details ? 0o600 : 0o666)
+  if (path === '-' || keys === '-') return
+  report(options, { file: path, bytes, keys }, [
+    `Wrote ${path} (${several(bytes, 'byte')})${keys === undefined ? '' : ` and ${keys}`}.`,
+    `Check it with: egret verify ${path} --keys ${keys ?? 'JWKS_FILE'}`,
+  ])
+}

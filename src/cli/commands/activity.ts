@@ -1,0 +1,55 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import { type AnswerOptions, answer, listApprovals, showApproval } from '../admin/approvals.ts'
+import { type ExportOptions, exportEvidence } from '../admin/export.ts'
+import { tail } from '../admin/tail.ts'
+import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
+import { connected, wholeNumber } from '../options.ts'
+
+const MAX_LINES = 1000
+
+function lineCount(text: string): number {
+  if (wholeNumber(text) > MAX_LINES) throw new InvalidArgumentError(`It may be ${MAX_LINES} at most.`)
+  return Number(text)
+}
+
+export function registerApprovals(program: Command): void {
+  const approvals = program.command('approvals').description('List, read and answer the calls that wait for a person')
+  connected(approvals, 'list', 'List the held calls').action(listApprovals)
+  connected(approvals, 'show <id>', "Show a call's arguments, and why it was held").action(showApproval)
+  for (const decision of ['approve', 'decline'] as const) {
+    connected(approvals, `${decision} <id>`, `${decision === 'approve' ? 'Approve' : 'Decline'} a held call`)
+      .option('--reason <text>', 'why, for the record')
+      .option('--approver <name>', 'with a platform key, the person whose answer this is')
+      .addHelpText('after', "\nThis takes an approver's key or a platform's. An admin cannot answer.")
+      .action((id: string, options: AnswerOptions) => answer(decision, id, options))
+  }
+}
+
+export function registerTail(program: Command): void {
+  connected(program, 'tail', 'Print calls as they are decided, and again when their status changes')
+    .option('-n, --lines <count>', 'how many earlier calls to print first', lineCount, 10)
+    .option('--no-follow', 'print those, and end')
+    .option('--agent <name>', "only this agent's calls")
+    .option('--tool <name>', 'only calls to this tool')
+    .option('--session <id>', "only this session's calls")
+    .option('--verdict <verdict>', 'only allow, deny, step_up, modify or defer')
+    .option('--status <status>', 'only this status, such as denied or unknown')
+    .action(tail)
+}
+
+export function registerExport(program: Command): void {
+  connected(program, 'export', 'Download evidence as a bundle for `egret verify`')
+    .argument('[file]', 'where to write the bundle (default: standard output)')
+    .option('-o, --output <file>', 'the same as [file]')
+    .option('--keys <file>', "also write the tenant's public keys to this file")
+    .option('--session <id>', 'only this session')
+    .option('--action <id>', "only this action's session")
+    .option('--from <index>', 'the index in the log of the first record', wholeNumber)
+    .option('--to <index>', 'the index after the last record', wholeNumber)
+    .option('--extends <size>', 'prove that the log extends a saved checkpoint of this size', wholeNumber)
+    .option('--details', 'add the details that have not been erased: principals, approvers and reasons')
+    .action((file: string | undefined, options: ExportOptions & { output?: string }) => {
+      if (file && options.output) throw new CommandFailure('Give [file] or --output, not both.', EXIT_MISUSE)
+      return exportEvidence(file ?? options.output ?? '-', options)
+    })
+}

@@ -1,0 +1,31 @@
+// Options that several commands share.
+import { type Command, InvalidArgumentError } from 'commander'
+import type { Output } from './terminal.ts'
+
+export const DEFAULT_TENANT_FILE = 'egret.yaml'
+
+export interface ConnectionOptions extends Output {
+  url?: string
+  apiKey?: string
+}
+
+/** A subcommand that talks to a gateway. */
+export function connected(parent: Command, usage: string, description: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .optionsGroup('Connection:')
+    .option('--url <url>', "the tenant's URL, such as https://egret.example/t/acme (default: $EGRET_URL)")
+    .option('--api-key <key>', 'the credential (default: $EGRET_API_KEY, else $EGRET_OPERATOR_KEY)')
+    .optionsGroup('Options:')
+    .option('--json', 'print JSON')
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.')
+  return Number(text)
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value]
+}

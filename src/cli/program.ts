@@ -1,0 +1,53 @@
+// Each command is `registerX(program)` in `commands/`, and imports what is heavy only when it runs.
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { Command, CommanderError } from 'commander'
+import { registerApprovals, registerExport, registerTail } from './commands/activity.ts'
+import { registerDeploy } from './commands/deploy.ts'
+import { registerDev } from './commands/dev.ts'
+import { registerKeys } from './commands/keys.ts'
+import { registerPolicy } from './commands/policy.ts'
+import { registerSecrets } from './commands/secrets.ts'
+import { registerStop } from './commands/stop.ts'
+import { registerTenantFile } from './commands/tenant-file.ts'
+import { registerVerify } from './commands/verify.ts'
+import { registerVerifyDeeds } from './commands/verify-deeds.ts'
+import { CommandFailure, EXIT_MISUSE } from './failure.ts'
+import { PACKAGE_ROOT } from './package-root.ts'
+
+const GROUPS: Record<string, ((program: Command) => void)[]> = {
+  'Run a gateway:': [registerDev, registerDeploy],
+  'Set up a tenant:': [registerTenantFile, registerPolicy, registerKeys, registerSecrets],
+  'Watch and step in:': [registerTail, registerApprovals, registerStop],
+  'Evidence:': [registerExport, registerVerify, registerVerifyDeeds],
+}
+
+const AFTERWORD = `
+Commands that talk to a gateway read EGRET_URL, and EGRET_API_KEY or else EGRET_OPERATOR_KEY.
+Exits 0 on success, 1 on a failure or a refusal, and 2 on misuse.`
+
+/** Runs one command line, and sets `process.exitCode` where it fails. */
+export async function run(args: string[]): Promise<void> {
+  const program = new Command('egret')
+    .description("A gateway for AI agents' tool calls: policy, approvals and evidence that verifies offline.")
+    .version(JSON.parse(readFileSync(join(PACKAGE_ROOT, 'package.json'), 'utf8')).version)
+    .showHelpAfterError('(add --help for usage)')
+    .addHelpText('after', AFTERWORD)
+    .exitOverride()
+  for (const [heading, registrars] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading)
+    for (const register of registrars) register(program)
+  }
+  try {
+    await program.parseAsync(args, { from: 'user' })
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : EXIT_MISUSE
+    } else if (error instanceof CommandFailure) {
+      console.error(error.message)
+      process.exitCode = error.exitCode
+    } else {
+      throw error
+    }
+  }
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parse } from 'smol-toml'
+import { PACKAGE_ROOT } from './package-root.ts'
+
+/** The parts of `wrangler.toml` that a local server and a deployment read. */
+export interface WranglerFile {
+  name: string
+  main: string
+  compatibility_date: string
+  build?: unknown
+  routes?: unknown[]
+  secrets?: { required: string[] }
+  durable_objects: { bindings: { name: string; class_name: string }[] }
+  kv_namespaces: { binding: string; id?: string }[]
+  r2_buckets: { binding: string; bucket_name: string }[]
+  queues: {
+    producers: { binding: string; queue: string }[]
+    consumers: {
+      queue: string
+      max_batch_size: number
+      max_batch_timeout: number
+      max_retries?: number
+      dead_letter_queue?: string
+    }[]
+  }
+}
+
+export function readWranglerFile(): WranglerFile {
+  return parse(readFileSync(join(PACKAGE_ROOT, 'wrangler.toml'), 'utf8')) as unknown as WranglerFile
+}
