@@ -39,6 +39,8 @@ const STATUSES: Record<Status, string> = {
 type Denial = Pick<WireError, 'status' | 'type' | 'code'>
 
 const POLICY_DENIED: Denial = { status: 403, type: 'policy_error', code: 'policy_denied' }
+/** Any other refusal in a remote authority's name means that it gave no answer. */
+const AUTHORITY_RULING = /^authority_(deny|modify|defer)$/
 const DENIALS: Record<string, Denial> = {
   tenant_stopped: { status: 403, type: 'permission_error', code: 'org_stopped' },
   agent_stopped: { status: 403, type: 'permission_error', code: 'agent_stopped' },
@@ -51,7 +53,10 @@ export function doorUrl({ request, tenant }: Pick<DeedglassVisit, 'request' | 't
 }
 
 function denialOf({ status, refusal }: Facts): Denial | undefined {
-  return STATUSES[status] === 'denied' ? (DENIALS[refusal?.code ?? ''] ?? POLICY_DENIED) : undefined
+  if (STATUSES[status] !== 'denied') return undefined
+  const { by, code = '' } = refusal ?? {}
+  if (by === 'authority' && !AUTHORITY_RULING.test(code)) return { ...POLICY_DENIED, code: 'policy_unavailable' }
+  return DENIALS[code] ?? POLICY_DENIED
 }
 
 function decisionView({ tenant }: DeedglassVisit, shown: Shown): JsonObject {

@@ -164,6 +164,14 @@ describe('gateway mode', () => {
     expect(await ok(dg.get('/v1/whoami'))).toMatchObject({ org: { stopped: true }, agent: { status: 'stopped' } })
   })
 
+  it('says that the policy is unavailable where a remote authority gives no answer', async () => {
+    const authority = await openShop.serve(() => new Response(null, { status: 401 }))
+    const { dg, admin, reconfigure } = await open()
+    await ok(admin.put('/v1/secrets/remote', { value: 'key' }))
+    await reconfigure({ authority: { heron: authority.url, api_key: { secret: 'remote' } } })
+    expect(await refusal(dg.act('shop.get_order'))).toBe('403 policy_error policy_unavailable')
+  })
+
   it('lists tools a page at a time, and hidden ones on request', async () => {
     const { dg } = await open()
     const first = await ok(dg.get('/v1/tools?limit=2'))
