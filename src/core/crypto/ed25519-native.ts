@@ -1,6 +1,6 @@
 // Ed25519 by WebCrypto alone. The offline verifier and the SDK use only this, and so carry no curve arithmetic.
 import { bytesToHex } from '@noble/hashes/utils.js'
-import { fromBase64Url } from './base64.ts'
+import { fromBase64Url, toBase64Url } from './base64.ts'
 import { utf8 } from './bytes.ts'
 import type { Signer } from './ed25519.ts'
 
@@ -45,6 +45,11 @@ export async function createNativeSigner(seed: Uint8Array): Promise<Omit<Signer,
     publicKey: x,
     sign: async (message) => new Uint8Array(await crypto.subtle.sign(ALGORITHM, key, message as Bytes)),
   }
+}
+
+/** A signature over text, in unpadded base64url. */
+export async function signText(signer: Signer, text: string): Promise<string> {
+  return toBase64Url(await signer.sign(utf8(text)))
 }
 
 export async function verifyText(verifier: Verifier | null, text: string, signature: string): Promise<boolean> {

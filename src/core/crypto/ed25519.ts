@@ -1,10 +1,10 @@
 import { getPublicKeyAsync, Point, signAsync, verifyAsync } from '@noble/ed25519'
 import { base64urlnopad } from '@scure/base'
-import { utf8 } from './bytes.ts'
 import {
   createNativeSigner,
   createNativeVerifier,
   SIGNATURE_BYTES,
+  signText,
   type Verifier,
   verifyText,
 } from './ed25519-native.ts'
@@ -17,7 +17,7 @@ export interface Signer {
   sign(message: Uint8Array): Promise<Uint8Array>
 }
 
-export { type Verifier, verifyText }
+export { signText, type Verifier, verifyText }
 
 export interface PublicJwk {
   kty: 'OKP'
@@ -56,11 +56,6 @@ export async function createVerifier(publicKey: string): Promise<Verifier | null
     signature.length === SIGNATURE_BYTES &&
     verifyAsync(signature, message, base64urlnopad.decode(publicKey), { zip215: false })
   return createNativeVerifier(publicKey).catch(() => portable)
-}
-
-/** A signature over text, in unpadded base64url. */
-export async function signText(signer: Signer, text: string): Promise<string> {
-  return base64urlnopad.encode(await signer.sign(utf8(text)))
 }
 
 export function signCanonical(signer: Signer, payload: unknown): Promise<string> {

@@ -1,4 +1,5 @@
-import { type Signer, signText } from '../crypto/ed25519.ts'
+import type { Signer } from '../crypto/ed25519.ts'
+import { signText } from '../crypto/ed25519-native.ts'
 import type { Digest } from '../crypto/hash.ts'
 import { canonicalize } from '../crypto/jcs.ts'
 
