@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander'
+import { requireRecentNode } from '../runtime.ts'
 
 interface DevOptions {
   port: number
@@ -12,6 +13,7 @@ export function parsePort(text: string): number {
 }
 
 async function dev({ port, state, quiet }: DevOptions): Promise<void> {
+  requireRecentNode('dev')
   const { startLocalGateway, untilSignalled } = await import('../local-gateway.ts')
   const gateway = await startLocalGateway({ port, stateDir: state, onLog: quiet ? () => undefined : console.log })
   const signalled = untilSignalled()

@@ -1,7 +1,9 @@
 // What a tenant says its tools are, in Heron's canonical form, so that either side's hash and signature fit.
+
 import type { CatalogueSection } from '../config/edge.ts'
 import { type Digest, hashCanonical } from '../crypto/hash.ts'
 import { EgretError, type Fault, formatPath } from '../errors.ts'
+import { groupBy } from '../group.ts'
 import type { DimensionSignals } from './inputs.ts'
 import { compareNames } from './patterns.ts'
 import { DIMENSIONS } from './vocabulary.ts'
@@ -62,7 +64,7 @@ export function indexCatalogue(document: CatalogueDocument): Catalogue {
 }
 
 export function catalogueConflicts(tools: readonly GivenEntry[]): Record<'refuse' | 'report', CatalogueConflict[]> {
-  const byName = Map.groupBy(tools, (entry) => entry.name)
+  const byName = groupBy(tools, (entry) => entry.name)
   const conflicts: CatalogueConflict[] = []
   for (const [name, entries] of byName) {
     if (entries.length > 1) conflicts.push({ name, reason: 'duplicate_name', claimedBy: entries.map(() => name) })

@@ -1,5 +1,7 @@
 // Turns the spellings that a tenant file allows into the one that a policy document uses.
+
 import type { RuleSection } from '../config/policy.ts'
+import { groupBy } from '../group.ts'
 import { isJsonObject } from '../json/value.ts'
 import type { Earlier, Match } from './document.ts'
 import { DIMENSIONS, type Verdict } from './vocabulary.ts'
@@ -16,7 +18,7 @@ function kindOf(word: string): keyof Earlier {
 }
 
 function earlierOf(written: unknown): Earlier {
-  if (!isJsonObject(written)) return { ...Object.groupBy(listOf(written), kindOf) } as Earlier
+  if (!isJsonObject(written)) return Object.fromEntries(groupBy(listOf(written), kindOf)) as Earlier
   return Object.fromEntries(Object.entries(written).map(([key, values]) => [key, listOf(values)]))
 }
 

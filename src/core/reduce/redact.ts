@@ -1,6 +1,8 @@
 // What a contract lets through of a call's arguments. No address survives it, kept or not.
+
 import type { Contract } from '../config/edge.ts'
 import type { Tokenise } from '../crypto/pseudonym.ts'
+import { groupBy } from '../group.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { ANCHOR_TYPES, type AnchorType, findAnchors, hostOf, replaceFound } from './anchors.ts'
 import { stepsOf } from './walk.ts'
@@ -39,7 +41,7 @@ export function replaceAnchors(tokenise: Tokenise, text: string): string {
 
 /** The distinct tokens of a text's anchors: by type, and then in order of appearance. */
 export function collectAnchors(tokenise: Tokenise, text: string): string[] {
-  const byType = Map.groupBy(findAnchors(text), ({ type }) => type)
+  const byType = groupBy(findAnchors(text), ({ type }) => type)
   const values = (type: AnchorType): string[] => [...new Set(byType.get(type)?.map(({ value }) => value))]
   return ANCHOR_TYPES.flatMap((type) => values(type).map((value) => tokenise(type, value)))
 }
