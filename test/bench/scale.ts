@@ -1,0 +1,92 @@
+// Whether a call costs more with many rules, tools or tenants, or late in a long session.
+import { openTenant, startEgret } from './egret.ts'
+import { type Call, drive, median, rounded } from './load.ts'
+import { type Child, cpuMs } from './processes.ts'
+import { INPUT_SCHEMA, tenantFile } from './workload.ts'
+
+const ROUNDS = 5
+const CALLS_PER_ROUND = 400
+
+interface Side {
+  pid: number
+  call: Call
+}
+
+const times = <Item>(count: number, make: (index: number) => Item) => Array.from({ length: count }, (_, i) => make(i))
+
+/** Each round gives both sides the same calls from one client. The ratios are medians of the rounds' own. */
+async function pair(name: string, few: Side, many: Side, sessions = 1) {
+  console.error(name)
+  const turn = async ({ pid, call }: Side) => {
+    await drive(call, { clients: 1, sessions }, { calls: Math.max(9, sessions) })
+    const before = cpuMs(pid)
+    const { p50_ms } = await drive(call, { clients: 1, sessions }, { calls: CALLS_PER_ROUND })
+    return { p50_ms, cpu_ms: (cpuMs(pid) - before) / CALLS_PER_ROUND }
+  }
+  const rounds = []
+  while (rounds.length < ROUNDS) rounds.push({ few: await turn(few), many: await turn(many) })
+  return {
+    name,
+    few_p50_ms: rounded(median(rounds.map((round) => round.few.p50_ms))),
+    many_p50_ms: rounded(median(rounds.map((round) => round.many.p50_ms))),
+    p50_ratio: rounded(median(rounds.map((round) => round.many.p50_ms / round.few.p50_ms))),
+    cpu_ratio: rounded(median(rounds.map((round) => round.many.cpu_ms / round.few.cpu_ms))),
+  }
+}
+
+/** A mix of what people write: rules on a tool, on a pattern, with a condition, and on a dimension alone. */
+function withRules(upstreamUrl: string, count: number) {
+  const matches = (index: number) => [
+    { match: { tool: [`crm.tool_${index}`] } },
+    { match: { tool: [`system_${index}.*`] } },
+    { match: { tool: [`crm.tool_${index}`] }, when: `args.customer == "cus_${index}"` },
+    { match: { agent: [`agent-${index}`], operation: ['send'] } },
+  ]
+  const rules = times(count, (index) => ({ id: `rule-${index}`, verdict: 'deny', ...matches(index)[index % 4] }))
+  return { ...tenantFile(upstreamUrl), policy: { extends: 'default', rules } }
+}
+
+function withTools(upstreamUrl: string, count: number) {
+  const file = tenantFile(upstreamUrl)
+  const names = times(count - 1, (index) => `tool_${index}`)
+  for (const name of names)
+    Object.assign(file.upstreams.crm.tools, { [name]: { path: '/', input_schema: INPUT_SCHEMA } })
+  return { ...file, catalogue: Object.fromEntries(names.map((name) => [`crm.${name}`, { op: 'read' }])) }
+}
+
+async function warmGateway(upstreamUrl: string) {
+  const { url, pid } = await startEgret()
+  const side = async (slug: string, file: object = tenantFile(upstreamUrl)) => {
+    const tenant = await openTenant(url, slug, file)
+    return { pid, tenant, call: (session: number) => tenant.call('api', `session-${session}`) }
+  }
+  const first = await side('first')
+  await drive(first.call, { clients: 32, sessions: 1 }, { calls: 10_000 })
+  return { pid, side, first }
+}
+
+export async function scale({ url }: Child) {
+  const [small, large] = [await warmGateway(url), await warmGateway(url)]
+  const { pid, side, first } = small
+  let made = 0
+  const young: Call = () => first.tenant.call('api', `young-${Math.floor(made++ / (CALLS_PER_ROUND + 9))}`)
+  const ratios = [
+    await pair('a session past its 10,000th call, against its 10th', { pid, call: young }, first),
+    await pair('1,000 rules', await side('rules-10', withRules(url, 10)), await side('rules', withRules(url, 1000))),
+    await pair('2,000 tools', await side('tools-10', withTools(url, 10)), await side('tools', withTools(url, 2000))),
+  ]
+
+  const tenantsOf = async (gateway: typeof small, count: number): Promise<Side> => {
+    const tenants: Side[] = []
+    const add: Call = async (index) => {
+      tenants[index] = await gateway.side(`tenant-${index}`)
+      await tenants[index].call(0)
+    }
+    await drive(add, { clients: 8, sessions: count }, { calls: count })
+    return { pid: gateway.pid, call: (session) => tenants[session % count]!.call(session) }
+  }
+  const [ten, thousand] = [await tenantsOf(small, 10), await tenantsOf(large, 1000)]
+  ratios.push(await pair('1,000 tenants, 10 of them calling', ten, thousand, 10))
+  ratios.push(await pair('1,000 tenants, 200 of them calling', ten, thousand, 200))
+  return { ratios }
+}
