@@ -26,7 +26,8 @@ export class Alarm {
 
   /** Call when the alarm's work is done, whether or not it succeeded. */
   reset(notBefore: number): void {
-    this.#set(Math.max(notBefore, this.#nextDue()))
+    // An alarm that is set for the millisecond in which it is ringing never rings again.
+    this.#set(Math.max(notBefore, this.#clock.now() + 1, this.#nextDue()))
   }
 
   /** Call when the alarm rings, and after a failed transaction, which may have undone the last setting. */
@@ -35,7 +36,7 @@ export class Alarm {
   }
 
   #set(at: number): void {
-    if (at !== Number.POSITIVE_INFINITY) this.#clock.setAlarm(at)
+    if (at !== Number.POSITIVE_INFINITY) this.#clock.setAlarm(Math.ceil(at))
     this.#setFor = at
   }
 }
