@@ -22,6 +22,11 @@ it.each([
   expect(render(`a${unseen}b`)).toBe(`<bdi>a<mark>${shown}</mark>b</bdi>`)
 })
 
+it('frames only the first hundred marks, and still shows the rest', () => {
+  const markup = render('a\u00ad'.repeat(150))
+  expect([markup.split('<mark>').length - 1, markup.split('[U+00AD]').length - 1]).toEqual([100, 50])
+})
+
 it('leaves what can be seen as it is', () => {
   const text = 'Grüße,\n\t你好 שלום 🙂 &amp; <b>"it\'s"</b>'
   expect(textContent(render(text))).toBe(text)

@@ -7,6 +7,9 @@ export type Html = JSX.Element
 /** Controls, formatting, odd spaces, and letters and signs that draw as blanks. Not a space, a tab or a line feed. */
 const UNSEEN = /(?:(?![ \t\n])[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffc]){1,64}/gu
 
+/** Chromium stalls on a paragraph with thousands of frames, so later code points stand in plain brackets. */
+const MAX_FRAMES = 100
+
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#39;': "'" }
 
 function codePoint(char: string): string {
@@ -20,7 +23,12 @@ export function hasUnseen(text: string): boolean {
 /** It is one string and not a node for each mark, since a megabyte of arguments can hold 300,000 of them. */
 export function Text({ children }: { children: string | undefined }): Html {
   const escaped = String(html`${children}`)
-  return <bdi>{raw(escaped.replace(UNSEEN, (run) => `<mark>${Array.from(run, codePoint).join(' ')}</mark>`))}</bdi>
+  let frames = 0
+  const visible = escaped.replace(UNSEEN, (run) => {
+    const points = Array.from(run, codePoint).join(' ')
+    return frames++ < MAX_FRAMES ? `<mark>${points}</mark>` : ` [${points}] `
+  })
+  return <bdi>{raw(visible)}</bdi>
 }
 
 export function Code({ children }: { children: string | undefined }): Html {
