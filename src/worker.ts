@@ -1,3 +1,4 @@
+import { consoleDoor } from './console/door.ts'
 import { consume } from './delivery/consumer.ts'
 import { app } from './doors/app.ts'
 import type { Parcel } from './gate/journal/parcel.ts'
@@ -12,6 +13,9 @@ export { LedgerObject } from './objects/ledger.ts'
 export { MeterObject } from './objects/meter.ts'
 export { SessionObject } from './objects/session.ts'
 export { TenantObject } from './objects/tenant.ts'
+
+// The console is built on the doors, so it is mounted from outside them.
+app.route('/t/:tenant/console', consoleDoor)
 
 const worker: ExportedHandler<Env, Parcel> = { fetch: app.fetch, queue: consume }
 

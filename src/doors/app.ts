@@ -1,5 +1,4 @@
 import { Hono } from 'hono'
-import { consoleDoor } from '../console/door.ts'
 import { EgretError } from '../core/errors.ts'
 import { fullPath } from './api/route.ts'
 import { routes } from './api/routes.ts'
@@ -38,4 +37,3 @@ for (const route of routes) {
 app.route('/', mcpDoor)
 app.route('/t/:tenant/deedglass', deedglassDoor)
 app.route('/t/:tenant/heron', heronDoor)
-app.route('/t/:tenant/console', consoleDoor)
