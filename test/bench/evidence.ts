@@ -26,8 +26,10 @@ const PARSE_AND_HASH = `
     JSON.parse(line)
     createHash('sha256').update(line).digest()
   }`
-const REPORT_USAGE =
-  'data:text/javascript,process.on("exit",()=>console.error(JSON.stringify(process.resourceUsage())))'
+// A child's `maxRSS` starts at its parent's, so its own peak is read from /proc.
+const REPORT_USAGE = `data:text/javascript,import { readFileSync } from 'node:fs';
+  const peak = () => Number(readFileSync('/proc/self/status', 'utf8').split('VmHWM:')[1].split('kB')[0]);
+  process.on('exit', () => console.error(JSON.stringify({ ...process.resourceUsage(), peak: peak() })))`
 
 function measure(...args: string[]) {
   const { status, stderr, stdout } = spawnSync(process.execPath, ['--import', REPORT_USAGE, ...args], {
@@ -35,7 +37,7 @@ function measure(...args: string[]) {
   })
   if (status !== 0) throw new Error(stdout + stderr)
   const usage = JSON.parse(stderr.trim().split('\n').at(-1)!)
-  return { seconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6, mib: Math.round(usage.maxRSS / 1024) }
+  return { seconds: (usage.userCPUTime + usage.systemCPUTime) / 1e6, mib: Math.round(usage.peak / 1024) }
 }
 
 function sessionRange(log: ScriptedLog) {
