@@ -1,5 +1,6 @@
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest'
 import { ok, startGateway } from '../support/gateway.ts'
+import { vendorOf } from '../support/heron.ts'
 import { tool } from '../support/mcp.ts'
 import { mailScene, STRANGER, signedIn } from './support.ts'
 
@@ -89,6 +90,14 @@ describe('approvals', () => {
     expect(html.length).toBeLessThan(8 * 1024 * 1024)
     await approver.submit(path, 'answer', { decision: 'approve' })
     expect(sent()).toHaveLength(1)
+  })
+
+  it('says so where the caller sent only reduced arguments', async () => {
+    const { tenant, approver } = await scene({ policy: { extends: 'strict' } })
+    const { decision } = await (await (await vendorOf(tenant)).open()).decide('files.delete')
+    const { text } = await approver.get(decision.approval_url.split('/console')[1])
+    expect(text).toContain('The caller sent only this reduced form')
+    expect(text).not.toMatch(/Exactly what|no arguments/)
   })
 
   it('keeps the least trusted recipient in sight behind hundreds of others', async () => {

@@ -7,7 +7,7 @@ import { personKey } from '../../gate/locator.ts'
 import { readDecision } from '../activity/records.tsx'
 import { callApi, mayCall } from '../api.ts'
 import type { ConsoleVisit, Fields, Page } from '../page.ts'
-import { money, span } from '../ui/format.ts'
+import { span } from '../ui/format.ts'
 import { Form } from '../ui/forms.tsx'
 import { Back, Card, Facts, Notice, Time, type Tone } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
@@ -19,7 +19,7 @@ interface Held {
   action: ActionView
   approval: ApprovalView
   /** Only while the call is held, and only for those who may read its arguments. */
-  statement: ReturnType<typeof statementOf>
+  statement: ReturnType<typeof statementOf> | undefined
 }
 
 const ANSWER = 'POST /v1/actions/{id}/answer'
@@ -35,9 +35,8 @@ const ENDINGS: Record<ApprovalView['status'], [Tone, string]> = {
 async function readHeld(visit: ConsoleVisit): Promise<Held> {
   const action = await callApi<ActionView>(visit, 'GET /v1/actions/{id}', { params: { id: visit.params.id } })
   if (!action.approval) throw new EgretError('not_found', 'not_held', 'This call was never held for approval.')
-  const { signals, currency, amount_unreadable } = (action.args && (await readDecision(visit, action.id)))?.inputs ?? {}
-  const amount = currency && signals?.amount && !amount_unreadable ? money(signals.amount, currency) : undefined
-  return { visit, action, approval: action.approval, statement: statementOf(action, amount) }
+  const statement = action.args && statementOf(action, await readDecision(visit, action.id))
+  return { visit, action, approval: action.approval, statement }
 }
 
 /** The form carries only a digest of the page's text. The text itself is made again here, and must match it. */

@@ -1,9 +1,10 @@
 // All that a person is asked to approve. Its text is what their vote is bound to, so nothing in it changes with time.
 import { raw } from 'hono/html'
+import type { DecisionEntry } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { MAX_ANCHORS_SHOWN } from '../../gate/showing.ts'
-import { number, several } from '../ui/format.ts'
+import { money, number, several } from '../ui/format.ts'
 import { Badge, Card, None, Notice } from '../ui/parts.tsx'
 import { Code, type Html, hasUnseen, Text, textContent } from '../ui/text.tsx'
 import { OriginMark } from '../ui/words.tsx'
@@ -44,13 +45,19 @@ function rowsOf(args: JsonObject): Row[] {
   return entries.map(([name, value]) => ({ name, kind: kindOf(value), text: textOf(value) }))
 }
 
-function Arguments({ args }: { args: JsonObject }): Html {
+function Arguments({ args, isReduced }: { args: JsonObject; isReduced: boolean }): Html {
   const rows = rowsOf(args)
   const all = rows.map(({ name, text }) => name + text).join('\n')
   const lines = all.split('\n').length
   const isLong = all.length > LONG.chars || lines > LONG.lines
   return (
-    <Card title="Arguments" lead="Exactly what the tool will be given.">
+    <Card title="Arguments" lead={!isReduced && 'Exactly what the tool will be given.'}>
+      {isReduced && (
+        <Notice tone="warn">
+          The caller sent only this reduced form. The tool will be given the full arguments, which the gateway has not
+          seen.
+        </Notice>
+      )}
       {isLong && (
         <Notice tone="warn">
           These arguments are long: about {several(all.length, 'character')} on {several(lines, 'line')}. Nothing is
@@ -62,7 +69,7 @@ function Arguments({ args }: { args: JsonObject }): Html {
           They hold characters that are invisible or change the direction of text. Each is shown as its code point.
         </Notice>
       )}
-      {rows.length === 0 && <None>This call has no arguments.</None>}
+      {rows.length === 0 && !isReduced && <None>This call has no arguments.</None>}
       <dl class="arguments">
         {rows.map(({ name, kind, text }) => (
           <div>
@@ -129,8 +136,9 @@ export function Request({ action, amount }: { action: ActionView; amount?: strin
 }
 
 /** The statement's markup, and the text of that same markup. */
-export function statementOf(action: ActionView, amount?: string): { markup: Html; text: string } | undefined {
-  if (!action.args) return undefined
+export function statementOf(action: ActionView, decision?: DecisionEntry): { markup: Html; text: string } {
+  const { signals, currency, amount_unreadable } = decision?.inputs ?? {}
+  const amount = currency && signals?.amount && !amount_unreadable ? money(signals.amount, currency) : undefined
   const anchors = leastTrustedFirst(action.anchors)
   const markup = String(
     <article id="statement" class="stack loose">
@@ -141,7 +149,7 @@ export function statementOf(action: ActionView, amount?: string): { markup: Html
         </p>
       </Card>
       {anchors.length > 0 && <Anchors anchors={anchors} />}
-      <Arguments args={action.args as JsonObject} />
+      <Arguments args={action.args as JsonObject} isReduced={decision?.door === 'heron'} />
     </article>,
   )
   return { markup: raw(markup), text: textContent(markup) }
