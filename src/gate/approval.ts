@@ -4,6 +4,8 @@ import { EgretError } from '../core/errors.ts'
 import type { AnswerEntry } from '../core/evidence/record.ts'
 import type { ApprovalTerms } from '../core/policy/advice.ts'
 import { type Action, statusOf } from './action.ts'
+import { chargesFor } from './budgets.ts'
+import { judge } from './decision.ts'
 import { DECLINED } from './denials.ts'
 import { personKey } from './locator.ts'
 import type { Session } from './session.ts'
@@ -68,7 +70,17 @@ export function castVote(session: Session, tenant: Tenant, step: Step, answer: A
   const isMet = (requirement: Requirement): boolean =>
     votes.filter((vote) => counts(session, requirement, vote.approver)).length >= requirement.quorum
   if (decision === 'decline') step.refuse(DECLINED)
-  else if (hold?.terms.requirements.every(isMet)) step.approve()
+  else if (hold?.terms.requirements.every(isMet)) approve(session, tenant, step)
+}
+
+/** Budgets may have changed while the policy held the call. One that the authority held has been charged already. */
+function approve(session: Session, tenant: Tenant, step: Step): void {
+  const { call } = step.action.hold?.by === 'policy' ? session.payload(tenant, step.action) : {}
+  if (call) {
+    const { inputs, decision } = judge(session, tenant, call, step.at)
+    step.update({ charges: chargesFor(tenant, session.opened, inputs, decision.classification) })
+  }
+  step.approve()
 }
 
 export function notPending(action: Action): EgretError {

@@ -35,7 +35,7 @@ export function chargesFor(
   classification: Classification,
 ): Charge[] {
   return tenant.config.budgets.flatMap((budget) => {
-    const cost = covers(budget, inputs, classification) ? costOf(budget, inputs) : undefined
+    const cost = covers(tenant, budget, inputs, classification) ? costOf(budget, inputs) : undefined
     return cost
       ? [{ budget: budget.id, holder: holderOf(tenant, budget, session), window: budget.window, ...cost }]
       : []
@@ -49,13 +49,20 @@ export function windowEnd(window: BudgetWindow, at: number): number {
   return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + 1)
 }
 
-function covers({ match }: Budget, inputs: DecisionInputs, classification: Classification): boolean {
-  const named = (patterns: string[] | undefined, name: string): boolean =>
-    patterns?.some((pattern) => matchesPattern(pattern, name)) ?? true
+/** As in a rule, a catalogue alias also answers to its entry's name. */
+function covers(
+  { catalogue }: Tenant,
+  { match }: Budget,
+  inputs: DecisionInputs,
+  classification: Classification,
+): boolean {
+  const { tool, agent } = inputs
+  const named = (patterns: string[] | undefined, ...names: string[]): boolean =>
+    patterns?.some((pattern) => names.some((name) => matchesPattern(pattern, name))) ?? true
   const classified = (['operation', 'data_class', 'destination'] as const).every(
     (dimension) => (match[dimension] as string[] | undefined)?.includes(classification[dimension].value) ?? true,
   )
-  return classified && named(match.tool, inputs.tool) && named(match.agent, inputs.agent)
+  return classified && named(match.tool, tool, catalogue.lookup(tool)?.name ?? tool) && named(match.agent, agent)
 }
 
 function costOf(budget: Budget, inputs: DecisionInputs): Pick<Charge, 'unit' | 'quantity' | 'limit'> | undefined {

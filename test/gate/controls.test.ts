@@ -67,6 +67,25 @@ describe('budgets', () => {
     expect((await act(agent, 'get_order')).status).toBe('executed')
   })
 
+  test('a budget for a tool covers its aliases', async () => {
+    const catalogue = { 'shop.pay': { op: 'send', aliases: ['SHOP_PAY'] } }
+    const { agent } = await openShop({ catalogue, budgets: [{ id: 'none', match: { tool: 'shop.pay' }, calls: 0 }] })
+    expect(await act(agent, 'pay', { tool: 'SHOP_PAY', mode: 'caller' })).toMatchObject({
+      status: 'denied',
+      rule: 'none',
+    })
+  })
+
+  test('a held call meets the budgets as they stand at its approval', async () => {
+    const { agent, approver, reconfigure } = await openShop({ budgets: [{ id: 'cap', calls: 5 }] })
+    const approvedUnder = async (calls: number) => {
+      const { id } = await act(agent, 'refund')
+      await reconfigure({ budgets: [{ id: 'cap', calls }] })
+      return (await ok(approver.post(`/v1/actions/${id}/answer`, { decision: 'approve' }))).status
+    }
+    expect([await approvedUnder(0), await approvedUnder(1)]).toEqual(['denied', 'executed'])
+  })
+
   test('windows end on UTC boundaries', () => {
     const at = Date.parse('2026-12-31T23:59:30.5Z')
     for (const window of ['minute', 'hour', 'day', 'month'] as const)
