@@ -13,6 +13,9 @@ import { Step } from './step.ts'
 import type { Asker, SessionRef } from './submission.ts'
 import type { Tenant } from './tenant.ts'
 
+/** They add up over openings, and share one stored value, which may be 2 MB. */
+const MAX_SECRETS_BYTES = 1024 * 1024
+
 /** A turn of the user's: its text, or the hash and anchor tokens of a caller that has reduced it. */
 export type UserRequest = { text: string } | { hash: Digest; tokens: string[] }
 
@@ -38,7 +41,9 @@ export function reached(session: Session, asker: Asker): SessionInfo {
 /** Refuses a session that is another's, or that was opened for another agent or principal. */
 export function checkOwner({ info }: Session, asker: Asker, { agent, principal }: SessionRef): void {
   if (!info) return
-  if (!mayReach(info, asker) || (agent !== undefined && agent !== info.agent)) {
+  // A standing session's locator names its principal, who must not be shut out once the session has forgotten them.
+  const owner = info.standing ? { ...asker, principal: undefined } : asker
+  if (!mayReach(info, owner) || (agent !== undefined && agent !== info.agent)) {
     throw new EgretError('permission', 'session_forbidden', 'This session is not this agent’s.', { param: 'session' })
   }
   const opened = info.personal?.principal
@@ -54,10 +59,22 @@ export function checkNotClosed({ info }: Session): void {
   throw new EgretError('conflict', 'session_closed', 'This session is closed. Open a new one.', { param: 'session' })
 }
 
-/** Comes before anything of a principal's is stored, so that an erasure always finds it. */
-export async function linkPrincipal(session: Session, tenant: Tenant, { principal }: SessionRef): Promise<void> {
-  if (!principal || session.info?.personal) return
-  await session.ports.index.linkPrincipal(principalKey(tenant, principal.ref), session.journal.name.chain)
+/**
+ * Comes just before anything of a principal's is stored, so that an erasure always finds it. It is done again where
+ * an erasure came meanwhile and took the link. Gives the tenant as it then stands.
+ */
+export async function linkPrincipal(session: Session, tenant: Tenant, ref: SessionRef): Promise<Tenant> {
+  const { info, journal, ports, unlinking } = session
+  if (ref.principal && !info?.personal) {
+    await unlinking
+    await ports.index.linkPrincipal(
+      principalKey(tenant, ref.principal.ref),
+      journal.name.chain,
+      info ? journal.head.next : 0,
+    )
+  }
+  const present = await ports.tenant()
+  return session.unlinking === unlinking ? present : linkPrincipal(session, tenant, ref)
 }
 
 /** Opens the session where it is new, and revives a standing one that was erased. Only inside a transaction. */
@@ -95,7 +112,12 @@ export async function openSession(session: Session, tenant: Tenant, asker: Asker
     if (opening.secrets) {
       const { personal, ...info } = session.opened
       const secrets = JSON.stringify({ ...sessionSecrets(session, tenant), ...opening.secrets })
-      session.saveInfo({ ...info, personal: { ...personal, secrets: seal(tenant.vaultKey, secrets, info.chain) } })
+      const sealed = seal(tenant.vaultKey, secrets, info.chain)
+      if (sealed.length > MAX_SECRETS_BYTES) {
+        const message = `A session's secrets may come to ${MAX_SECRETS_BYTES} bytes in all.`
+        throw new EgretError('too_large', 'secrets_too_large', message, { param: 'secrets' })
+      }
+      session.saveInfo({ ...info, personal: { ...personal, secrets: sealed } })
     }
   })
 }

@@ -42,8 +42,8 @@ export type IndexEntry = ActionSummary & { version: number; door: Door }
 
 /** The tenant's search index. */
 export interface SessionIndex {
-  /** Makes a session findable by its principal's pseudonym, which erasure depends on. */
-  linkPrincipal(principalKey: string, locator: string): Promise<void>
+  /** Makes a session findable by its principal's pseudonym, which erasure depends on, and its actions from `from` on. */
+  linkPrincipal(principalKey: string, locator: string, from: number): Promise<void>
   /** Tells it at once what delivery would tell it a moment later. */
   note(entries: IndexEntry[]): Promise<void>
   unlinkPrincipal(principalKey: string, locator: string): Promise<void>

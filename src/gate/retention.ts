@@ -76,7 +76,9 @@ function linkedPrincipal({ info }: Session, tenant: Tenant): string | undefined 
 /** Removes the index's link from a principal whom the session no longer holds. */
 async function unlink(session: Session, tenant: Tenant, principal: string | undefined): Promise<void> {
   if (principal === undefined || principal === linkedPrincipal(session, tenant)) return
-  await session.ports.index.unlinkPrincipal(principal, session.journal.name.chain)
+  const request = session.ports.index.unlinkPrincipal(principal, session.journal.name.chain)
+  session.unlinking = Promise.allSettled([session.unlinking, request]).then(() => undefined)
+  await request
 }
 
 /** Null once only the tombstone is left. */

@@ -57,6 +57,8 @@ export class Session {
   readonly tasks = new Map<number, Task>()
   /** How many callers of a joinable action are waiting for its ending. */
   readonly collectors = new Map<number, number>()
+  /** Settles once the index has answered every request so far to unlink a principal. */
+  unlinking: Promise<void> | undefined
   #info: SessionInfo | undefined
   #open: Map<number, Action> | undefined
   /** The newest step of each action that someone is waiting on, which saves reading and unsealing it again. */

@@ -45,8 +45,7 @@ export async function submit(session: Session, tenant: Tenant, submission: Submi
   if (earlier) return replay(session, tenant, submission, earlier)
 
   const lookup = await lookUp(session, tenant, submission)
-  await linkPrincipal(session, tenant, submission.session)
-  const present = await session.ports.tenant()
+  const present = await linkPrincipal(session, tenant, submission.session)
   // From this second look to the commit nothing is awaited, so one key makes one action.
   earlier = findEarlier()
   if (earlier) return replay(session, present, submission, earlier)

@@ -1,6 +1,6 @@
 // A tenant's search index. It is derived from the log, bounded, and erasable.
 import type { Status } from '../core/evidence/record.ts'
-import { parseActionId } from '../core/ids.ts'
+import { actionId, parseActionId } from '../core/ids.ts'
 import type { Verdict } from '../core/policy/vocabulary.ts'
 import type { ActionSummary } from '../core/wire/action.ts'
 import type { IndexEntry } from '../gate/ports.ts'
@@ -12,7 +12,9 @@ export const ACTIVITY_TABLES = `
     version INTEGER, PRIMARY KEY (created_at, id)
   ) WITHOUT ROWID;
   CREATE INDEX pending ON actions (created_at, id) WHERE status = 'pending_approval';
-  CREATE TABLE principals (principal TEXT, locator TEXT, PRIMARY KEY (principal, locator)) WITHOUT ROWID;`
+  CREATE TABLE principals (
+    principal TEXT, locator TEXT, first_id TEXT, PRIMARY KEY (principal, locator)
+  ) WITHOUT ROWID;`
 
 const MAX_ACTIONS = 1_000_000
 const SUMMARY = 'id, status, verdict, effect, rule, tool, agent, created_at'
@@ -42,7 +44,7 @@ const CONDITIONS: Record<keyof ActionFilter, string> = {
   verdict: 'verdict = ?',
   status: 'status = ?',
   locator: 'locator = ?',
-  principalKey: 'locator IN (SELECT locator FROM principals WHERE principal = ?)',
+  principalKey: 'id >= (SELECT first_id FROM principals WHERE principal = ? AND locator = actions.locator)',
   since: 'created_at >= ?',
   until: 'created_at < ?',
 }
@@ -89,8 +91,10 @@ export class SqlActivity {
     return this.#sql.exec<VerdictCount>(query, bucketMs, bucketMs, ...values).toArray()
   }
 
-  linkPrincipal(principalKey: string, locator: string): void {
-    this.#sql.exec('INSERT OR IGNORE INTO principals VALUES (?, ?)', principalKey, locator)
+  /** A standing session is used again after an erasure, and its earlier actions must not be found again with it. */
+  linkPrincipal(principalKey: string, locator: string, from: number): void {
+    const firstId = actionId({ locator, position: from })
+    this.#sql.exec('INSERT OR REPLACE INTO principals VALUES (?, ?, ?)', principalKey, locator, firstId)
   }
 
   sessionsOf(principalKey: string, limit: number): string[] {

@@ -45,6 +45,14 @@ it('takes a token that fits both as an agent acting for that person', async () =
   expect(await ok(whoami(nameless))).toMatchObject({ name: 'batch', principal: 'u1' })
 })
 
+it('lets a person call again after their erasure', async () => {
+  const agent = client(tenant.url, await sign({ scope: 'tools', client_id: 'desktop' }))
+  const call = () => ok(agent.post('/v1/actions', { tool: 'get_order', mode: 'caller' }))
+  await call()
+  expect((await ok(tenant.admin.post('/v1/erasures', { principal: ann.email }))).sessions).toBe(1)
+  expect((await call()).status).toBe('authorized')
+})
+
 it.each([
   ['another signer', () => sign({}, stranger.privateKey), '401 invalid_token'],
   ['no signature', () => new UnsecuredJWT(ann).encode(), '401 invalid_token'],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { verifiedLog } from '../support/evidence.ts'
 import { ok } from '../support/gateway.ts'
-import { act, errorOf, useShops } from '../support/shop.ts'
+import { act, errorOf, times, useShops } from '../support/shop.ts'
 
 const openShop = useShops()
 const contracts = { 'shop.*': { keep: ['note'] } }
@@ -88,4 +88,35 @@ test('retention removes details and results by itself, and the bundle verifies',
   await expect.poll(result, { timeout: 20_000 }).toBeUndefined()
   await verifiedLog(shop, [action])
   expect(await ok(shop.auditor.get('/v1/evidence?details=true'))).not.toContain('private-note')
+})
+
+test('a principal who comes back is not joined to the actions that were erased', async () => {
+  const { agent, admin } = await openShop()
+  await act(agent, 'get_order', { principal: 'ann' })
+  await ok(admin.post('/v1/erasures', { principal: 'ann' }))
+  const { id } = await act(agent, 'get_order', { principal: 'ann' })
+  await expect.poll(async () => (await ok(admin.get('/v1/actions'))).data, { timeout: 10_000 }).toHaveLength(2)
+  expect((await ok(admin.get('/v1/actions?principal=ann'))).data).toMatchObject([{ id }])
+})
+
+test('a call that races an erasure is found by the next one', async () => {
+  const { agent, admin } = await openShop()
+  const erase = (principal: string) => ok(admin.post('/v1/erasures', { principal }))
+  const results = await times(10, async (index) => {
+    const principal = `person-${index}`
+    const call = () => act(agent, 'get_order', { principal })
+    const [actions] = await Promise.all([times(4, call), times(4, () => erase(principal))])
+    await erase(principal)
+    return Promise.all(actions.map(async ({ id }) => (await ok(agent.get(`/v1/actions/${id}`))).result))
+  })
+  expect(results.flat().filter(Boolean)).toEqual([])
+})
+
+test('a session’s secrets are bounded over all of its openings', async () => {
+  const { platform } = await openShop()
+  const open = (prefix: string) => {
+    const secrets = Object.fromEntries(Array.from({ length: 40 }, (_, index) => [prefix + index, 'x'.repeat(16_000)]))
+    return errorOf(platform.post('/v1/sessions', { id: 's', secrets }))
+  }
+  expect([await open('a'), await open('b'), await open('a')]).toEqual(['200', '413 secrets_too_large secrets', '200'])
 })

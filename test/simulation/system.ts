@@ -107,7 +107,7 @@ export class System {
       },
       index: {
         note: whileLive((entries) => this.index.call('index', (index) => index.note(entries))),
-        linkPrincipal: whileLive((key, chain) => this.index.call('index', (index) => index.linkPrincipal(key, chain))),
+        linkPrincipal: whileLive((...link) => this.index.call('index', (index) => index.linkPrincipal(...link))),
         unlinkPrincipal: whileLive((key, chain) =>
           this.index.call('index', (index) => index.unlinkPrincipal(key, chain)),
         ),
