@@ -10,14 +10,17 @@ import { type Admitted, authenticate, isOperatorKey, OPERATOR, unauthenticated }
 import { type DoorContext, waitUntilOf } from './context.ts'
 
 const FAILED_SIGN_INS: Rate = { requests: 50, windowMs: 10 * SECOND }
+/** A fifth of what one object can serve. */
+const PUBLIC_READS: Rate = { requests: 2000, windowMs: 10 * SECOND }
 /** A key that is known to be revoked, expired or misplaced is no guess, and always gets its own error. */
 const GUESSES: ReadonlySet<string> = new Set(['invalid_key', 'invalid_token'])
 
 const requests = new RateLimiter()
 const failures = new RateLimiter()
+const publicReads = new RateLimiter()
 
-function clientAddress(c: DoorContext): string {
-  return c.req.header('cf-connecting-ip') ?? 'unknown'
+function clientAddress({ headers }: Request): string {
+  return headers.get('cf-connecting-ip') ?? 'unknown'
 }
 
 /** A browser sends Access's cookie from any page, and Access turns it into this header. */
@@ -41,7 +44,7 @@ function missingCredential(): EgretError {
 /** Only a credential that has already failed is counted or refused here, so no stranger can lock out a valid one. */
 function countFailure(c: DoorContext, scope: string, error: unknown): unknown {
   if (!(error instanceof EgretError && GUESSES.has(error.code))) return error
-  const delay = failures.take(`${scope} ${clientAddress(c)}`, FAILED_SIGN_INS)
+  const delay = failures.take(`${scope} ${clientAddress(c.req.raw)}`, FAILED_SIGN_INS)
   return delay > 0 ? rateLimited('The credential is not valid, and too many from this address were not.', delay) : error
 }
 
@@ -54,8 +57,17 @@ function countRequest(tenant: LeasedTenant, caller: Caller): void {
     throw rateLimited(`This key is over its limit of ${limit.requests} requests in ${limit.window}.`, delay)
 }
 
+/** The log's public routes reach the object that appends to it, which no stranger may starve. */
+export function countPublicRead(tenantId: string, request: Request): void {
+  const delay = publicReads.take(`${tenantId} ${clientAddress(request)}`, PUBLIC_READS)
+  if (delay > 0) throw rateLimited('This address has made too many requests without a key.', delay)
+}
+
 /** The tenant that the path's `:tenant` names, for a route that needs no credential. */
-export async function findTenant(c: DoorContext, client: string | null = clientAddress(c)): Promise<LeasedTenant> {
+export async function findTenant(
+  c: DoorContext,
+  client: string | null = clientAddress(c.req.raw),
+): Promise<LeasedTenant> {
   deploymentOf(c.env)
   const tenant = await tenantBySlug(c.env, c.req.param('tenant') ?? '', waitUntilOf(c), client ?? undefined)
   c.set('tenantId', tenant.id)

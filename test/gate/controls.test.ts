@@ -121,6 +121,13 @@ test.each(['shadow', 'break-glass'])('%s lifts the policy, but no stop, budget o
     'denied DENY enforced no-lists',
     'denied DENY enforced tool_stopped',
   ])
+  expect(actions.map(({ reason }) => reason.includes('did not stop this call'))).toEqual([
+    true,
+    true,
+    false,
+    false,
+    false,
+  ])
   await verifiedLog(shop, actions)
 })
 

@@ -57,7 +57,8 @@ function scan(text: string, maxDepth: number): void {
       if (!string.isWellFormed())
         refuse('invalid_unicode', 'holds half of a surrogate pair, which is not Unicode text.')
     } else if (char === '{' || char === '[') {
-      if (open.length === maxDepth) refuse('too_deep', `is nested more than ${maxDepth} levels deep.`, 1)
+      // The message names a member of the outermost value, which is one level down already.
+      if (open.length === maxDepth) refuse('too_deep', `is nested more than ${maxDepth - 1} levels deep.`, 1)
       open.push({ names: char === '{' ? new Set() : null, step: 0, expectsName: char === '{' })
     } else if (char === '}' || char === ']') {
       open.pop()

@@ -46,7 +46,8 @@ export function advise(policy: CompiledPolicy, decision: Decision, inputs: Decis
   const { verdict } = decision
   const rule = policy.rules.get(decision.rule)
   const agreeing = decision.matched.flatMap((id) => policy.rules.get(id) ?? []).filter((one) => one.verdict === verdict)
-  const reason = reasonFor(rule, decision, inputs)
+  const isLifted = decision.effect === 'advisory' && verdict !== 'ALLOW'
+  const reason = (isLifted ? LIFTED : '') + reasonFor(rule, decision, inputs)
   if (verdict === 'STEP_UP') return { reason, approval: termsOf(agreeing) }
   if (verdict === 'DEFER') return { reason, pending: pendingOf(agreeing) }
   if (verdict !== 'MODIFY') return { reason }
@@ -144,6 +145,9 @@ function remedyOf(rule: Rule): string | undefined {
   if (isAboutSize(rule)) return 'ask for less'
   return isAboutOutside(rule) ? 'keep it inside the perimeter' : undefined
 }
+
+/** Without it, a call that ran would tell its agent that it had been refused. */
+const LIFTED = 'A window is open, so the policy did not stop this call. Otherwise: '
 
 const CONSEQUENCES: Record<Verdict, (rule: Rule) => string> = {
   ALLOW: () => 'it is allowed',

@@ -5,7 +5,7 @@ import { validate } from '../../core/validate.ts'
 import { type ActionView, actionSchema } from '../../core/wire/action.ts'
 import { requireRole } from '../../tenancy/caller.ts'
 import { isTenantNotFound } from '../../tenancy/lease.ts'
-import { admit, admitOperator, findTenant } from '../admit.ts'
+import { admit, admitOperator, countPublicRead, findTenant } from '../admit.ts'
 import type { Admitted } from '../authenticate.ts'
 import { readJson } from '../body.ts'
 import { asEgretError, type DoorContext, errorHeaders, noteCall, REQUEST_ID_HEADER, waitUntilOf } from '../context.ts'
@@ -57,8 +57,11 @@ async function readInput(c: DoorContext, route: Route): Promise<RootContext<unde
 }
 
 async function runTenantRoute(c: DoorContext, route: TenantRoute): Promise<unknown> {
-  if ('public' in route)
-    return route.handle({ tenant: await findTenant(c), caller: null, ...(await readInput(c, route)) })
+  if ('public' in route) {
+    const tenant = await findTenant(c)
+    countPublicRead(tenant.id, c.req.raw)
+    return route.handle({ tenant, caller: null, ...(await readInput(c, route)) })
+  }
   let admitted: Admitted
   try {
     admitted = await admit(c)
