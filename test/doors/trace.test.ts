@@ -66,3 +66,11 @@ it("logs an MCP call under the trace in the call's _meta", async () => {
     trace_id: TRACE,
   })
 })
+
+it("logs a call at Deedglass's door, and passes its trace on", async () => {
+  crm.received.length = 0
+  const agent = await tenant.as('agent', 'bot', { format: 'deedglass' })
+  const { headers } = await agent.post('/deedglass/v1/actions', { tool: 'crm.get_customer', args: {} }, { traceparent })
+  expect(await lineOf(headers)).toMatchObject({ 'gen_ai.tool.name': 'crm.get_customer', trace_id: TRACE })
+  await expect.poll(() => crm.received.at(-1)?.headers.traceparent).toBe(traceparent)
+})

@@ -18,7 +18,9 @@ import type { Submission } from '../../gate/submission.ts'
 import type { Tenant } from '../../gate/tenant.ts'
 import { agentOf } from '../../objects/agent.ts'
 import type { KeyedRequest } from '../../platform/sql-agent.ts'
+import { noteCall } from '../context.ts'
 import { reachSession, tenantUrl } from '../reach.ts'
+import { traceOf } from '../trace.ts'
 import { idempotencyKeyOf, parseSubmit, readBody, refsOf, type SubmitBody } from './requests.ts'
 import type { DeedglassVisit } from './wire.ts'
 
@@ -136,10 +138,13 @@ async function submitInSession(
   { session: label, on_behalf_of: ref }: Refs,
   submission: Omit<Submission, 'asker' | 'session'>,
 ): Promise<Shown> {
-  const submitIn = (id: string | undefined): Promise<Shown> => {
+  const trace = traceOf(visit.request)
+  const submitIn = async (id: string | undefined): Promise<Shown> => {
     const principal = ref === undefined ? undefined : ({ type: 'human', ref } as const)
     const { gate, asker, session } = reachSession(visit, { id, principal })
-    return gate.submit({ ...submission, asker, session })
+    const shown = await gate.submit({ ...submission, asker, session, channel: trace && { trace } })
+    noteCall(visit.request, shown.action)
+    return shown
   }
   try {
     return await submitIn(label)

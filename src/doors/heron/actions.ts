@@ -17,6 +17,7 @@ import type { Shown } from '../../gate/showing.ts'
 import type { Submission } from '../../gate/submission.ts'
 import type { Tenant } from '../../gate/tenant.ts'
 import { readText } from '../body.ts'
+import { noteCall } from '../context.ts'
 import { checkArgsSize, reachSession, tenantUrl } from '../reach.ts'
 import { type HeronVisit, idBeside, parseBody } from './visit.ts'
 
@@ -39,7 +40,9 @@ export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
     claimedPrevHash: body.chain?.prev_hash,
     patience: { runningMs: 0, pendingMs: 0 },
   }
-  return answerOf(tenant, body, await gate.submit(submission).catch(asConflict))
+  const shown = await gate.submit(submission).catch(asConflict)
+  noteCall(request, shown.action)
+  return answerOf(tenant, body, shown)
 }
 
 /** The SDK sends a person's answer under the key of the call that it answers, and it is a new action all the same. */
