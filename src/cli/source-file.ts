@@ -8,6 +8,13 @@ import { visible } from './terminal.ts'
 
 export const NO_BREAK_SPACE = 'has a no-break space where YAML needs an ordinary one'
 
+/** What comes along with pasted text. The parser's own words for these do not name the cause. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, 'This line is a Markdown fence. Remove it'],
+  [/^[ \t]*\/[/*]/m, 'A comment must begin with #, and JSON has none'],
+  [/:\u00a0|^[ -]*\u00a0/m, `This line ${NO_BREAK_SPACE}`],
+]
+
 export interface PlacedFault extends Fault {
   line: number
   column: number
@@ -107,6 +114,11 @@ export function readSourceFile(path: string, { kind, maxBytes, whenEmpty = '', s
     ({ code, pos }) => code !== 'BAD_SCALAR_START' || source[pos[0]] !== '@',
   )
   if (syntax) {
+    for (const [pattern, message] of PASTED) {
+      const at = source.search(pattern)
+      const isNear = at >= 0 && Math.abs(lineCounter.linePos(at).line - lineCounter.linePos(syntax.pos[0]).line) <= 1
+      if (isNear) throw new FileFailure(path, [placeAt(at, { path: '', message })])
+    }
     const message = syntax.code === 'MULTIPLE_DOCS' ? `${kind} holds one YAML document` : syntax.message
     throw new FileFailure(path, [placeAt(syntax.pos[0], { path: '', message })])
   }

@@ -114,6 +114,7 @@ describe('says so', () => {
     [{ get: { parameters: [{ $ref: '#/paths/~1x/get/parameters/0' }] } }, 'refers to itself'],
     [{ get: { servers: [{ url: 'https://other.example' }] } }, 'is on another server'],
     [{ get: { security: [{ inQuery: [] }] } }, 'needs the security scheme inQuery'],
+    [parameter({ in: 'body' }), 'which is no place for one'],
     [{ gte: {} }, 'has "gte", which is not an operation'],
   ])('where it meets %j', async (item, said) => {
     const components = { securitySchemes: { inQuery: { type: 'apiKey', in: 'query', name: 'key' } } }

@@ -101,6 +101,9 @@ export function toolOf(document: JsonObject, operation: Operation, sentHeaders: 
     const { name, in: place } = parameter
     if (place === 'path' || (place === 'header' && [...OWN_HEADERS, ...sentHeaders].includes(name.toLowerCase())))
       continue
+    if (place !== 'query' && place !== 'header' && place !== 'cookie') {
+      throw new Inexpressible(`has the parameter "${name}" in ${JSON.stringify(place)}, which is no place for one`)
+    }
     if (place !== 'query') {
       const advice = parameter.required === true ? 'and needs it: give it under `headers`' : 'so it was left out'
       note(`has the ${place} parameter "${name}", which an agent cannot set, ${advice}`)
