@@ -1,9 +1,10 @@
 import type { Commit, DetailedCommit, JournalStore } from '../gate/journal/store.ts'
 
-/** For the first migration of an object that keeps a journal. */
-export const COMMITS_TABLE = `CREATE TABLE commits (
-  position INTEGER PRIMARY KEY, at INTEGER NOT NULL, notices TEXT NOT NULL, bodies TEXT NOT NULL, details TEXT
-);`
+/** For the first migration of an object that keeps a journal. Its own columns come first, where they are quick to read. */
+export function commitsTable(...ownColumns: string[]): string {
+  const records = ['notices TEXT NOT NULL', 'bodies TEXT NOT NULL', 'details TEXT']
+  return `CREATE TABLE commits (position INTEGER PRIMARY KEY, at INTEGER NOT NULL, ${[...ownColumns, ...records]});`
+}
 
 export type Columns = Record<string, string | number | Uint8Array | null>
 

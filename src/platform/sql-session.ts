@@ -2,17 +2,12 @@ import type { Action } from '../gate/action.ts'
 import type { DetailedCommit } from '../gate/journal/store.ts'
 import type { SessionStore } from '../gate/ports.ts'
 import { BLOBS_TABLE, Blobs, migrate } from './sql.ts'
-import { COMMITS_TABLE, type Columns, SqlJournalStore } from './sql-journal.ts'
+import { type Columns, commitsTable, SqlJournalStore } from './sql-journal.ts'
 
 // Each row written is paid for, so an action and its payload ride in the row of its decision.
 const MIGRATIONS = [
-  `${COMMITS_TABLE} ${BLOBS_TABLE}
-  ALTER TABLE commits ADD COLUMN action TEXT;
-  ALTER TABLE commits ADD COLUMN ended_at INTEGER;
-  ALTER TABLE commits ADD COLUMN key TEXT;
-  ALTER TABLE commits ADD COLUMN sealed BLOB;
-  CREATE INDEX commits_by_key ON commits (key) WHERE key IS NOT NULL;`,
-  `ALTER TABLE commits ADD COLUMN seq INTEGER;
+  `${commitsTable('key TEXT', 'seq INTEGER', 'ended_at INTEGER', 'action TEXT', 'sealed BLOB')} ${BLOBS_TABLE}
+  CREATE INDEX commits_by_key ON commits (key) WHERE key IS NOT NULL;
   CREATE INDEX commits_by_seq ON commits (seq) WHERE seq IS NOT NULL;`,
 ]
 

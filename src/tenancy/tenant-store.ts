@@ -12,7 +12,7 @@ import type { Env } from '../platform/env.ts'
 import { objectClock, queueCourier } from '../platform/journal-ports.ts'
 import { logError } from '../platform/log.ts'
 import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
-import { COMMITS_TABLE, SqlJournalStore } from '../platform/sql-journal.ts'
+import { commitsTable, SqlJournalStore } from '../platform/sql-journal.ts'
 import type { Author } from './caller.ts'
 import { deploymentOf } from './deployment.ts'
 import type { Keyring } from './keyring.ts'
@@ -41,7 +41,7 @@ export interface Change {
   notices?: Notices
 }
 
-const MIGRATIONS = [COMMITS_TABLE + BLOBS_TABLE]
+const MIGRATIONS = [commitsTable() + BLOBS_TABLE]
 const STATE = 'state'
 /** Decisions name these by hash, so every version is kept. */
 const KEPT_FOR_GOOD: ReadonlySet<string> = new Set(['policy', 'catalogue'])

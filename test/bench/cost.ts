@@ -38,6 +38,7 @@ function perCall(before: Tally, after: Tally, calls: number): Tally {
 
 /** Runs sessions of ten calls that are `pauseMs` apart, and then every alarm that they ever set. */
 async function wholeLife(upstream: Child, pauseMs: number) {
+  console.error(`Calls ${pauseMs} ms apart`)
   const { url } = await startEgret({ adjust: counting })
   const read = async (path: string): Promise<any> => (await fetch(url + path)).json()
   const tenant = await openTenant(url, 'bench', tenantFile(upstream.url))

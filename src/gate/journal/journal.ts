@@ -121,6 +121,7 @@ export class Journal {
     this.#alarm.forget()
     let pause = 0
     try {
+      this.#guarded(() => this.#outbox.settle())
       await work()
     } catch (error) {
       pause = 5 * SECOND

@@ -31,7 +31,8 @@ const STATE = 'outbox'
 const COMMITS_PER_READ = 128
 const MAX_POSITIONS_IN_FLIGHT = 4096
 const OVERDUE_MS = 2 * SECOND
-const LOG_PATIENCE = { first: 4 * SECOND, most: 30 * SECOND }
+/** `first` is also how often a busy session's alarm rings, and is less than the 10 s after which an idle one sleeps. */
+const LOG_PATIENCE = { first: 8 * SECOND, most: 30 * SECOND }
 const OUTBOUND_PATIENCE = { first: MINUTE, most: HOUR }
 
 /** The log ignores repeats, so it is sent ahead. Others get one parcel at a time, which keeps them in order. */
@@ -47,6 +48,10 @@ export class Outbox {
   readonly #end: () => number
   readonly #flights = new Map<string, Flight>()
   #cached: Positions | undefined
+  /** The log's position in storage, while a later one is known only here. */
+  #storedLog: number | undefined
+  /** The commit whose age was last asked for, which is nearly always the next to be asked for too. */
+  #dated: { position: number; at: number } | undefined
 
   constructor(name: ChainName, ports: { store: JournalStore; clock: Clock; courier: Courier }, end: () => number) {
     this.#name = name
@@ -64,6 +69,13 @@ export class Outbox {
   /** Drops what was read from storage, after a transaction that may not have committed. */
   forget(): void {
     this.#cached = undefined
+    this.#storedLog = undefined
+    this.#dated = undefined
+  }
+
+  /** Stores the log's position, which `confirm` leaves to the alarm. */
+  settle(): void {
+    if (this.#storedLog !== undefined) this.#store.transaction(() => this.#save(this.#positions))
   }
 
   /** Notes, inside its transaction, that the commit at `position` has notices for `destination`. */
@@ -71,9 +83,9 @@ export class Outbox {
     if (this.#positions[destination] === undefined) this.#save({ ...this.#positions, [destination]: position })
   }
 
-  /** The first position that some destination may still need. */
+  /** The first position that some destination may still need, or that a restart would send again. */
   get oldestNeeded(): number {
-    return Math.min(...Object.values(this.#positions))
+    return Math.min(...Object.values(this.#positions), this.#storedLog ?? Number.POSITIVE_INFINITY)
   }
 
   get hasUnsent(): boolean {
@@ -85,8 +97,9 @@ export class Outbox {
 
   /** When the alarm must ring for delivery to go on even if every message and timer is lost. */
   nextDue(): number {
-    const unsent = this.#clock.now() + LOG_PATIENCE.first
-    return Math.min(...this.#waiting().map(([destination]) => this.#flights.get(destination)?.resendAt ?? unsent))
+    const soon = this.#clock.now() + LOG_PATIENCE.first
+    const resends = this.#waiting().map(([destination]) => this.#flights.get(destination)?.resendAt ?? soon)
+    return Math.min(...resends, this.#storedLog === undefined ? Number.POSITIVE_INFINITY : soon)
   }
 
   /** Sends what is new, and again what is overdue. Never rejects: what fails is sent later. */
@@ -101,7 +114,11 @@ export class Outbox {
     const age = this.#ageAt(position)
     const reached = Math.max(position, Math.min(to, this.#end()))
     const next = destination === LOG ? reached : this.#nextNotice(destination, reached)
-    if (next !== position) {
+    if (destination === LOG && next !== position) {
+      // Forgetting this costs only a repeat, which the log ignores, so it is not worth a write of its own.
+      this.#storedLog ??= position
+      this.#cached = { ...this.#positions, [LOG]: reached }
+    } else if (next !== position) {
       const { [destination]: _, ...others } = this.#positions
       this.#store.transaction(() => this.#save(next === null ? others : { ...others, [destination]: next }))
     }
@@ -147,8 +164,11 @@ export class Outbox {
   }
 
   #ageAt(position: number): number {
-    const [commit] = position < this.#end() ? this.#store.commits(position, 1) : []
-    return commit ? this.#clock.now() - commit.at : 0
+    if (this.#dated?.position !== position) {
+      const [commit] = position < this.#end() ? this.#store.commits(position, 1) : []
+      this.#dated = commit && { position, at: commit.at }
+    }
+    return this.#dated ? this.#clock.now() - this.#dated.at : 0
   }
 
   #nextNotice(destination: string, from: number): number | null {
@@ -163,6 +183,7 @@ export class Outbox {
 
   #save(positions: Positions): void {
     this.#cached = positions
+    this.#storedLog = undefined
     this.#store.putState(STATE, positions)
   }
 }
