@@ -4,6 +4,7 @@ import { EgretError } from '../core/errors.ts'
 import { parseActionId } from '../core/ids.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { MAX_ARGS_BYTES } from '../core/limits.ts'
+import { AGENT_NAME } from '../core/names.ts'
 import { sessionLocator, standingLocator } from '../gate/locator.ts'
 import { noSuchAction } from '../gate/overdue.ts'
 import type { Asker, SessionRef } from '../gate/submission.ts'
@@ -18,8 +19,9 @@ export interface Visit {
   caller: Caller
 }
 
+/** A platform that names no agent is its own. Its name may be any line, and only an agent's may enter the log. */
 export function askerOf({ role, name, principal }: Caller): Asker {
-  return { role, name, principal: principal?.ref }
+  return { role, name: role === 'platform' && !AGENT_NAME.test(name) ? role : name, principal: principal?.ref }
 }
 
 /** The tenant's base URL as this request reached it. */
@@ -42,13 +44,14 @@ export function reachSession(
 ): { gate: SessionClient; asker: Asker; session: SessionRef } {
   requirePlatformFor(caller, { 'principal.labels': named.principal?.labels })
   const id = bound('session', caller.session?.id, named.id)
+  const asker = askerOf(caller)
   const ownName = caller.role === 'agent' ? caller.name : undefined
-  const agent = bound('agent', ownName, named.agent) ?? (id === undefined ? caller.name : undefined)
+  const agent = bound('agent', ownName, named.agent) ?? (id === undefined ? asker.name : undefined)
   bound('principal', caller.principal?.ref, named.principal?.ref)
   const principal = caller.principal ? { type: 'human' as const, ...caller.principal } : named.principal
   const locator =
-    id === undefined ? standingLocator(tenant, agent ?? caller.name, principal?.ref) : sessionLocator(tenant, id)
-  return { gate: sessionOf(env, tenant, locator), asker: askerOf(caller), session: { id, agent, principal } }
+    id === undefined ? standingLocator(tenant, agent ?? asker.name, principal?.ref) : sessionLocator(tenant, id)
+  return { gate: sessionOf(env, tenant, locator), asker, session: { id, agent, principal } }
 }
 
 /** An id grants no access: the gate checks the asker against the session. */

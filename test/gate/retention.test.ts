@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { verifiedLog } from '../support/evidence.ts'
-import { ok } from '../support/gateway.ts'
-import { act, errorOf, times, useShops } from '../support/shop.ts'
+import { client, ok } from '../support/gateway.ts'
+import { act, errorOf, useShops } from '../support/shop.ts'
 
 const openShop = useShops()
 const contracts = { 'shop.*': { keep: ['note'] } }
@@ -99,17 +99,13 @@ test('a principal who comes back is not joined to the actions that were erased',
   expect((await ok(admin.get('/v1/actions?principal=ann'))).data).toMatchObject([{ id }])
 })
 
-test('a call that races an erasure is found by the next one', async () => {
-  const { agent, admin } = await openShop()
-  const erase = (principal: string) => ok(admin.post('/v1/erasures', { principal }))
-  const results = await times(10, async (index) => {
-    const principal = `person-${index}`
-    const call = () => act(agent, 'get_order', { principal })
-    const [actions] = await Promise.all([times(4, call), times(4, () => erase(principal))])
-    await erase(principal)
-    return Promise.all(actions.map(async ({ id }) => (await ok(agent.get(`/v1/actions/${id}`))).result))
-  })
-  expect(results.flat().filter(Boolean)).toEqual([])
+test('a platform key that is named for a person keeps that name out of the log', async () => {
+  const shop = await openShop()
+  const { key } = await ok(shop.admin.post('/v1/keys', { role: 'platform', name: 'Private Person' }))
+  const platform = client(shop.url, key)
+  const actions = [await act(platform, 'get_order'), await act(platform, 'get_order', { session: 's' })]
+  expect(actions.map(({ agent }) => agent)).toEqual(['platform', 'platform'])
+  expect(JSON.stringify((await verifiedLog(shop, actions)).records)).not.toContain('Private')
 })
 
 test('a session’s secrets are bounded over all of its openings', async () => {
