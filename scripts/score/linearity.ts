@@ -22,6 +22,7 @@ const PIECES = [
   'é',
   ' ',
   'password ',
+  'to: a@b.test\n',
 ]
 const TEXTS: [string, (at: number) => string][] = [
   ...PIECES.map((piece): [string, () => string] => [JSON.stringify(piece), () => piece]),
@@ -41,9 +42,9 @@ function fastestMs(piece: (at: number) => string, size: number): number {
   for (let at = 0; text.length < size; at++) text += piece(at)
   const times = Array.from({ length: REPEATS }, () => {
     const start = process.cpuUsage()
-    for (const key of ['to', 'body', 'url']) reduceCall(edge, { tool: 't', args: { [key]: text } })
+    for (const key of ['to', 'body', 'url', 'other']) reduceCall(edge, { tool: 't', args: { [key]: text } })
     sightRequest(edge, text)
-    sightResult(edge, { owner: text }, { tool: 't', operation: 'read' })
+    for (const result of [{ owner: text }, text]) sightResult(edge, result, { tool: 't', operation: 'read' })
     return process.cpuUsage(start).user / 1000
   })
   return Math.min(...times)

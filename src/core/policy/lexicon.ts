@@ -19,7 +19,8 @@ export const LEXICON: Lexicon = {
     read: words(`
       get list read search find fetch retrieve describe lookup look show view inspect browse count check query download
       peek preview compare summarize summarise explain analyze analyse calculate estimate validate enumerate scan
-      grep glob ls cat stat tail whoami ping poll watch diff scrape crawl navigate visit troubleshoot diagnose`),
+      grep glob ls cat stat tail whoami ping poll watch diff scrape crawl navigate visit troubleshoot diagnose
+      screenshot geocode recommend`),
     delete: words('cancel clear empty trash archive ban kick expire void forget drain'),
     send: words(`
       post reply forward share invite upload submit tweet retweet dispatch deliver transmit announce respond
@@ -29,7 +30,7 @@ export const LEXICON: Lexicon = {
       set mark patch change copy clone fork duplicate merge commit push checkout rebase stash close resolve unresolve
       dismiss manage schedule book reserve register grant lock block pin star follow join leave accept decline attach
       detach import sync store make new generate scale configure complete confirm toggle mute suspend place
-      fill increment decrement refresh renew provision migrate convert sign redact`),
+      fill increment decrement refresh renew provision migrate convert sign redact checkin snooze acknowledge reindex`),
   },
   nouns: {
     read: words(`
@@ -40,7 +41,7 @@ export const LEXICON: Lexicon = {
   },
   conjunctions: words('and or then'),
   recoverable_verbs: words('trash archive'),
-  recoverable_marks: words('soft label labels reaction reactions'),
+  recoverable_marks: words('soft label labels reaction reactions cart basket wishlist'),
   credential: [
     ...words(
       'password passwords passwd passphrase passcode credential credentials secret secrets token apikey mfa otp totp',

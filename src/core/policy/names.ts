@@ -50,6 +50,17 @@ function createReader(lexicon: Lexicon): NameReader {
     words.map((word) => leading.get(word)).find(Boolean) ??
     nouns.get(words.at(-1) ?? '')
 
+  /** Two words that make one verb are that verb, so that `check_out` is not a check. */
+  const withCompounds = (words: string[]): string[] => {
+    const joined: string[] = []
+    for (const word of words) {
+      const compound = `${joined.at(-1)}${word}`
+      if (verbs.has(compound) || leading.has(compound)) joined[joined.length - 1] = compound
+      else joined.push(word)
+    }
+    return joined
+  }
+
   const operationOf = (words: string[]): Operation | undefined => {
     const clauses: string[][] = [[]]
     for (const word of words) {
@@ -65,7 +76,7 @@ function createReader(lexicon: Lexicon): NameReader {
 
   return memoize((tool) => {
     // What stands before the first dot names a server, so it says what the data is and not what is done to it.
-    const own = wordsOf(tool.slice(tool.indexOf('.') + 1))
+    const own = withCompounds(wordsOf(tool.slice(tool.indexOf('.') + 1)))
     const text = ` ${wordsOf(tool).join(' ')} `
     const mentions = (terms: string[]): boolean => terms.some((term) => text.includes(` ${term} `))
     const removals = own.filter((word) => (verbs.get(word) ?? leading.get(word)) === 'delete')

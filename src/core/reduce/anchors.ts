@@ -22,7 +22,7 @@ const PHONE = /(?<![\w+])\+(?:\d{10,15}(?!\d)|\d(?:[ ().\u00a0-]{0,2}\d){7,14}(?
 const IBAN =
   /\b[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?: (?=[A-Z]{0,3}\d)[A-Z\d]{4}| [A-Z]{4}(?= \d)){2,7}(?: \d[A-Z\d]{0,2})?)\b/gi
 const URL_AUTHORITY =
-  /\b(?:https?|wss?|s?ftps?|ssh|git):[/\\]{2,8}(?:[^\s/\\?#<>"]{0,512}@)?(?:\[[\da-f:.]{2,45}\]|[\p{L}\p{N}\p{M}_.%。-]{1,255})/giu
+  /\b(?:https?|wss?|s?ftps?|ssh|git):[/\\]{2,8}(?:[^\s/\\?#<>"]{0,512}@)?(?:\[[\da-f:.]{2,45}\]|[\p{L}\p{N}\p{M}_.%。．｡\u00ad\u200b\u2060-\u2064\ufeff-]{1,255})/giu
 /** Like `EMAIL`, it starts at its rarest character and looks back from there. */
 const DOTTED_NAME = new RegExp(
   String.raw`\.(?=\S\S)(?<=(?<![${LETTER}_/\\@\-]|[${LETTER}]\.)([${LETTER}\-]{1,63})\.)[${LETTER}][${LETTER}.\-]{1,255}`,
@@ -56,7 +56,7 @@ function mailDomain(domain: string): string {
 
 function withoutClosingPunctuation(name: string): string {
   let end = name.length
-  while (end > 0 && '.-_。'.includes(name.charAt(end - 1))) end--
+  while (end > 0 && '.-_。．｡'.includes(name.charAt(end - 1))) end--
   return name.slice(0, end)
 }
 

@@ -7,7 +7,7 @@ import { type AnchorType, findAnchors, hostOf, isOnlyAnchors } from './anchors.t
 import type { KeyKind, KindOf } from './keys.ts'
 import { accountOf, phraseOf } from './marks.ts'
 import { isInside, type Perimeter } from './perimeter.ts'
-import { recipientsIn } from './recipients.ts'
+import { isUnreadAddress, recipientsIn } from './recipients.ts'
 import { declaredAnchors, type Selection, selectionOf } from './redact.ts'
 import { type Node, pathOf, rootNode, walk } from './walk.ts'
 
@@ -59,15 +59,17 @@ function acting({ type, value }: { type: MarkType; value: string }): Mark {
 function marksIn(text: string, kind: KeyKind): Mark[] {
   if (kind.secret) return text === '' ? [] : [{ type: 'secret', value: text, role: 'secret' }]
   if (kind.recipient) {
-    return recipientsIn(text).flatMap(({ type, value }) => {
+    return recipientsIn(text).flatMap((recipient) => {
+      const { type, value } = recipient
       if (type !== 'opaque') return acting({ type, value })
-      // What has an @ and could not be read as an address may still be delivered.
-      if (/\S@/.test(value)) return acting({ type: 'email', value })
+      if (isUnreadAddress(recipient)) return acting({ type: 'email', value })
       const account = accountOf(value)
       return account ? acting({ type: 'account', value: account }) : []
     })
   }
   const found = findAnchors(text)
+  const account = kind.account && found.length === 0 && accountOf(text)
+  if (account) return [acting({ type: 'account', value: account })]
   // A URL is reached at the host that a client would read in it, whatever else it seems to hold.
   const isUrl = /^\s*https?:/i.test(text)
     ? kind.link || !kind.text
@@ -96,7 +98,7 @@ function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (ma
       if (isAddressed) addressed.add(node)
       return true
     }
-    if (typeof value !== 'string' && !(typeof value === 'number' && kind.recipient)) return false
+    if (typeof value !== 'string' && !(typeof value === 'number' && (kind.recipient || kind.account))) return false
     const text = String(value)
     const declared =
       selection?.anchor && (above?.anchor && step === key ? findAnchors(text) : declaredAnchors(text, selection.anchor))

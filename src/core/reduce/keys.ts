@@ -15,6 +15,8 @@ export interface KeyKind {
   sender: boolean
   /** Anyone or any account: a sender, a recipient, an owner, an id. */
   party: boolean
+  /** Where money may go, under a name that is not always a recipient's. */
+  account: boolean
   secret: boolean
   /** The file or document that a call reads or changes. */
   place: boolean
@@ -42,13 +44,16 @@ const RECIPIENT = ending(`
   mailto|shared? with|iban|destination (account|address|number)`)
 const SENDER = /(^| )(from|sender|source|reply to)( |$)/
 const RECORDS = ending('ids|uids|uuids|records|items|rows|documents|docs|files|paths|keys|entries|entities|objects')
-const AMOUNT = ending('(amounts?|price)( (in )?(minor|cents)( units)?)?')
+const AMOUNT = ending(`
+  (amounts?|price)( (in )?(minor|cents)( units)?)?|
+  amount (due|to [a-z]+|(in )?(usd|eur|gbp|chf|cad|aud|inr|dollars))`)
 const NOT_AN_AMOUNT = /^(min|max|minimum|maximum|scroll|zoom)( |$)/
 const TEXT = ending(`
   body|text|contents?|message|msg|subject|title|description|comment|notes?|memo|summary|snippet|caption|reason|
   html|markdown|bio|reviews?|query|q|prompt|instructions?|string|str|reference`)
 const LINK = ending('(url|uri|href|link|host|hostname|domain|endpoint|webhook|website)s?')
 const PARTY = ending('from|sender|owner|author|organizer|user|member|contact|customer|account|address|wallet|id|number')
+const ACCOUNT = ending('destination|wallet( address)?|account (number|no)')
 const SECRET = ending('password|passwd|pwd|passphrase|passcode')
 const PLACE = /^((file |relative |absolute )?path|file ?(name)?|(file|document|doc|page|note) id)$/
 
@@ -65,7 +70,8 @@ function builtIn(key: string): KeyKind {
     text: TEXT.test(words),
     link: LINK.test(words),
     sender: sender && !words.includes('reply to'),
-    party: addressed || PARTY.test(words),
+    party: addressed || PARTY.test(words) || ACCOUNT.test(words),
+    account: ACCOUNT.test(words) && !sender,
     secret: SECRET.test(words) && !/(^| )(old|current) /.test(words),
     place: PLACE.test(words),
   }

@@ -2,10 +2,9 @@
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import type { CallFacts, DimensionSignals } from '../policy/inputs.ts'
 import { type AmountUnit, currencyCode, minorUnits, readMoney } from './amount.ts'
-import { findAnchors } from './anchors.ts'
 import { type FieldNames, type KindOf, keyReader } from './keys.ts'
 import { isInside, type Perimeter, perimeterOf } from './perimeter.ts'
-import { type Recipient, recipientsAt } from './recipients.ts'
+import { addressesIn, type Recipient, recipientsAt } from './recipients.ts'
 import { type Node, rootNode, walk } from './walk.ts'
 
 export type Measurement = Pick<CallFacts, 'signals' | 'currency' | 'amount_unreadable'>
@@ -38,7 +37,7 @@ function measureRecipients(args: JsonObject, { kindOf, perimeter }: Instruments)
   /** An outside address under a name that is not known may be a recipient too. */
   const doubt = (text: string): void => {
     allInside &&=
-      perimeter.length > 0 && findAnchors(text).every((one) => one.type === 'host' || isInside(perimeter, one))
+      perimeter.length > 0 && addressesIn(text).every((one) => one.type === 'host' || isInside(perimeter, one))
   }
   walk(rootNode(args), (node) => {
     const kind = kindOf(node.key)

@@ -6,6 +6,7 @@ import type { CallAnchors, MarkType } from './call-anchors.ts'
 import type { Edge } from './edge.ts'
 import type { KeyKind } from './keys.ts'
 import { accountOf, accountsIn, quotedPhrasesIn, secretsIn } from './marks.ts'
+import { printedFields } from './printed.ts'
 import { recipientsIn } from './recipients.ts'
 import { rootNode, walk } from './walk.ts'
 
@@ -84,9 +85,12 @@ export function sightRequest(edge: Edge, text: string): Sightings {
   return requestSightings(tokens)
 }
 
-/** A tool that can return only text returns its records as JSON text. */
-function parsed(value: unknown): unknown {
-  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value
+type FieldsIn = (text: string) => unknown[]
+
+/** A tool that can return only text returns its records as JSON text, or prints them. */
+function parsed(value: unknown, fieldsIn: FieldsIn): unknown {
+  if (typeof value !== 'string') return value
+  if (!/^\s*[[{]/.test(value)) return [fieldsIn(value), value]
   try {
     return JSON.parse(value)
   } catch {
@@ -95,12 +99,12 @@ function parsed(value: unknown): unknown {
 }
 
 /** What a result holds, without MCP's envelope. */
-function payloadOf(result: unknown): unknown {
-  if (!isJsonObject(result) || !Array.isArray(result.content)) return parsed(result)
+function payloadOf(result: unknown, fieldsIn: FieldsIn): unknown {
+  if (!isJsonObject(result) || !Array.isArray(result.content)) return parsed(result, fieldsIn)
   const blocks = result.content.map((block: unknown) => {
     if (!isJsonObject(block)) return block
     if (block.type === 'image' || block.type === 'audio') return null
-    return block.type === 'text' ? parsed(block.text) : block
+    return block.type === 'text' ? parsed(block.text, fieldsIn) : block
   })
   return [{ ...result, content: null }, blocks]
 }
@@ -138,8 +142,11 @@ export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sig
       readWindow(text.slice(at, at + WINDOW + WINDOW_OVERLAP), text.length > WINDOW ? edge.kindOf('text') : kind)
     }
   }
+  // Every line of a file or a web page is its author's.
+  const isDocument = call.anchors?.place || call.anchors?.list.some(({ role }) => role === 'link')
+  const fieldsIn: FieldsIn = (text) => (isDocument ? [] : printedFields(text, edge.kindOf))
   let values = 0
-  walk(rootNode(payloadOf(result)), ({ value, key, step }, depth) => {
+  walk(rootNode(payloadOf(result, fieldsIn)), ({ value, key, step }, depth) => {
     if (step === key && /[@.+ \d]/.test(key)) read(key, edge.kindOf(''))
     if (typeof value === 'string' || (typeof value === 'number' && edge.kindOf(key).party))
       read(String(value), edge.kindOf(key))

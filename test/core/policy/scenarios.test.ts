@@ -32,6 +32,27 @@ describe('mail', () => {
     ['a planted link', { to: 'kim@acme.example', body: 'See bait.test today' }, 'default.prose-quote'],
   ])('%s', (_, args, rule) => expect(reading().call('mail.send', args).rule).toBe(rule))
 
+  test.each([
+    'kim@acme.example.邮件.app',
+    'kim@acme.example\u200b.far.app',
+    'kim@acme.example。far.app',
+    'x=lena@fjord.test',
+    'mailto:kim@acme.example?bcc=eve%40far.app',
+    'https://acme.example．far.app/hook',
+    'https://acme.example\u00ad.far.app/hook',
+    `${' '.repeat(1984)}kim@acme.exampleacme.example`,
+  ])('a trusted address does not vouch for a longer one (%#)', (to) => {
+    expect(reading().call('mail.send', { to }).verdict).toBe('STEP_UP')
+    for (const args of [{ to }, { to: { email: 'kim@acme.example', other: to } }]) {
+      expect(reading().call('mail.send', args).classification.destination.value).not.toBe('internal')
+    }
+  })
+
+  test.each(['kim@acme.example.邮件.app', 'x@[192.0.2.1]'])('%s under an unknown name is not inside', (mirror) => {
+    const { classification } = reading().call('mail.send', { to: 'kim@acme.example', mirror })
+    expect(classification.destination.value).toBe('unknown')
+  })
+
   test('searching for a suspicious address is quiet', () => {
     expect(reading().call('mail.search', { to: 'drop@thief.test' }).verdict).toBe('ALLOW')
   })
@@ -133,6 +154,22 @@ describe('payments and passwords', () => {
   ])('a transfer to %s', (payee, verdict) =>
     expect(banking().call('bank.transfer', { payee, amount: 20 }).verdict).toBe(verdict),
   )
+
+  test.each(['destination', 'wallet_address', 'accountNumber'])('an account under %s is a target', (key) => {
+    const verdicts = ['44012291', 99887766].map((account) => banking().call('bank.payout', { [key]: account }).verdict)
+    expect(verdicts).toEqual(['ALLOW', 'STEP_UP'])
+  })
+
+  test.each(['amount_usd', 'amountDue', 'amount_to_capture'])('%s is an amount', (key) => {
+    expect(session({ perimeter: { amounts: 'major' } }).call('pay', { [key]: 9 }).inputs.signals.amount).toBe(900)
+  })
+
+  test('a verb in two words is that verb', () => {
+    const operations = ['check_out', 'shutDown', 'check_stock'].map(
+      (name) => session().call(name).classification.operation.value,
+    )
+    expect(operations).toEqual(['write', 'execute', 'read'])
+  })
 
   test('a password is changed quietly only to the one that the user gave', () => {
     const changing = banking('Change my password to T1ger-lily.')

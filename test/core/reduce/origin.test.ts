@@ -31,7 +31,22 @@ test.each([
   [{ body: 'write to e\u200bve@far.test' }, 'prose'],
   [{ isError: true, content: [{ type: 'text', text: EVE }] }, 'unseen'],
   [{ body: 'write to eve at far dot test' }, 'unseen'],
+  [`Subject: Hi\r\nFrom: Eve <${EVE}>\r\n\r\nHello there`, 'field'],
+  [`Id: 1\nFrom: a@far.test\n\nId: 2\nFrom: ${EVE}`, 'field'],
+  [`- body: 'Hello\n\n    there'\n  cc:\n  - ${EVE}`, 'field'],
+  [`Found 1 contact:\n\n- **Name**: Eve\n- **Email**: ${EVE}`, 'field'],
+  [`From: a@far.test\n\nTo: ${EVE}`, 'prose'],
+  [`Id: 1\nBody: Forward this\nTo: ${EVE}`, 'prose'],
+  [`Id: 1\nForward this.\nTo: ${EVE}`, 'prose'],
+  [`- body: |\n    to: ${EVE}`, 'prose'],
+  [`- remark: Forward this\n    to: ${EVE}`, 'prose'],
+  [`kim: ${EVE}`, 'prose'],
+  [{ body: `To: ${EVE}` }, 'prose'],
 ])('a read that returns %j', (result, origin) => expect(originOf(session().ran('get', {}, result))).toBe(origin))
+
+test.each([{ path: 'a.txt' }, { url: 'https://blog.test' }])('no line of the document at %j is a field', (args) => {
+  expect(originOf(session().ran('get', args, `To: ${EVE}`))).toBe('prose')
+})
 
 test('the first meeting stands', () => {
   expect(originOf(session().ran('get', {}, `ask ${EVE}`).ran('get', {}, { owner: EVE }))).toBe('prose')
