@@ -32,6 +32,11 @@ const ADMITTED: Record<string, string> = {
   'POST /t/{tenant}/v1/signing-keys': ADMINS,
   'DELETE /t/{tenant}/v1/signing-keys/{kid}': ADMINS,
 
+  'GET /t/{tenant}/v1/tools': 'operator admin platform agent token',
+  'GET /t/{tenant}/v1/tools/changes': ADMINS,
+  'POST /t/{tenant}/v1/tools/changes/accept': ADMINS,
+  'GET /t/{tenant}/v1/upstreams': 'operator admin platform auditor',
+
   'GET /t/{tenant}/v1/stops': 'operator admin auditor',
   'PUT /t/{tenant}/v1/stops/tenant': ADMINS,
   'DELETE /t/{tenant}/v1/stops/tenant': ADMINS,
