@@ -153,13 +153,14 @@ describe('a lone receipt or proof file', () => {
     }
   })
 
-  it('verifies, and not with any line changed', async () => {
+  it('verifies, and not with any character changed', async () => {
     expect(await verifyProof(proofFile, { keys })).toMatchObject({ ok: true, record: { position: 1 } })
-    const lines = linesOf(proofFile)
-    for (const [at, line] of lines.entries()) {
-      const changed = line.replace(/\w(?=\w{4}\W*$)|\d$/, (char) => (char === '1' ? '2' : '1'))
-      if (line !== '') expect((await verifyProof(lines.with(at, changed).join('\n'), { keys })).ok).toBe(false)
+    const passed = []
+    for (const [at, char] of [...proofFile].entries()) {
+      const changed = proofFile.slice(0, at) + (char === '1' ? '2' : '1') + proofFile.slice(at + 1)
+      if ((await verifyProof(changed, { keys })).ok) passed.push(changed)
     }
+    expect(passed).toEqual([])
   })
 
   it('is undecided, like a checkpoint, where a partial bundle does not reach it', async () => {
