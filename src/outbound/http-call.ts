@@ -1,6 +1,5 @@
 import { base64 } from '@scure/base'
 import type { HttpToolConfig } from '../core/config/upstreams.ts'
-import { fromUtf8 } from '../core/crypto/bytes.ts'
 import { MAX_RESULT_BYTES } from '../core/limits.ts'
 import type { UpstreamCall } from '../gate/upstream.ts'
 import { parseAnswer, readAnswer } from './answer-body.ts'
@@ -11,7 +10,8 @@ import { type Attempt, failedAttempt, statusAttempt } from './failure.ts'
 import { buildHttpRequest } from './http-request.ts'
 import type { Target } from './target.ts'
 
-const TEXT = /^$|^text\/|json|xml|yaml|javascript|x-www-form-urlencoded/i
+/** `xml` must end the subtype, since an office document's has it in the middle. */
+const TEXT = /^text\/|json|[/+]xml\s*(;|$)|yaml|javascript|x-www-form-urlencoded/i
 
 export async function callHttp(
   target: Target,
@@ -47,13 +47,26 @@ export async function callHttp(
   return deadline.run(exchange()).catch((error: unknown) => failedAttempt(error, sent))
 }
 
+/** Null for what is not text, or is in a character set that the runtime lacks. */
+function textOf(bytes: Uint8Array, contentType: string): string | null {
+  const isUnlabelled = contentType === ''
+  if (!isUnlabelled && !TEXT.test(contentType)) return null
+  // JSON is UTF-8 whatever its label says (RFC 8259, 11).
+  const charset = /json/i.test(contentType) ? undefined : /;\s*charset="?([\w-]+)/i.exec(contentType)?.[1]
+  try {
+    return new TextDecoder(charset ?? 'utf-8', { fatal: isUnlabelled, ignoreBOM: false }).decode(bytes)
+  } catch {
+    return null
+  }
+}
+
 /** JSON as its value, other text as a string, bytes in base64, and no body as null. */
 async function readResult(response: Response): Promise<unknown> {
   const bytes = await readAnswer(response, MAX_RESULT_BYTES)
   if (bytes.length === 0) return null
   const contentType = response.headers.get('content-type') ?? ''
-  if (!TEXT.test(contentType)) return { content_type: contentType, base64: base64.encode(bytes) }
-  const text = fromUtf8(bytes)
+  const text = textOf(bytes, contentType)
+  if (text === null) return { content_type: contentType, base64: base64.encode(bytes) }
   try {
     return contentType === '' || /json/i.test(contentType) ? parseAnswer(text) : text
   } catch {

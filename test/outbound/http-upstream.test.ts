@@ -17,7 +17,11 @@ const tools = {
   slow: { path: '/slow', timeout: '100ms' },
   typed: {
     path: '/typed',
-    input_schema: { required: ['n'], properties: { n: { type: 'integer' } }, additionalProperties: false },
+    input_schema: {
+      required: ['n'],
+      properties: { n: { type: 'integer' }, note: { type: 'string', nullable: true } },
+      additionalProperties: false,
+    },
   },
 }
 
@@ -36,7 +40,8 @@ async function setUp(
   return { ...server, config, tenant, post, act: (tool: string, args?: object) => ok(post(tool, args)) }
 }
 
-const status = (code: number, body = '', headers = {}) => new Response(body, { status: code, headers })
+const status = (code: number, body: string | Uint8Array<ArrayBuffer> = '', headers = {}) =>
+  new Response(body, { status: code, headers })
 
 describe('a request', () => {
   it('puts each argument in the path, the query or the body', async () => {
@@ -73,6 +78,7 @@ describe('a request', () => {
     }
     expect((await post('constructor')).body.refusal.code).toBe('unknown_tool')
     expect(received).toEqual([])
+    expect((await post('typed', { n: 1, note: null })).body.status).toBe('executed')
   })
 
   it('brings an OAuth token, which is kept until it is refused', async () => {
@@ -99,6 +105,8 @@ describe('a request', () => {
 describe('an answer', () => {
   it('is kept as it came, and says whether the call ran', async () => {
     const json = { 'content-type': 'application/json' }
+    const latin1 = Uint8Array.of(0x4d, 0xfc)
+    const sheet = 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet'
     const cases = [
       [
         status(200, '\uFEFF{"id":12345678901234567890}', json),
@@ -107,6 +115,10 @@ describe('an answer', () => {
       [status(200, '{"a":"\\ud800"}', json), { status: 'executed', result: { a: '\uFFFD' } }],
       [status(200, '{broken', json), { status: 'executed', result: '{broken' }],
       [status(200, '%PDF', { 'content-type': 'application/pdf' }), { result: { base64: btoa('%PDF') } }],
+      [status(200, latin1, { 'content-type': sheet }), { result: { content_type: sheet, base64: 'Tfw=' } }],
+      [status(200, latin1), { result: { base64: 'Tfw=' } }],
+      [status(200, latin1, { 'content-type': 'text/csv; charset=ISO-8859-1' }), { result: 'Mü' }],
+      [status(200, '<a/>', { 'content-type': 'application/atom+xml; charset=utf-8' }), { result: '<a/>' }],
       [new Response(null, { status: 204 }), { status: 'executed', result: null }],
       [status(422, '{"why":1}', json), { status: 'failed', result: { why: 1 }, failure: { code: 'http_422' } }],
       [status(500), { status: 'failed' }],

@@ -33,8 +33,12 @@ export function walkSchema(
 
 function compile(given: JsonObject): Validator {
   const schema = structuredClone(given)
-  // JSON Schema makes `format` a note, and servers read formats more loosely than a validator would.
-  walkSchema(schema, (inner) => delete inner.format)
+  walkSchema(schema, (inner) => {
+    // JSON Schema makes `format` a note, and servers read formats more loosely than a validator would.
+    delete inner.format
+    // OpenAPI 3.0's way to allow null, which servers that were generated from it keep.
+    if (inner.nullable === true && inner.type) inner.type = [inner.type, 'null'].flat()
+  })
   const declared = String(schema.$schema)
   const draft: SchemaDraft = /draft-04/.test(declared) ? '4' : /draft-0[67]/.test(declared) ? '7' : '2020-12'
   return new Validator(schema as Schema, draft)
