@@ -151,6 +151,14 @@ describe('an answer as a new action', () => {
     expect(await view(held)).toMatchObject({ status: 'pending_approval', approval: { votes: [] } })
   })
 
+  test('lifts nothing once the hold has expired, which the log shows', async () => {
+    const { run, view, log } = await setUp({ approval: { expires: '200ms' } })
+    const held = await run.decide('shop.refund')
+    await expect.poll(async () => (await view(held)).status, { timeout: 20_000 }).toBe('expired')
+    expect(ruling(await run.answer(held, 'shop.refund', 'APPROVE', 'usr_7'))).toBe('STEP_UP enforced')
+    expect((await log(held)).of({ id: held.action_id }).at(-1)).toMatchObject({ type: 'outcome', status: 'expired' })
+  })
+
   test('has one winner among several at once', async () => {
     const { run } = await setUp()
     const held = await run.decide('shop.refund')
