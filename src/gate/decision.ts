@@ -8,6 +8,7 @@ import { type Advice, advise } from '../core/policy/advice.ts'
 import { type Decision, decide, ENGINE } from '../core/policy/decide.ts'
 import { contextOf } from '../core/policy/history.ts'
 import type { DecisionInputs, WindowRef } from '../core/policy/inputs.ts'
+import { recordedInputs } from '../core/policy/recorded-inputs.ts'
 import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../core/reduce/edge.ts'
 import type { Action } from './action.ts'
 import { chargesFor } from './budgets.ts'
@@ -114,7 +115,7 @@ export function decisionStep(
     ...judged,
     engine: ENGINE,
     catalogue: tenant.catalogue.hash,
-    inputs,
+    inputs: recordedInputs(tenant.policy, tenant.catalogue, inputs, decision),
     definition: identity.definition,
     narrows: identity.narrows?.action,
     resolves: identity.resolves,

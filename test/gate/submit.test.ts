@@ -60,6 +60,27 @@ describe('a gateway call', () => {
   })
 })
 
+test('more `when` results than fit a record are cut to those that give the verdict, and the log verifies', async () => {
+  const many = Array.from({ length: 400 }, (_, index) => ({
+    id: `${'long-'.repeat(12)}${index}`,
+    when: 'args.n > 0',
+    verdict: 'allow',
+    overrides: ['*'],
+  }))
+  const holds = ['a', 'b'].map((id, at) => ({
+    id,
+    when: 'args.n > 1',
+    verdict: 'step_up',
+    approval: { quorum: at + 1 },
+  }))
+  const shop = await openShop({ policy: { extends: 'strict', rules: [...many, ...holds] } })
+  const send = (args: object) => act(shop.agent, 'send', { mode: 'caller', args: { to: 'omar@quay.test', ...args } })
+  const actions = [await send({ n: 0 }), await send({ n: 1 }), await send({ n: 2 }), await send({})]
+  expect(actions.map(({ verdict }) => verdict)).toEqual(['STEP_UP', 'ALLOW', 'STEP_UP', 'DENY'])
+  const { of } = await verifiedLog(shop, actions)
+  expect(of(actions[2])[0].inputs.when).toEqual({ true: ['a', 'b', many[0]!.id], error: [], omitted: 399 })
+})
+
 describe('concurrency', () => {
   test('200 calls in one session take distinct positions in one unbroken chain', async () => {
     const shop = await openShop()

@@ -73,26 +73,36 @@ export function candidates(policy: CompiledPolicy, catalogue: Catalogue, tool: s
   return name === tool ? rules : [...new Set([...rules, ...policy.rulesFor(name, agent)])]
 }
 
-function strictest(rules: Rule[], failed: string[]): Ruling | null {
+function strictest(rules: Rule[], failed: ReadonlySet<string>): Ruling | null {
   let ruling: Ruling | null = null
   const matched = rules.map(({ id }) => id)
   for (const { id, verdict: written } of rules) {
-    const verdict = failed.includes(id) ? 'DENY' : written
+    const verdict = failed.has(id) ? 'DENY' : written
     if (!ruling || VERDICTS.indexOf(verdict) > VERDICTS.indexOf(ruling.verdict)) ruling = { verdict, rule: id, matched }
   }
   return ruling
 }
 
+/** The rules whose `match` admits the call and whose `when` was true or failed, before any is overridden. */
+export function matchingRules(
+  policy: CompiledPolicy,
+  catalogue: Catalogue,
+  inputs: DecisionInputs,
+  classification: Classification,
+): Rule[] {
+  const { when } = inputs
+  const met = when && new Set([...(when.true ?? []), ...(when.error ?? [])])
+  return candidates(policy, catalogue, inputs.tool, inputs.agent).filter(
+    (rule) => matches(rule, inputs, classification) && (rule.when === undefined || met?.has(rule.id)),
+  )
+}
+
 export function decide(policy: CompiledPolicy, catalogue: Catalogue, inputs: DecisionInputs): Decision {
   const entry = catalogue.lookup(inputs.tool)
   const classification = classify(policy.document.lexicon, policy.readName(inputs.tool), entry?.signals ?? {}, inputs)
-  const failed = inputs.when?.error ?? []
-  const matching = candidates(policy, catalogue, inputs.tool, inputs.agent).filter(
-    (rule) =>
-      matches(rule, inputs, classification) &&
-      (rule.when === undefined || inputs.when?.true?.includes(rule.id) || failed.includes(rule.id)),
-  )
-  const overridden = new Set(matching.flatMap(({ id, overrides = [] }) => (failed.includes(id) ? [] : overrides)))
+  const failed = new Set(inputs.when?.error)
+  const matching = matchingRules(policy, catalogue, inputs, classification)
+  const overridden = new Set(matching.flatMap(({ id, overrides = [] }) => (failed.has(id) ? [] : overrides)))
   const standing = matching.filter(({ id, locked }) => locked || !overridden.has(id)).sort(compareRules)
 
   const ruling = strictest(standing, failed) ?? { verdict: policy.document.otherwise, rule: OTHERWISE, matched: [] }

@@ -22,8 +22,8 @@ export interface CallFacts {
   inferred?: Dimension[]
   currency?: string
   amount_unreadable?: true
-  /** The rules whose `when` was true, and those whose `when` failed. */
-  when?: { true?: string[]; error?: string[] }
+  /** The rules whose `when` was true, and those whose `when` failed. `omitted` counts any that a record left out. */
+  when?: { true?: string[]; error?: string[]; omitted?: number }
 }
 
 /** What the session had released before this call. */
