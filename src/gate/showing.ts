@@ -1,9 +1,11 @@
 // Answers an asker: waits as long as they will, then shows what their role may see.
 import { type Digest, hashText } from '../core/crypto/hash.ts'
+import { EgretError } from '../core/errors.ts'
 import { signReceipt } from '../core/evidence/receipt.ts'
 import type { Role } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { ORIGINS } from '../core/policy/vocabulary.ts'
+import type { ReducedCall } from '../core/reduce/edge.ts'
 import { locateAnchors } from '../core/reduce/origin.ts'
 import type { ActionView } from '../core/wire/action.ts'
 import { type Action, statusOf } from './action.ts'
@@ -100,10 +102,23 @@ function mayReadHeld(action: Action, { role, name }: Asker): boolean {
   return role === 'platform' || role === 'admin' || role === 'operator'
 }
 
+/** An `unwrap` rule that came after the hold may not fit the call, which must still be listed and declined. */
+function reduceHeld(session: Session, tenant: Tenant, call: Call): ReducedCall | undefined {
+  try {
+    return reduce(session, tenant, call)
+  } catch (error) {
+    if (error instanceof EgretError && error.code === 'invalid_wrapped_call') return undefined
+    throw error
+  }
+}
+
 function anchorsOf(session: Session, tenant: Tenant, call: Call): ActionView['anchors'] {
-  const explained = session.context.origins.explain(reduce(session, tenant, call).anchors)
+  const reduced = reduceHeld(session, tenant, call)
+  if (!reduced) return undefined
+  const explained = session.context.origins.explain(reduced.anchors)
   const byToken = new Map(explained.map((anchor) => [anchor.token, anchor]))
-  const anchors = locateAnchors(tenant.edge, call.args).flatMap(({ path, value, token }) => {
+  const located = locateAnchors(tenant.edge, reduced.args, tenant.edge.contractFor(reduced))
+  const anchors = located.flatMap(({ path, value, token }) => {
     const anchor = byToken.get(token)
     return anchor ? [{ path, value, origin: anchor.origin, first_seen_in: anchor.tool }] : []
   })

@@ -44,6 +44,32 @@ describe('a held call', () => {
     expect(of(done)[2]).toMatchObject({ via: 'key', shown_text: true })
   })
 
+  test('shows the origin of a recipient that only a contract names, through a tool bus and behind repeats', async () => {
+    const shop = await openShop({
+      unwrap: [{ tool: 'bus', name: 'tool', args: 'input' }],
+      contracts: { 'shop.refund': { anchors: { wallet: 'phone' } } },
+    })
+    const input = { rows: Array(1200).fill({ to: 'omar@quay.test' }), wallet: '020 7946 0000' }
+    for (const call of [
+      { args: input },
+      { tool: 'bus', args: { tool: 'shop.refund', input: JSON.stringify(input) } },
+    ]) {
+      const { anchors } = await read(shop.approver, await act(shop.agent, 'refund', { mode: 'caller', ...call }))
+      expect(anchors.map(({ path, origin }: any) => `${path} ${origin}`)).toEqual([
+        'rows[0].to unseen',
+        'wallet unseen',
+      ])
+    }
+  })
+
+  test('is still listed and declined once a new `unwrap` rule cannot read it', async () => {
+    const shop = await openShop()
+    const held = await act(shop.agent, 'refund', { args: { name: 'Omar Haddad' } })
+    await shop.reconfigure({ unwrap: [{ tool: 'shop.*', name: 'name' }] })
+    expect((await ok(shop.approver.get('/v1/approvals'))).data).toMatchObject([{ id: held.id }])
+    expect((await ok(vote(shop.approver, held, 'decline'))).status).toBe('denied')
+  })
+
   test('is really held by a long poll', async () => {
     const shop = await openShop()
     const started = Date.now()

@@ -108,19 +108,33 @@ function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (ma
   })
 }
 
-export function anchorsOf(args: JsonObject, reader: Reader, contract: Contract, perimeter: Perimeter): CallAnchors {
-  const anchors = new Map<string, CallAnchor>()
+/** Gives each mark once for each part that it plays, where it first does. */
+function eachDistinctMark(
+  args: JsonObject,
+  kindOf: KindOf,
+  contract: Contract,
+  add: (mark: Mark, node: Node) => void,
+): void {
+  const seen = new Set<string>()
   let phrases = 0
-  let overflowed = false
-  eachMark(args, reader.kindOf, contract, (mark) => {
-    const { type, value, role } = mark
-    const key = `${role} ${type} ${value}`
-    if (anchors.has(key) || (type === 'phrase' && ++phrases > MAX_CALL_PHRASES)) return
-    const inside = isInside(perimeter, mark)
-    if (anchors.size >= MAX_CALL_ANCHORS) overflowed ||= !inside
-    else anchors.set(key, { token: reader.tokenise(type, value), type, role, ...(inside && { inside }) })
+  eachMark(args, kindOf, contract, (mark, node) => {
+    const key = `${mark.role} ${mark.type} ${mark.value}`
+    if (seen.has(key) || (mark.type === 'phrase' && ++phrases > MAX_CALL_PHRASES)) return
+    seen.add(key)
+    add(mark, node)
   })
-  return { list: [...anchors.values()], ...(overflowed ? { overflowed } : {}) }
+}
+
+export function anchorsOf(args: JsonObject, reader: Reader, contract: Contract, perimeter: Perimeter): CallAnchors {
+  const list: CallAnchor[] = []
+  let overflowed = false
+  eachDistinctMark(args, reader.kindOf, contract, (mark) => {
+    const { type, value, role } = mark
+    const inside = isInside(perimeter, mark)
+    if (list.length >= MAX_CALL_ANCHORS) overflowed ||= !inside
+    else list.push({ token: reader.tokenise(type, value), type, role, ...(inside && { inside }) })
+  })
+  return { list, ...(overflowed ? { overflowed } : {}) }
 }
 
 /** A token for the one file or document that the arguments name. */
@@ -133,7 +147,7 @@ export function placeOf(args: JsonObject, { kindOf, tokenise }: Reader, server =
 /** Where each anchor stands in the arguments, to show a person. `contract` is the call's, where it declares anchors. */
 export function locateAnchors(edge: Reader, args: JsonObject, contract: Contract = {}): LocatedAnchor[] {
   const located: LocatedAnchor[] = []
-  eachMark(args, edge.kindOf, contract, ({ type, value }, node) => {
+  eachDistinctMark(args, edge.kindOf, contract, ({ type, value }, node) => {
     if (located.length < MAX_CALL_ANCHORS) {
       located.push({ path: formatPath(pathOf(node)), value, token: edge.tokenise(type, value) })
     }
