@@ -33,12 +33,15 @@ export function stopDenial(
   { tool, calledAs }: Action,
 ): Denial | undefined {
   if (stops.length === 0) return undefined
-  const toolNames = [tool, calledAs, catalogue.lookup(tool)?.name]
+  // A tool and its catalogue aliases are one tool, whichever of those names was stopped.
+  const entryName = (name: string): string => catalogue.lookup(name)?.name ?? name
+  const toolNames = [tool, calledAs ?? tool].map(entryName)
   const scope = (['tenant', 'agent', 'tool'] as const).find((scope) =>
     stops.some(
       (stop) =>
         stop.scope === scope &&
-        (stop.scope === 'tenant' || (stop.scope === 'agent' ? stop.name === agent : toolNames.includes(stop.name))),
+        (stop.scope === 'tenant' ||
+          (stop.scope === 'agent' ? stop.name === agent : toolNames.includes(entryName(stop.name)))),
     ),
   )
   if (!scope) return undefined

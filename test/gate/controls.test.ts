@@ -105,6 +105,17 @@ test('a stop refuses its agent and no other, until it is lifted', async () => {
   await verifiedLog(shop, [stopped])
 })
 
+test('a stop of any of a tool’s names covers them all', async () => {
+  const names = ['shop.pay', 'SHOP_PAY', 'pay']
+  const { admin, agent } = await openShop({ catalogue: { 'shop.pay': { op: 'send', aliases: names.slice(1) } } })
+  for (const stopped of names) {
+    await ok(admin.put(`/v1/stops/tools/${stopped}`))
+    const actions = await Promise.all([...names, 'other'].map((tool) => act(agent, '', { tool, mode: 'caller' })))
+    expect(actions.map(({ rule }) => rule)).toEqual(['tool_stopped', 'tool_stopped', 'tool_stopped', 'all'])
+    await ok(admin.delete(`/v1/stops/tools/${stopped}`))
+  }
+})
+
 test.each(['shadow', 'break-glass'])('%s lifts the policy, but no stop, budget or locked rule', async (kind) => {
   const shop = await openShop({
     rules: [{ id: 'fixed', when: 'has(args.everything)', verdict: 'deny', locked: true }],
