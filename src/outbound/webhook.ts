@@ -1,6 +1,7 @@
 // Standard Webhooks (standardwebhooks.com), with symmetric `v1` signatures.
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { base64 } from '@scure/base'
+import { webhookKey } from '../core/config/webhooks.ts'
 import { createMac } from '../core/crypto/mac.ts'
 import { DAY, SECOND } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
@@ -13,15 +14,6 @@ import { checkedFetch } from './egress.ts'
 const TIMEOUT_MS = 15 * SECOND
 const GIVE_UP_AFTER_MS = 3 * DAY
 const GONE = 410
-
-/** The key in a secret written as the standard has it: base64, after an optional `whsec_`. Null if it is not. */
-export function webhookKey(secret: string | undefined): Uint8Array | null {
-  try {
-    return secret ? base64.decode(secret.trim().replace(/^whsec_/, '')) : null
-  } catch {
-    return null
-  }
-}
 
 /** Resolves once the event needs no more attempts: it was taken, its endpoint is gone, or it is too old. */
 export async function sendWebhook(

@@ -81,7 +81,7 @@ export class Deletion {
   /** True once none is left. */
   async #wipeSnapshots(slug: string): Promise<boolean> {
     const kv = this.#env.SNAPSHOTS
-    await this.#store.mirrored
+    await this.#store.mirror.settled
     // The slug may have a new tenant by now.
     if ((await kv.get(slugKey(slug))) === this.#store.id) await kv.delete(slugKey(slug))
     const { keys, list_complete } = await kv.list({ prefix: snapshotPrefix(this.#store.id), limit: KEYS_PER_STEP })

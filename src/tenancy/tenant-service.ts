@@ -19,10 +19,11 @@ import { type Belongings, Deletion } from './deletion.ts'
 import { KeyAdmin } from './key-admin.ts'
 import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
 import { CATALOGUE_SOURCE, checkPreconditions, etagOf, type Preconditions, withPublication } from './publish.ts'
+import { type Extension, templateBinding } from './required-template.ts'
 import { type AdminEvent, TenantStore } from './tenant-store.ts'
 
 /** A tenant file that has been checked, as it was written, and its expanded policy in RFC 8785 form. */
-export interface ConfigWrite extends Preconditions {
+export interface ConfigWrite extends Preconditions, Extension {
   config: string
   policy: string
   /** Creates the tenant under this slug, unless it exists. */
@@ -51,13 +52,15 @@ export class TenantService {
 
   lease(): Lease {
     const { slug, version, documents, stops, windows, openBreakers } = this.#store.state
+    this.#store.mirror.checkIfDue()
     const live = windows.filter((window) => isLive(window, Date.now())).map(leasedWindow)
     return { v: 1, slug, version, documents, stops: stops.map(leasedStop), windows: live, openBreakers }
   }
 
-  /** The lease, with the text of each document that differs from what the isolate `has`. */
+  /** The lease, with the text of each document that differs from what the isolate `has` and KV did not give it. */
   snapshot(has: Lease['documents']): Snapshot {
     const lease = this.lease()
+    this.#store.mirror.planCheck()
     const changed = Object.keys(lease.documents).filter((name) => lease.documents[name] !== has[name])
     return { lease, texts: Object.fromEntries(changed.map((name) => [name, this.#store.text(name) ?? ''])) }
   }
@@ -77,8 +80,9 @@ export class TenantService {
       const documents = { config: write.config, policy: write.policy }
       const created = !store.exists
       checkPreconditions(write, created ? undefined : this.#etag())
+      const binding = templateBinding(author, created ? undefined : store.state.requiredTemplate, write)
       if (!created) {
-        const change = await withPublication(store, { documents })
+        const change = await withPublication(store, { documents, ...binding })
         if (change.events) store.commit(author, change)
       } else if (write.createAs === undefined || this.#deletion.hasBegun) {
         throw tenantNotFound()
@@ -86,8 +90,8 @@ export class TenantService {
         const credentials = await createCredentials(store.id, store.keyring)
         const data = { kid: credentials.signing.kid, public_key: credentials.published[0]?.x ?? '' }
         const first = { ...documents, credentials: JSON.stringify(credentials) }
-        const events = [{ event: 'tenant.created', data, detail: { slug: write.createAs } }]
-        store.create(write.createAs, author, await withPublication(store, { documents: first, events }))
+        const events = [{ event: 'tenant.created', data, detail: { slug: write.createAs } }, ...(binding.events ?? [])]
+        store.create(write.createAs, author, await withPublication(store, { ...binding, documents: first, events }))
       }
       return { lease: this.lease(), etag: this.#etag(), created }
     })

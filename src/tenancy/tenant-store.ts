@@ -10,12 +10,12 @@ import { Journal } from '../gate/journal/journal.ts'
 import type { Notices } from '../gate/journal/store.ts'
 import type { Env } from '../platform/env.ts'
 import { objectClock, queueCourier } from '../platform/journal-ports.ts'
-import { logError } from '../platform/log.ts'
 import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
 import { commitsTable, SqlJournalStore } from '../platform/sql-journal.ts'
 import type { Author } from './caller.ts'
 import { deploymentOf } from './deployment.ts'
 import type { Keyring } from './keyring.ts'
+import { KvMirror, type KvWrite } from './kv-mirror.ts'
 import { slugKey, snapshotKey, tenantNotFound } from './lease.ts'
 
 export interface TenantState {
@@ -26,6 +26,8 @@ export interface TenantState {
   stops: StopView[]
   windows: WindowView[]
   openBreakers: string[]
+  /** The template, with locked rules, that the operator put this tenant under. */
+  requiredTemplate?: string
 }
 
 /** `data` is logged for ever, so it holds only ids, hashes, times and names that fit a grammar. */
@@ -36,7 +38,7 @@ export interface AdminEvent extends Pick<AdminEntry, 'event' | 'data'> {
 export interface Change {
   /** New text by name; null removes a document. */
   documents?: Record<string, string | null>
-  state?: Partial<Pick<TenantState, 'stops' | 'windows' | 'openBreakers'>>
+  state?: Partial<Pick<TenantState, 'stops' | 'windows' | 'openBreakers' | 'requiredTemplate'>>
   events?: AdminEvent[]
   notices?: Notices
 }
@@ -57,18 +59,17 @@ export class TenantStore {
   readonly id: string
   readonly journal: Journal
   readonly keyring: Keyring
+  readonly mirror: KvMirror
   readonly #storage: DurableObjectStorage
-  readonly #env: Env
   readonly #blobs: Blobs
   #cached: TenantState | undefined
-  #mirrored: Promise<void> = Promise.resolve()
 
   constructor(id: string, storage: DurableObjectStorage, env: Env) {
     migrate(storage, MIGRATIONS)
     this.id = id
     this.keyring = deploymentOf(env).keyring
     this.#storage = storage
-    this.#env = env
+    this.mirror = new KvMirror(id, env.SNAPSHOTS, storage.kv, () => this.#kvCopies())
     this.#blobs = new Blobs(storage.sql)
     const timers = objectClock(storage)
     // A flush that was timed before the tenant's deletion would look for records that are gone.
@@ -88,11 +89,6 @@ export class TenantStore {
     return this.#cached
   }
 
-  /** Resolves once KV has been told of every change so far. */
-  get mirrored(): Promise<void> {
-    return this.#mirrored
-  }
-
   text(name: string): string | null {
     const hash = this.state.documents[name]
     return hash === undefined ? null : this.#blobText(blobName(name, hash))
@@ -110,22 +106,23 @@ export class TenantStore {
   create(slug: string, author: Author, change: Change): void {
     const empty: TenantState = { v: 1, slug, version: 0, documents: {}, stops: [], windows: [], openBreakers: [] }
     const writes = this.#apply(empty, author, change)
-    this.#mirror([...writes, [slugKey(slug), this.id]])
+    this.mirror.write([...writes, [slugKey(slug), this.id]])
   }
 
   commit(author: Author, change: Change): void {
-    this.#mirror(this.#apply(this.state, author, change))
+    this.mirror.write(this.#apply(this.state, author, change))
   }
 
   /** Removes every key, document and record. Only inside a transaction. */
   destroy(): void {
     this.#storage.sql.exec('DELETE FROM blobs; DELETE FROM commits;')
     this.#storage.kv.delete(STATE)
+    this.mirror.cancelCheck()
     this.#forget()
   }
 
-  /** Returns what KV should be told: a text to put under each key, or null to delete it. */
-  #apply(before: TenantState, author: Author, change: Change): [key: string, text: string | null][] {
+  /** Returns what KV should be told. */
+  #apply(before: TenantState, author: Author, change: Change): KvWrite[] {
     const documents = { ...before.documents }
     const written = new Map<Digest, string>()
     this.journal.transaction(() => {
@@ -156,14 +153,13 @@ export class TenantStore {
     ])
   }
 
-  /** No change waits for KV. A write that is late or lost costs only speed: an isolate that misses asks this object. */
-  #mirror(writes: [key: string, text: string | null][]): void {
-    const kv = this.#env.SNAPSHOTS
-    for (const [key, text] of writes) {
-      this.#mirrored = this.#mirrored
-        .then(() => (text === null ? kv.delete(key) : kv.put(key, text)))
-        .catch((error: unknown) => logError('egret.kv.write_failed', error, { 'egret.tenant.id': this.id }))
-    }
+  #kvCopies(): Map<string, string> {
+    if (!this.exists) return new Map()
+    const { slug, documents } = this.state
+    const copies = Object.entries(documents).map(
+      ([name, hash]) => [snapshotKey(this.id, hash), this.text(name) ?? ''] as const,
+    )
+    return new Map([...copies, [slugKey(slug), this.id]])
   }
 
   #blobText(name: string): string | null {

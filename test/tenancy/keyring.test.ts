@@ -19,7 +19,7 @@ it('rotates the keyring across restarts, keeping the tenant’s signing key and 
 
   const signed = await under(OLD, async (operator) => {
     await ok(operator.put('/t/acme/v1/config', {}))
-    await ok(operator.put('/t/acme/v1/secrets/hook', { value: 'x' }))
+    await ok(operator.put('/t/acme/v1/secrets/hook', { value: 'whsec_c2VjcmV0' }))
     return ok(operator.get('/t/acme/v1/catalogue'))
   })
   await under(NEW, async (operator) => {

@@ -209,6 +209,19 @@ describe('the Tenant object', () => {
     expect(records[4]!.detail).toMatchObject({ reason: 'ann asked', by: 'operator' })
   })
 
+  it('makes good a write and a delete that KV lost, across an eviction', async () => {
+    const { id, object, pass, mirrored } = await setUp()
+    const { slug, documents } = await object.lease()
+    const stray = snapshotKey(id, hashText('replaced'))
+    await real.SNAPSHOTS.put(stray, 'replaced')
+    await Promise.all([slugKey(slug), snapshotKey(id, documents.policy!)].map((key) => real.SNAPSHOTS.delete(key)))
+    await evictDurableObject(real.TENANT.getByName(id))
+    pass(120_000)
+    await object.lease()
+    await mirrored()
+    await expect.poll(() => real.SNAPSHOTS.get(stray)).toBeNull()
+  })
+
   it('keeps every policy by hash, and gives out no other document that way', async () => {
     const { api, object } = await setUp()
     const { policy, credentials } = (await object.lease()).documents

@@ -2,6 +2,7 @@
 import { type EgressEnv, egressFault } from '../egress.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import type { TenantConfig } from './tenant-file.ts'
+import { WEBHOOK_KEY_FAULT, webhookKey } from './webhooks.ts'
 
 /** A value in the file, with its path. */
 type Found = [value: unknown, ...path: (string | number)[]]
@@ -46,8 +47,12 @@ export function egressFaults(config: TenantConfig, env: EgressEnv): Fault[] {
   return faultsAmong(outboundUrls(config), (url) => egressFault(url, env))
 }
 
-export function unsetSecrets(config: TenantConfig, hasSecret: (name: string) => boolean): Fault[] {
-  return faultsAmong(secretNames(config), (name) =>
-    hasSecret(name) ? null : `names the secret "${name}", which is not set yet`,
-  )
+/** Secrets that are not set, or cannot serve. They are only warnings, since a secret may be set after the file. */
+export function secretFaults(config: TenantConfig, secret: (name: string) => string | undefined): Fault[] {
+  const signing = new Set(config.webhooks.map((webhook) => webhook.secret))
+  return faultsAmong(secretNames(config), (name) => {
+    const value = secret(name)
+    if (value === undefined) return `names the secret "${name}", which is not set yet`
+    return signing.has(name) && !webhookKey(value) ? `names the secret "${name}", which ${WEBHOOK_KEY_FAULT}` : null
+  })
 }

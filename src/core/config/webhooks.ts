@@ -1,3 +1,4 @@
+import { base64nopad } from '@scure/base'
 import * as z from 'zod'
 import { identifier } from './fields.ts'
 
@@ -30,5 +31,17 @@ export const webhooksSchema = z
       context.addIssue({ code: 'custom', path: [index, 'url'], message: 'is listed twice; give it one list of events' })
     }
   })
+
+export const WEBHOOK_KEY_FAULT = 'signs webhooks, so it must be base64, after an optional whsec_'
+
+/** The key in a secret that is written as Standard Webhooks has it. Null if it is not. */
+export function webhookKey(secret: string | undefined): Uint8Array | null {
+  try {
+    const key = base64nopad.decode((secret ?? '').trim().replace(/^whsec_|={1,2}$/g, ''))
+    return key.length > 0 ? key : null
+  } catch {
+    return null
+  }
+}
 
 export type Webhook = z.output<typeof webhookSchema>

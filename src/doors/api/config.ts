@@ -1,6 +1,6 @@
 // The tenant file, and the catalogue that follows from it.
 
-import { egressFaults, unsetSecrets } from '../../core/config/references.ts'
+import { egressFaults, secretFaults } from '../../core/config/references.ts'
 import {
   MAX_TENANT_FILE_BYTES,
   MAX_TENANT_FILE_DEPTH,
@@ -48,18 +48,20 @@ async function readTenantFile({ env, request }: RootContext): Promise<Checked> {
   const policy = expandPolicy(config.policy, template?.policy)
   const header = (name: string): string | undefined => request.headers.get(name) ?? undefined
   const preconditions = { ifMatch: header('if-match'), ifNoneMatch: header('if-none-match') }
-  return { config, write: { config: JSON.stringify(file), policy: canonicalize(policy), ...preconditions } }
+  const inheritsLockedRules = template?.policy.rules?.some(({ locked }) => locked)
+  const texts = { config: JSON.stringify(file), policy: canonicalize(policy) }
+  return { config, write: { ...texts, extends: config.policy?.extends, inheritsLockedRules, ...preconditions } }
 }
 
 async function store(
   context: RootContext & { caller: Caller; tenant: { id: string; slug: string } },
   { config, write }: Checked,
-  hasSecret: (name: string) => boolean,
+  secret: (name: string) => string | undefined,
 ): Promise<Response> {
   const { id, slug } = context.tenant
   const { lease, etag, created } = await changeTenant(context, (object) => object.writeConfig(context.caller, write))
   const { policy = '', catalogue = '' } = lease.documents
-  const warnings = [...unsetSecrets(config, hasSecret), ...unfedRules(config)]
+  const warnings = [...secretFaults(config, secret), ...unfedRules(config)]
   const answer: ConfigWritten = { id, slug, created, version: lease.version, etag, policy, catalogue, warnings }
   return Response.json(answer, { headers: { etag } })
 }
@@ -73,8 +75,7 @@ export const configRoutes: Route[] = [
     headers: { 'If-Match': 'The ETag of the file that this one replaces.', 'If-None-Match': '`*` only creates.' },
     documentedBody: tenantFileSchema,
     response: configWrittenSchema,
-    handle: async (context) =>
-      store(context, await readTenantFile(context), (name) => context.tenant.secret(name) !== undefined),
+    handle: async (context) => store(context, await readTenantFile(context), context.tenant.secret),
     handleNewTenant: async ({ slug, ...context }) => {
       if (!TENANT_SLUG.test(slug)) {
         const message = "A tenant's slug is 1 to 63 lower-case letters, digits and hyphens, and starts with no hyphen."
@@ -83,7 +84,7 @@ export const configRoutes: Route[] = [
       const { config, write } = await readTenantFile(context)
       checkPreconditions(write, undefined)
       const tenant = { id: await directoryObject(context.env).claim(slug), slug }
-      return store({ ...context, tenant }, { config, write: { ...write, createAs: slug } }, () => false)
+      return store({ ...context, tenant }, { config, write: { ...write, createAs: slug } }, () => undefined)
     },
   }),
   defineRoute({

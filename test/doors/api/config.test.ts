@@ -2,6 +2,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest'
 import { createVerifier, verifyText } from '../../../src/core/crypto/ed25519.ts'
 import { hashCanonical } from '../../../src/core/crypto/hash.ts'
 import { catalogueText } from '../../../src/core/evidence/catalogue-signature.ts'
+import { recordsOf } from '../../support/evidence.ts'
 import { type Client, client, type Gateway, ok, startGateway } from '../../support/gateway.ts'
 import { OPERATOR_KEY } from '../../support/secrets.ts'
 
@@ -99,6 +100,18 @@ describe('the tenant file', () => {
     expect((await ok(admin.put('/v1/config', file))).warnings).toEqual([])
   })
 
+  it('warns of a secret that cannot sign its webhook, and then takes only one that can', async () => {
+    const { admin } = await gateway.tenant()
+    const file = { webhooks: [{ url: `${gateway.url}/hooks`, secret: 'hook' }] }
+    await ok(admin.put('/v1/secrets/hook', { value: 'plain words' }))
+    expect((await ok(admin.put('/v1/config', file))).warnings).toMatchObject([{ path: 'webhooks[0].secret' }])
+    for (const value of ['other words', 'whsec_']) {
+      expect((await admin.put('/v1/secrets/hook', { value })).body.error).toMatchObject({ param: 'value' })
+    }
+    for (const value of ['whsec_c2VjcmV0cw==\n', 'c2VjcmV0cw']) await ok(admin.put('/v1/secrets/hook', { value }))
+    expect((await ok(admin.put('/v1/config', file))).warnings).toEqual([])
+  })
+
   it('publishes a catalogue that the tenant’s public key checks', async () => {
     const { admin, anonymous } = await gateway.tenant({ catalogue: { 'crm.get': { op: 'read' } } })
     const { catalogue, signature } = await ok(admin.get('/v1/catalogue'))
@@ -127,6 +140,30 @@ describe('templates', () => {
     const page = await ok(operator.get('/v1/templates?limit=1'))
     const rest = await ok(operator.get(`/v1/templates?cursor=${page.next_cursor}`))
     expect([...page.data, ...rest.data].map(({ ref }) => ref)).toEqual(['base@1', 'base@2'])
+  })
+
+  it('with locked rules bind a tenant that the operator put under one, until the operator lets it go', async () => {
+    for (const tool of ['a', 'b', 'c']) await ok(operator.post('/v1/templates', { name: 'law', policy: policy(tool) }))
+    await ok(operator.post('/v1/templates', { name: 'open', policy: {} }))
+    const tenant = await gateway.tenant({ policy: { extends: 'law@2' } })
+    const extend = async (by: Client, ...refs: (string | undefined)[]) => {
+      const answers = []
+      for (const ref of refs) answers.push(await by.put('/v1/config', { policy: { extends: ref } }))
+      return answers.map(({ body }) => body.error?.code ?? 'ok')
+    }
+    expect(await extend(tenant.admin, undefined, 'none', 'open@1', 'law@1')).toEqual(Array(4).fill('template_required'))
+    expect(await extend(tenant.admin, 'law@3', 'law@2', 'law@3')).toEqual(['ok', 'ok', 'ok'])
+    await extend(tenant.operator, 'law@3')
+    expect(await extend(tenant.admin, 'law@2')).toEqual(['template_required'])
+    await extend(tenant.operator, 'open@1')
+    expect(await extend(tenant.admin, 'law@1', 'none')).toEqual(['ok', 'ok'])
+    const logged = async () =>
+      recordsOf(await ok(tenant.auditor.get('/v1/evidence')))
+        .filter(({ data }) => data.template)
+        .map(({ event, data }) => `${event} ${data.template}`)
+    await expect
+      .poll(logged, { timeout: 20_000 })
+      .toEqual(['template.required law@2', 'template.required law@3', 'template.released law@3'])
   })
 })
 
