@@ -17,6 +17,7 @@ const VERDICTS: Record<Report['result'], string> = {
   unsound: 'NOT SOUND: do not rely on this evidence.',
   unsupported: 'CANNOT TELL: a later release wrote this evidence. Update egret and try again.',
 }
+const SOUND_BUT_UNDECIDED = 'SOUND as far as it goes: it does not settle what is listed under "Undecided".'
 
 const number = (value: number): string => value.toLocaleString('en-US')
 const several = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? '' : 's'}`
@@ -102,7 +103,7 @@ export function summarise(report: Report): string {
       ? [...section('To look into', findings), ...section('What happened', countLines(report.counts)), '', ...LIMITS]
       : []),
     '',
-    VERDICTS[report.result],
+    report.ok && undecided.length > 0 ? SOUND_BUT_UNDECIDED : VERDICTS[report.result],
   ]
   // A bundle's own text must not reach the terminal as control codes.
   return lines.map((line) => line.replace(/[\p{Cc}\p{Cf}]/gu, '?')).join('\n')

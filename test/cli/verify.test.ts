@@ -78,6 +78,12 @@ describe('the files that it takes', () => {
     })
   })
 
+  it('do not end on a plain SOUND where a receipt has no record', async () => {
+    const report = await verifyFiles(bundle, { keys })
+    const undecided = [{ check: 'receipts' as const, code: 'receipt_not_covered', message: 'Not here.' }]
+    expect(summarise({ ...report, undecided })).toMatch(/Not here[\s\S]*\nSOUND as far as it goes[^\n]*$/)
+  })
+
   it('cannot write control codes to the terminal', async () => {
     const hostile = changed('hostile', (text) => text.replace('"tenant":"', '"tenant":"\\u001b[2J\\nSOUND'))
     const summary = summarise(await verifyFiles(hostile, { keys }))

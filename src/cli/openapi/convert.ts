@@ -7,7 +7,7 @@ import { matchesPattern } from '../../core/policy/patterns.ts'
 import { faultText } from '../../core/validate.ts'
 import { CommandFailure } from '../failure.ts'
 import { faultsOf } from '../tenant-file.ts'
-import { Inexpressible, listOf, type Note, objectOf, resolved, textOf } from './document.ts'
+import { Inexpressible, listOf, type Note, objectOf, resolved, textOf, wordOf } from './document.ts'
 import { catalogueOperation, toolName } from './naming.ts'
 import { type Credential, Security } from './security.ts'
 import { type Operation, toolOf } from './tool.ts'
@@ -45,15 +45,14 @@ export function tooLarge(): CommandFailure {
 /** The first server's URL, with its variables at their defaults. */
 export function serverIn(holder: JsonObject): string | undefined {
   const { url, variables } = objectOf(listOf(holder.servers)[0])
-  return textOf(url)?.replace(
-    /\{([^{}]+)\}/g,
-    (whole, name) => `${objectOf(objectOf(variables)[name]).default ?? whole}`,
+  return textOf(url)?.replace(/\{([^{}]+)\}/g, (whole, name) =>
+    wordOf(objectOf(objectOf(variables)[name]).default ?? whole),
   )
 }
 
 function isChosen({ spec }: Operation, { tag, operation }: Choices): boolean {
   const hasTag = tag?.some((one) => listOf(spec.tags).includes(one)) ?? true
-  return hasTag && (operation?.some((pattern) => matchesPattern(pattern, `${spec.operationId ?? ''}`)) ?? true)
+  return hasTag && (operation?.some((pattern) => matchesPattern(pattern, wordOf(spec.operationId ?? ''))) ?? true)
 }
 
 /** As JSON text, once it is known that a tenant file would take it. */

@@ -12,6 +12,9 @@ export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? val
 export const textOf = (value: unknown): string | undefined =>
   (typeof value === 'string' && value.trim().toWellFormed()) || undefined
 
+/** A keyword or a name, which YAML may have read as a number. */
+export const wordOf = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value))
+
 /** What a `$ref` names in this document, or undefined. Nothing outside it is ever read. */
 export function targetOf(document: JsonObject, ref: string): unknown {
   if (!ref.startsWith('#/')) return undefined

@@ -10,7 +10,7 @@ import { readSourceFile, type SourceFile, yamlLines } from '../source-file.ts'
 import { faultsOf } from '../tenant-file.ts'
 import { jsonLines, type Output, remark, several, visible } from '../terminal.ts'
 import { type Choices, convert, type Remark, serverIn, tooLarge } from './convert.ts'
-import { objectOf, textOf } from './document.ts'
+import { objectOf, textOf, wordOf } from './document.ts'
 import { upstreamNameFrom } from './naming.ts'
 
 export interface ImportOptions extends Output, Partial<Omit<Choices, 'upstream'>> {
@@ -28,7 +28,7 @@ function readDocument(source: SourceFile): JsonObject {
   if (document.swagger !== undefined) {
     throw source.refuse([{ path: 'swagger', message: 'marks a Swagger 2 document. Convert it to OpenAPI 3 first' }])
   }
-  if (/^3(\.|$)/.test(`${document.openapi}`)) return document
+  if (/^3(\.|$)/.test(wordOf(document.openapi))) return document
   throw source.refuse([{ path: 'openapi', message: 'must be a version of OpenAPI 3, such as 3.1.0' }])
 }
 

@@ -1,6 +1,6 @@
 // Security schemes as references to secrets. An upstream sends the same credentials with every request.
 import type { JsonObject } from '../../core/json/value.ts'
-import { listOf, type Note, objectOf, resolved, textOf } from './document.ts'
+import { listOf, type Note, objectOf, resolved, textOf, wordOf } from './document.ts'
 
 export interface Credential {
   scheme: string
@@ -60,7 +60,8 @@ export class Security {
   adopt({ requirement, credentials }: Way): void {
     for (const credential of credentials) {
       this.#byHeader.set(credential.header, credential)
-      if (credential.tokenUrl) for (const scope of listOf(requirement[credential.scheme])) this.#scopes.add(`${scope}`)
+      if (credential.tokenUrl)
+        for (const scope of listOf(requirement[credential.scheme])) this.#scopes.add(wordOf(scope))
     }
   }
 
@@ -88,7 +89,7 @@ export class Security {
     const secret = `${upstream.slice(0, 24)}-${scheme.replace(/[^\w.-]+/g, '-')}`.slice(0, 64)
     const name = textOf(spec.name)
     const bearer = { scheme, secret, header: 'authorization', prefix: 'Bearer ' }
-    const kind = `${spec.type} ${spec.type === 'http' ? spec.scheme : spec.in}`.toLowerCase()
+    const kind = `${wordOf(spec.type)} ${wordOf(spec.type === 'http' ? spec.scheme : spec.in)}`.toLowerCase()
     if (kind === 'apikey header' && name) return { scheme, secret, header: name.toLowerCase(), holds: 'the API key' }
     if (kind === 'apikey cookie' && name) {
       return { scheme, secret, header: 'cookie', prefix: `${name}=`, holds: "the cookie's value" }

@@ -2,7 +2,7 @@
 import { PATH_PARAMETER } from '../../core/config/upstreams.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { type Body, bodyOf } from './body.ts'
-import { Inexpressible, listOf, type Note, objectOf, resolved, textOf } from './document.ts'
+import { Inexpressible, listOf, type Note, objectOf, resolved, textOf, wordOf } from './document.ts'
 import { Schemas } from './schemas.ts'
 
 export interface Operation {
@@ -24,7 +24,11 @@ const MAX_DESCRIPTION_LENGTH = 4096
 /** An operation's own parameter replaces its path's of the same name and place. */
 function parametersOf(document: JsonObject, { item, spec }: Operation): Parameter[] {
   const all = [...listOf(item.parameters), ...listOf(spec.parameters)].map((given) => resolved(document, given))
-  return [...new Map(all.map((one) => [`${one.in} ${one.name}`, { ...one, name: String(one.name) }])).values()]
+  return [
+    ...new Map(
+      all.map((one) => [`${wordOf(one.in)} ${wordOf(one.name)}`, { ...one, name: wordOf(one.name) }]),
+    ).values(),
+  ]
 }
 
 /** What is optional and cannot be sent costs the tool that part. What is required costs the whole tool. */
@@ -50,10 +54,10 @@ function parameterSchema(document: JsonObject, parameter: Parameter, schemas: Sc
   if (mediaType) return asText(`a value written as ${mediaType}`)
   const types = [resolved(document, parameter.schema).type].flat()
   if (style === 'label' || style === 'matrix' || (types.includes('object') && style !== 'deepObject')) {
-    throw new Inexpressible(`has the parameter "${name}" in a style that the gateway does not write (${style})`)
+    throw new Inexpressible(`has the parameter "${name}" in a style that the gateway does not write (${wordOf(style)})`)
   }
   if (types.includes('array') && style !== 'deepObject' && (parameter.in === 'path' || !explode)) {
-    return asText(`the values with ${SEPARATORS[String(style)] ?? 'commas'} between them`)
+    return asText(`the values with ${SEPARATORS[wordOf(style)] ?? 'commas'} between them`)
   }
   return { ...schemas.convert(parameter.schema), ...(description && { description }) }
 }

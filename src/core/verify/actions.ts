@@ -12,7 +12,7 @@ import type {
 import { actionId } from '../ids.ts'
 import { type Counts, tally } from './counts.ts'
 import { GRACE_MS } from './keys.ts'
-import type { Audit } from './report.ts'
+import type { Audit, FindingCode } from './report.ts'
 
 export type ActionEntry = HoldEntry | AnswerEntry | ReleaseEntry | OutcomeEntry | AmendmentEntry
 
@@ -39,6 +39,8 @@ interface Action {
   status: Status | null
   owesStatement: boolean
   isUnknown: boolean
+  /** What its caller's reports have shown, so that each counts once however many there are. */
+  shown?: string[]
 }
 
 const RAN = ['EXECUTED', 'FAILED', 'ABANDONED']
@@ -153,7 +155,6 @@ export class Actions {
       this.#fault('ran_without_release', 'outcome', 'The gateway ran a call that it had not released.')
     }
     if (source === 'caller') this.#report(action, entry)
-    else if (outcome === 'NOT_ATTEMPTED') this.#counts.not_attempted++
     action.owesStatement ||= source === 'silence' && action.isCallers
     action.isUnknown = status === 'unknown'
     action.status = status
@@ -162,9 +163,15 @@ export class Actions {
 
   /** The caller's word on what became of the call. */
   #report(action: Action, { action: id, outcome, signature_valid }: OutcomeEntry | AmendmentEntry): void {
-    if (signature_valid === false) this.#audit.find('invalid_caller_signature', id)
-    if (!action.isReleased && RAN.includes(outcome)) this.#audit.find('executed_against_verdict', id)
-    if (outcome === 'NOT_ATTEMPTED') this.#counts.not_attempted++
+    const show = (fact: FindingCode | 'not_attempted'): void => {
+      if (action.shown?.includes(fact)) return
+      action.shown = [...(action.shown ?? []), fact]
+      if (fact === 'not_attempted') this.#counts[fact]++
+      else this.#audit.find(fact, id)
+    }
+    if (signature_valid === false) show('invalid_caller_signature')
+    if (!action.isReleased && RAN.includes(outcome)) show('executed_against_verdict')
+    if (outcome === 'NOT_ATTEMPTED') show('not_attempted')
     action.owesStatement = false
     action.isUnknown &&= outcome === 'ABANDONED'
   }

@@ -15,6 +15,8 @@ interface Chain {
   next: number
   head: Digest | null
   at: number
+  /** Both are from its `open`, where the bundle has that. */
+  agent: string | undefined
   idleResetMs: number | undefined
   isClosed: boolean
   history: SessionHistory | null
@@ -76,6 +78,7 @@ export class Chains {
       next: first,
       head: first > 0 ? prev : null,
       at: Number.NEGATIVE_INFINITY,
+      agent: undefined,
       idleResetMs: undefined,
       isClosed: false,
       history: first > 0 ? null : EMPTY_HISTORY,
@@ -89,6 +92,7 @@ export class Chains {
   #apply(chain: Chain, body: RecordBody, at: number): void {
     if (body.type === 'open') {
       const { sessions } = this.#counts
+      chain.agent = body.agent
       chain.idleResetMs = body.idle_reset_ms
       sessions.opened++
       if (body.stated.includes('task')) sessions.with_task++
@@ -104,7 +108,10 @@ export class Chains {
   }
 
   #decide(chain: Chain, decision: RecordBody<DecisionEntry>, at: number): void {
-    const { action, claimed_prev_hash, instructions_hash } = decision
+    const { action, inputs, claimed_prev_hash, instructions_hash } = decision
+    if (inputs.agent !== (chain.agent ?? inputs.agent)) {
+      this.#audit.fault('context', 'context_mismatch', 'body.inputs.agent', "It is not the session's agent.")
+    }
     this.#actions.decided(decision, chain.name, this.#judges.verdicts.judge(decision, chain.history))
     this.#judges.publication?.use(decision, at, this.#audit.line ?? 0)
     if (claimed_prev_hash !== undefined && chain.first === 0) {

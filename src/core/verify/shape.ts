@@ -81,6 +81,8 @@ const action = text
 const verdict = oneOf(VERDICTS)
 const effect = oneOf(EFFECTS)
 const outcome = oneOf(OUTCOMES)
+const dimension = shaped({ value: text })
+const scalars: Test = (value) => isJsonObject(value) && Object.values(value).every((one) => typeof one !== 'object')
 
 export const ENTRIES: Record<Entry['type'], Shape> = {
   open: { agent: text, stated: texts, idle_reset_ms: optional(count) },
@@ -97,7 +99,7 @@ export const ENTRIES: Record<Entry['type'], Shape> = {
       context: isJsonObject,
       window: optional(shaped({ id: text, kind: text })),
     }),
-    classification: isJsonObject,
+    classification: shaped({ operation: dimension, data_class: dimension }),
     verdict,
     effect,
     claimed_prev_hash: optional(text),
@@ -108,5 +110,5 @@ export const ENTRIES: Record<Entry['type'], Shape> = {
   outcome: { action, status: oneOf(FINAL_STATUSES), outcome, source: oneOf(['gateway', 'caller', 'silence']) },
   amendment: { action, outcome },
   close: {},
-  admin: { event: text, data: isJsonObject },
+  admin: { event: text, data: scalars },
 }

@@ -35,12 +35,13 @@ export async function readMessages(
   for await (const chunk of response.body ?? []) {
     size += chunk.length
     if (size > maxBytes) throw answerTooLarge(maxBytes)
-    const text = decoder.decode(chunk, { stream: true })
-    if (isJson === undefined && !/\S/.test(text)) continue
-    isJson ??= /^\s*[{[]/.test(text)
+    const decoded = decoder.decode(chunk, { stream: true })
+    const text: string = isJson === undefined ? decoded.trimStart() : decoded
+    if (text === '') continue
+    isJson ??= /^[{[]/.test(text)
     if (isJson) {
       json += text
-    } else if (text !== '') {
+    } else {
       // The parser would hold a last CR until it saw whether LF follows, and the server may be waiting for us.
       const rest = afterCr && text.startsWith('\n') ? text.slice(1) : text
       afterCr = text.endsWith('\r')

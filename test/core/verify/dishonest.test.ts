@@ -10,6 +10,7 @@ import { KEYS, ordinaryLog, POLICY, type ScriptedChain, ScriptedLog } from '../.
 type Script = (session: ScriptedChain, log: ScriptedLog) => unknown
 
 const LAX = { ...POLICY, rules: [{ id: 'all', layer: 'tenant' as const, match: {}, verdict: 'ALLOW' as const }] }
+const RELEASE = { type: 'release', deadline: isoTime(0) }
 const shadow = { window: { kind: 'shadow' as const, id: 'w' } }
 const rehearse = (session: ScriptedChain) => session.decide('db.drop', {}, shadow).release().end()
 const openWindow = (log: ScriptedLog, more: object = {}) =>
@@ -45,6 +46,7 @@ const LIES: [what: string, code: string, script: Script][] = [
     'context_mismatch',
     (s) => Object.assign(s.run('hr.get_salary'), { history: EMPTY_HISTORY }).run('mail.send'),
   ],
+  ["a call under another agent's name", 'context_mismatch', (s) => s.decide('crm.get_note', {}, { agent: 'boss' })],
   ['a release of a denied call', 'released_against_verdict', (s) => s.run('db.drop')],
   [
     "a release against an authority's DENY",
@@ -233,6 +235,16 @@ describe('an honest gateway', () => {
   })
 })
 
+it.each<[string, Script]>([
+  [
+    'body.classification',
+    (s) => s.decide('crm.get_note', { classification: {} as any }).add({ ...RELEASE, action: s.decision.action }),
+  ],
+  ['body.data', (_, log) => log.event('config.written', { policy: { toString: 1 } })],
+])('a malformed %s is a fault, not a crash', async (field, script) => {
+  expect((await reportOn(script)).faults[0]).toMatchObject({ field })
+})
+
 describe('findings', () => {
   const caller = { mode: 'caller' as const }
   const heron = { ...caller, door: 'heron' as const }
@@ -283,6 +295,16 @@ describe('findings', () => {
     expect(report.faults).toEqual([])
     expect(report.findings.map(({ code }) => code)).toEqual(codes)
   })
+})
+
+it('counts a call once, however often its caller reports on it', async () => {
+  const unsigned = { signature_valid: false }
+  const { findings, counts } = await reportOn((s) => {
+    s.decide('db.drop').refuse().amend('FAILED', unsigned).amend('EXECUTED', unsigned)
+    s.decide('db.drop').refuse({ outcome: 'NOT_ATTEMPTED', source: 'caller' }).amend('NOT_ATTEMPTED')
+  })
+  expect(findings.map(({ count }) => count)).toEqual([1, 1])
+  expect(counts?.not_attempted).toBe(1)
 })
 
 it('counts what the records show', async () => {

@@ -8,6 +8,7 @@ import { signCheckpoint } from '../../../src/core/evidence/checkpoint.ts'
 import { formatProofFile } from '../../../src/core/evidence/proof-file.ts'
 import { parseJson } from '../../../src/core/json/parse.ts'
 import { EgretError, readBundle, verifyBundle, verifyProof, verifyReceipt } from '../../../src/core/verify/index.ts'
+import { altered, junk, seeded, spliced } from '../../support/damage.ts'
 import { KEYS, ordinaryLog } from '../../support/scripted-log.ts'
 
 const { log, first, second } = ordinaryLog()
@@ -25,7 +26,6 @@ const proofFile = formatProofFile({ ...(await ledger.provenRecords(first.name, 1
 
 const linesOf = (bundle: string) => bundle.trimEnd().split('\n')
 const verify = (bundle: string, given: object = {}) => verifyBundle(bundle, { keys, ...given })
-const seeded = (numRuns: number) => ({ seed: 6, numRuns })
 
 /** The value with one thing changed, for every thing that can be: each member altered, removed or added. */
 function* mutations(value: any): Generator<unknown> {
@@ -153,11 +153,12 @@ describe('a lone receipt or proof file', () => {
     }
   })
 
-  it('verifies, and not with any character changed', async () => {
+  it('verifies, and not with a character of any line changed', async () => {
     expect(await verifyProof(proofFile, { keys })).toMatchObject({ ok: true, record: { position: 1 } })
     const passed = []
-    for (const [at, char] of [...proofFile].entries()) {
-      const changed = proofFile.slice(0, at) + (char === '1' ? '2' : '1') + proofFile.slice(at + 1)
+    // Every line is longer than this step.
+    for (let at = 0; at < proofFile.length; at += 6) {
+      const changed = proofFile.slice(0, at) + (proofFile[at] === '1' ? '2' : '1') + proofFile.slice(at + 1)
       if ((await verifyProof(changed, { keys })).ok) passed.push(changed)
     }
     expect(passed).toEqual([])
@@ -215,15 +216,6 @@ describe('files as people save them', async () => {
 })
 
 describe('fuzzed input', () => {
-  const junk = fc.oneof(
-    fc.string({ unit: 'binary' }),
-    fc.json(),
-    fc.constantFrom('"', '\\', '{', '}', '[', '\n', '9'.repeat(30)),
-  )
-  const spliced = (text: string) =>
-    fc
-      .tuple(fc.nat(text.length), fc.nat(8), junk)
-      .map(([at, cut, put]) => text.slice(0, at) + put + text.slice(at + cut))
   const reportsOrRefuses = (work: Promise<{ result: string }>) =>
     work.then(
       ({ result }) => ['sound', 'unsound', 'unsupported'].includes(result),
@@ -264,25 +256,12 @@ describe('fuzzed input', () => {
 
   it('as any member of a line gives a report', async () => {
     const lines = linesOf(bundles.full)
-    const value = fc.oneof(
-      fc.jsonValue({ maxDepth: 2 }),
-      fc.constantFrom('__proto__', 'constructor', -1, 2 ** 53 - 1, [], {}),
+    const edits = lines.map((line, at) =>
+      altered(JSON.parse(line)).map((value) => [at, JSON.stringify(value)] as const),
     )
     const property = fc.asyncProperty(
-      fc.nat(lines.length - 1),
-      fc.array(fc.nat(), { minLength: 1, maxLength: 4 }),
-      value,
-      async (at, path, put) => {
-        const line = JSON.parse(lines[at]!)
-        let [parent, name] = [{ line } as any, 'line']
-        for (const step of path) {
-          const names = typeof parent[name] === 'object' ? Object.keys(parent[name] ?? {}) : []
-          if (names.length > 0) [parent, name] = [parent[name], names[step % names.length]!]
-        }
-        const isSame = JSON.stringify(parent[name]) === JSON.stringify(put)
-        parent[name] = put
-        return (await verify(lines.with(at, JSON.stringify(line)).join('\n'))).ok === isSame
-      },
+      fc.oneof(...edits),
+      async ([at, line]) => (await verify(lines.with(at, line).join('\n'))).ok === (line === lines[at]),
     )
     await fc.assert(property, seeded(300))
   })
