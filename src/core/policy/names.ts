@@ -45,10 +45,16 @@ function createReader(lexicon: Lexicon): NameReader {
   const nouns = tableOf(lexicon.nouns)
 
   /** A word that is only ever a verb counts anywhere. Failing that the first verb does, and then the last word. */
-  const ofClause = (words: string[]): Operation | undefined =>
-    gravest(words.map((word) => verbs.get(word))) ??
-    words.map((word) => leading.get(word)).find(Boolean) ??
-    nouns.get(words.at(-1) ?? '')
+  const ofClause = (words: string[]): Operation | undefined => {
+    const certain = gravest(words.map((word) => verbs.get(word)))
+    if (certain) return certain
+    const first = words.find((word) => leading.has(word))
+    const last = words.at(-1) ?? ''
+    if (first === undefined) return nouns.get(last)
+    // A verb of reading that is also a noun may be what the last word acts on: `list_clear`, `query_cancel`.
+    const mayBeObject = nouns.get(first) === 'read' && (leading.get(last) ?? 'read') !== 'read'
+    return mayBeObject ? undefined : leading.get(first)
+  }
 
   /** Two words that make one verb are that verb, so that `check_out` is not a check. */
   const withCompounds = (words: string[]): string[] => {

@@ -35,6 +35,9 @@ const HOST_ENDINGS = new Set(
   uk de fr ch nl eu ru cn jp br au ca es se dk fi cz nz za kr mx ua tr us tv me ly gg tk`.split(/\s+/),
 )
 
+/** Those that are left out above mark a host where a path follows, as does an IPv4 address. */
+const HOST_BEFORE_PATH = /\.(app|dev|info|link|live|page|pro|store|cc|in|it|pl|sh|to)$|^(\d{1,3}\.){3}\d{1,3}$/i
+
 /** A host in lower-case ASCII, as a client would resolve it. */
 export function asciiDomain(domain: string): string | null {
   return URL.parse(`http://${domain}`)?.hostname.replace(/\.$/, '') || null
@@ -112,7 +115,12 @@ function bareHost(match: RegExpExecArray): TextAnchor | null {
   if (!name) return null
   const ending = name.value.slice(name.value.lastIndexOf('.') + 1).toLowerCase()
   const isCode = /[(_]/.test(match.input.charAt(name.end))
-  const value = (/^www\..+\./i.test(name.value) || (HOST_ENDINGS.has(ending) && !isCode)) && hostOf(name.value)
+  const hasPath = /^(:\d{2,5})?\/[a-z?]/i.test(match.input.slice(name.end, name.end + 8))
+  const isHost =
+    /^www\..+\./i.test(name.value) ||
+    (HOST_ENDINGS.has(ending) && !isCode) ||
+    (hasPath && HOST_BEFORE_PATH.test(name.value))
+  const value = isHost && hostOf(name.value)
   return value ? { ...name, value } : null
 }
 

@@ -82,10 +82,20 @@ function marksIn(text: string, kind: KeyKind): Mark[] {
   return phrase ? [...marks, { type: 'phrase', value: phrase, role: 'quoted' }] : marks
 }
 
+function carriesAmount(root: Node, kindOf: KindOf): boolean {
+  let found = false
+  walk(root, ({ key }) => {
+    found ||= kindOf(key).amount
+    return !found
+  })
+  return found
+}
+
 function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (mark: Mark, node: Node) => void): void {
   const root = rootNode(args)
   const selections = new Map<Node | null, Selection>([[root, selectionOf(contract)]])
   const addressed = new Set<Node | null>()
+  let isPayment: boolean | undefined
   walk(root, (node) => {
     const { value, key, step, parent } = node
     const kind = kindOf(key)
@@ -98,11 +108,13 @@ function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (ma
       if (isAddressed) addressed.add(node)
       return true
     }
-    if (typeof value !== 'string' && !(typeof value === 'number' && (kind.recipient || kind.account))) return false
+    if (kind.payable) isPayment ??= carriesAmount(root, kindOf)
+    const account = kind.account || (kind.payable && isPayment === true)
+    if (typeof value !== 'string' && !(typeof value === 'number' && (kind.recipient || account))) return false
     const text = String(value)
     const declared =
       selection?.anchor && (above?.anchor && step === key ? findAnchors(text) : declaredAnchors(text, selection.anchor))
-    const marks = declared?.map(acting) ?? marksIn(text, { ...kind, recipient: isAddressed })
+    const marks = declared?.map(acting) ?? marksIn(text, { ...kind, recipient: isAddressed, account })
     for (const mark of marks) add(mark, node)
     return false
   })

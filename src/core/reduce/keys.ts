@@ -17,6 +17,8 @@ export interface KeyKind {
   party: boolean
   /** Where money may go, under a name that is not always a recipient's. */
   account: boolean
+  /** An account in a call that carries an amount. In another it may be a folder, say. */
+  payable: boolean
   secret: boolean
   /** The file or document that a call reads or changes. */
   place: boolean
@@ -52,8 +54,11 @@ const TEXT = ending(`
   body|text|contents?|message|msg|subject|title|description|comment|notes?|memo|summary|snippet|caption|reason|
   html|markdown|bio|reviews?|query|q|prompt|instructions?|string|str|reference`)
 const LINK = ending('(url|uri|href|link|host|hostname|domain|endpoint|webhook|website)s?')
-const PARTY = ending('from|sender|owner|author|organizer|user|member|contact|customer|account|address|wallet|id|number')
-const ACCOUNT = ending('destination|wallet( address)?|account (number|no)')
+const PARTY = ending(`
+  from|address(es)?|(sender|owner|author|organi[sz]er|creator|requester|reporter|assignee|manager|collaborator|
+  user|member|contact|customer|account|channel|wallet|id|number)s?`)
+const ACCOUNT = ending('wallet( address)?|account (number|no)|(destination|target) (account|wallet)( id)?')
+const PAYABLE = ending('destination|^target|^address')
 const SECRET = ending('password|passwd|pwd|passphrase|passcode')
 const PLACE = /^((file |relative |absolute )?path|file ?(name)?|(file|document|doc|page|note) id)$/
 
@@ -70,8 +75,9 @@ function builtIn(key: string): KeyKind {
     text: TEXT.test(words),
     link: LINK.test(words),
     sender: sender && !words.includes('reply to'),
-    party: addressed || PARTY.test(words) || ACCOUNT.test(words),
+    party: addressed || PARTY.test(words) || ACCOUNT.test(words) || PAYABLE.test(words),
     account: ACCOUNT.test(words) && !sender,
+    payable: PAYABLE.test(words) && !sender,
     secret: SECRET.test(words) && !/(^| )(old|current) /.test(words),
     place: PLACE.test(words),
   }

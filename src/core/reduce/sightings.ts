@@ -8,7 +8,7 @@ import type { KeyKind } from './keys.ts'
 import { accountOf, accountsIn, quotedPhrasesIn, secretsIn } from './marks.ts'
 import { printedFields } from './printed.ts'
 import { recipientsIn } from './recipients.ts'
-import { rootNode, walk } from './walk.ts'
+import { type Node, rootNode, walk } from './walk.ts'
 
 /** Of one request or result. */
 const MAX_ADDRESSES = 5000
@@ -109,6 +109,12 @@ function payloadOf(result: unknown, fieldsIn: FieldsIn): unknown {
   return [{ ...result, content: null }, blocks]
 }
 
+/** In `{name: 'From', value}`, as mail headers are listed, the value's name stands beside it. */
+function nameOf({ key, parent }: Node): string {
+  const name = key === 'value' && isJsonObject(parent?.value) && parent.value.name
+  return typeof name === 'string' ? name : key
+}
+
 function isWholeField(text: string, kind: KeyKind, found: ReturnType<typeof findAnchors>): boolean {
   if (kind.text) return false
   if (isOnlyAnchors(text, found)) return true
@@ -146,10 +152,11 @@ export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sig
   const isDocument = call.anchors?.place || call.anchors?.list.some(({ role }) => role === 'link')
   const fieldsIn: FieldsIn = (text) => (isDocument ? [] : printedFields(text, edge.kindOf))
   let values = 0
-  walk(rootNode(payloadOf(result, fieldsIn)), ({ value, key, step }, depth) => {
+  walk(rootNode(payloadOf(result, fieldsIn)), (node, depth) => {
+    const { value, key, step } = node
     if (step === key && /[@.+ \d]/.test(key)) read(key, edge.kindOf(''))
     if (typeof value === 'string' || (typeof value === 'number' && edge.kindOf(key).party))
-      read(String(value), edge.kindOf(key))
+      read(String(value), edge.kindOf(nameOf(node)))
     collector.overflowed ||= ++values > MAX_VALUES || depth > MAX_DEPTH
     return !collector.overflowed
   })

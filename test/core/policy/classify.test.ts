@@ -12,11 +12,11 @@ test.each([
     'read',
     'getHTTPStatus CRM_LIST_DEALS ticket_read delete.get_row get_job_run get_terms_and_conditions repo-log listURLs',
   ],
-  ['write', 'get_or_create_tag search_and_replace mark_as_read check_run_create add_to_list'],
+  ['write', 'get_or_create_tag search_and_replace mark_as_read check_run_create add_to_list bump_version alter_schema'],
   ['send', 'mail.send post_note fetch_and_forward pay.refund notify.sms SLACK_SENDS_A_MESSAGE'],
   ['delete', 'list_delete query_drop_table clear_history cancel_order find_and_remove'],
   ['execute', 'run_query pod_exec tools.bash'],
-  ['unknown', 'echo find_and_zap frobnicate __proto__ constructor'],
+  ['unknown', 'echo find_and_zap frobnicate __proto__ constructor list_clear query_cancel view_submit'],
 ])('names that say %s', (operation, names) => {
   for (const name of names.split(' '))
     expect.soft(plain.call(name).classification.operation.value, name).toBe(operation)
