@@ -26,6 +26,12 @@ const AFTERWORD = `
 Commands that talk to a gateway read EGRET_URL, and EGRET_API_KEY or else EGRET_OPERATOR_KEY.
 Exits 0 on success, 1 on a failure or a refusal, and 2 on misuse.`
 
+/** An unset shell variable makes one, and in a URL's path it would name another route. */
+function refuseEmptyArguments(command: Command): void {
+  const empty = command.registeredArguments.find((_, at) => command.args[at] === '')
+  if (empty) command.error(`error: argument '${empty.name()}' is empty`)
+}
+
 /** Runs one command line, and sets `process.exitCode` where it fails. */
 export async function run(args: string[]): Promise<void> {
   const program = new Command('egret')
@@ -34,6 +40,7 @@ export async function run(args: string[]): Promise<void> {
     .showHelpAfterError('(add --help for usage)')
     .addHelpText('after', AFTERWORD)
     .exitOverride()
+    .hook('preAction', (_, command) => refuseEmptyArguments(command))
   for (const [heading, registrars] of Object.entries(GROUPS)) {
     program.commandsGroup(heading)
     for (const register of registrars) register(program)

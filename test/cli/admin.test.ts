@@ -147,6 +147,11 @@ describe('the connection', () => {
     expect(await egret(['keys', 'list', ...flags])).toMatchObject({ code: 2, err: expect.stringContaining(cause) })
   })
 
+  it('is not used for an argument that an unset variable left empty', async () => {
+    const refused = await egretAs(`${gateway.url}/t/acme`, OPERATOR_KEY)('approvals', 'show', '')
+    expect(refused).toMatchObject({ code: 2, err: expect.stringContaining("argument 'id' is empty") })
+  })
+
   it('names a server that is no gateway, and one that is gone', async () => {
     const server = await listen((_, response) => response.end('<html>'))
     const admin = egretAs(`${server.url}/t/acme`, 'key')
