@@ -15,6 +15,7 @@ const STANDALONE: Record<string, string> = {
   'sdk/openai-agents': 'src/sdk/adapters/openai-agents.ts',
   'sdk/claude-agent-sdk': 'src/sdk/adapters/claude-agent-sdk.ts',
   verify: 'src/core/verify/index.ts',
+  core: 'src/core/index.ts',
   deeds: 'src/deedglass/index.ts',
 }
 const FRAMEWORKS = ['ai', '@langchain/*', '@openai/agents', '@anthropic-ai/claude-agent-sdk']
@@ -31,8 +32,6 @@ export async function buildModules(outdir: string): Promise<void> {
       sourcemap: true,
       legalComments: 'eof',
     }),
-    // Its schemas are zod's, so they must come from the copy of zod that the user has.
-    build({ ...shared, entryPoints: { core: 'src/core/index.ts' }, packages: 'external' }),
     // Split, so that only a command that serves loads Miniflare. Every chunk is two folders below the package's
     // root, as the files in src/cli are.
     build({

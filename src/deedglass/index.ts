@@ -1,7 +1,7 @@
-// The package's `./deeds`: checks and seals Deedglass's deeds, wherever web standards run.
-export { type Deed, type DeedBody, genesisHash, sealDeed } from './deed.ts'
+// `egret-gateway/deeds`: checks Deedglass's deeds, wherever web standards run.
+export type { Deed, DeedBody } from './deed.ts'
 export type { DeedCode, DeedFailure } from './failure.ts'
-export { type DeedKeys, parseDeedKeys, type SealKey, type SealKeySet } from './keys.ts'
+export { type DeedKeys, parseDeedKeys } from './keys.ts'
 export { deedLines } from './lines.ts'
 export {
   type ChainHead,

@@ -70,7 +70,7 @@ export async function verifyDeedglassIntent(header: string, call: ReceivedCall):
   if (org !== call.org) throw invalidIntent('org', "is for another org than this API key's.")
   if (agent !== call.agent) throw invalidIntent('agent', "is for another agent than this API key's.")
   const { publicKey, refs } = call
-  const key = publicKey === undefined ? undefined : { kid: kidOf(publicKey), publicKey }
+  const key = publicKey === undefined ? undefined : { kid: await kidOf(publicKey), publicKey }
   const vouched = await checkSigned(opened, { ...call, key })
   if (args_digest !== hashCanonical(call.args)) throw invalidIntent('args_digest', 'is for other arguments.')
   if ((refs.on_behalf_of ?? on_behalf_of) !== on_behalf_of)

@@ -1,5 +1,5 @@
 // A tool call, and what names it for the gateway.
-import { hashCanonical } from '../core/crypto/hash.ts'
+import { nativeHashCanonical } from '../core/crypto/hash-native.ts'
 import { formatPath } from '../core/errors.ts'
 import { isJsonObject } from '../core/json/value.ts'
 import { MAX_ARGS_DEPTH } from '../core/limits.ts'
@@ -61,6 +61,6 @@ export function shownId(id: string | undefined): string | undefined {
  * Some models number their calls from 0 in each turn, so an id alone must not inherit a decision. The digest also
  * makes any id fit in a header.
  */
-export function keyOf({ id, tool, args }: Call): string {
-  return id ? hashCanonical([id, tool, args]) : crypto.randomUUID()
+export async function keyOf({ id, tool, args }: Call): Promise<string> {
+  return id ? nativeHashCanonical([id, tool, args]) : crypto.randomUUID()
 }

@@ -63,7 +63,7 @@ export class Egret {
   async act(tool: string, given: object = {}, options: ActOptions = {}): Promise<ActionView> {
     const { id, session, agent, signals, signal, approvalTimeoutMs } = options
     const args = snapshot(given)
-    const { idempotencyKey = keyOf({ id, tool, args }) } = options
+    const { idempotencyKey = await keyOf({ id, tool, args }) } = options
     if (!/^[ -~]+$/.test(idempotencyKey)) throw invalid('invalid_option', 'idempotencyKey', 'must be printable ASCII')
     const principal = principalOf(options.principal)
     const body = { tool, args, session, agent, principal, signals, call_id: shownId(id) }

@@ -1,5 +1,5 @@
 // Gets a session's calls decided. Nothing here throws: whatever goes wrong is a `blocked` decision.
-import { hashCanonical } from '../core/crypto/hash.ts'
+import { nativeHashCanonical } from '../core/crypto/hash-native.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
 import { instructionsHash } from '../core/reduce/commitments.ts'
 import type { ActionView } from '../core/wire/action.ts'
@@ -53,7 +53,7 @@ export class Decider {
     inferred?: Promise<Call['signals']>,
   ): Promise<Decision<Args>> {
     return this.#guarded(given, async (call, judged) => {
-      const key = keyOf(judged)
+      const key = await keyOf(judged)
       const signals = inferred && (await inferred)
       const join_held = options.joinHeld ?? !call.id
       const action = await this.#claiming(key, (claim) =>
@@ -74,7 +74,7 @@ export class Decider {
         throw new EgretError('unprocessable', 'call_mismatch', 'That action is for another tool or session.')
       }
       if (approved !== undefined && action.status === 'pending_approval') {
-        const argsHash = approved ? hashCanonical(judged.args) : undefined
+        const argsHash = approved ? await nativeHashCanonical(judged.args) : undefined
         await this.#egret.answer(actionId, { ...answer, approved, argsHash }).catch((error: EgretError) => {
           if (!ANSWERED.includes(error.code)) throw error
         })
@@ -105,7 +105,7 @@ export class Decider {
       args,
       server,
       provider,
-      signals: this.signalsOf(call),
+      signals: await this.signalsOf(call),
       mode: 'caller',
       call_id: shownId(id),
       report_within: deadlineMs && deadlineMs / 1000,
@@ -114,10 +114,10 @@ export class Decider {
     return this.#api.submit(body, key, { signal })
   }
 
-  signalsOf({ signals }: Pick<Call, 'signals'>): Call['signals'] {
+  async signalsOf({ signals }: Pick<Call, 'signals'>): Promise<Call['signals']> {
     try {
       const instructions = this.#options.instructions?.()
-      if (instructions) return { instructions_hash: instructionsHash(instructions), ...signals }
+      if (instructions) return { instructions_hash: await instructionsHash(instructions), ...signals }
     } catch (error) {
       this.warn(error)
     }

@@ -1,17 +1,15 @@
-import { EgretError as CoreError, type ErrorExtras, type ErrorType } from '../core/errors.ts'
+import type { ErrorType } from '../core/errors.ts'
 import type { ActionView } from '../core/wire/action.ts'
 
 const BRAND: symbol = Symbol.for('egret.error')
 
-interface Details extends ErrorExtras {
-  status?: number
-  requestId?: string
-  action?: ActionView
-  cause?: unknown
-}
+type Details = Pick<EgretError, 'status' | 'requestId' | 'param' | 'retryAfterSeconds' | 'action' | 'cause'>
 
 /** All that the SDK throws. `type` and `code` are stable, and `instanceof` holds across copies of the package. */
-export class EgretError extends CoreError {
+export class EgretError extends Error {
+  override readonly name: string = 'EgretError'
+  declare readonly type: ErrorType
+  declare readonly code: string
   /** The HTTP status, where the gateway answered. */
   declare readonly status?: number
   declare readonly requestId?: string
@@ -22,8 +20,8 @@ export class EgretError extends CoreError {
   declare readonly action?: ActionView
 
   constructor(type: ErrorType, code: string, message: string, details: Details = {}) {
-    super(type, code, message)
-    Object.assign(this, details)
+    super(message)
+    Object.assign(this, { type, code }, details)
     Object.defineProperty(this, BRAND, { value: true })
   }
 

@@ -1,5 +1,5 @@
 // A session's life at the gateway, from its first call to its close.
-import { hashCanonical } from '../core/crypto/hash.ts'
+import { nativeHashCanonical } from '../core/crypto/hash-native.ts'
 import type { Api, Submission } from './api.ts'
 import { principalOf } from './call.ts'
 import type { EgretError } from './error.ts'
@@ -31,7 +31,7 @@ export class Opening {
   /** Opening again adds `request` as a new turn and changes nothing else. Returns a session token. */
   async open(request?: string, signal?: AbortSignal): Promise<string> {
     const { agent, principal, task, grant, secrets } = this.#options
-    const hash = grant && ('hash' in grant ? grant.hash : hashCanonical(grant.document))
+    const hash = grant && ('hash' in grant ? grant.hash : await nativeHashCanonical(grant.document))
     const body = {
       id: this.id,
       agent,

@@ -1,9 +1,8 @@
 // What became of a call, reduced to data that can wait in a queue.
 import { utf8 } from '../core/crypto/bytes.ts'
-import { hashCanonical } from '../core/crypto/hash.ts'
+import { nativeHashCanonical } from '../core/crypto/hash-native.ts'
 import type { Outcome } from '../core/evidence/record.ts'
-import { parseJson } from '../core/json/parse.ts'
-import { MAX_ARGS_DEPTH } from '../core/limits.ts'
+import { snapshot } from './call.ts'
 import { messageOf } from './error.ts'
 import { scrub } from './scrub.ts'
 
@@ -25,29 +24,36 @@ export interface Ending {
   errorCode?: string
 }
 
-export function reportOf({ outcome, result, error, errorCode }: Ending, maxResultBytes: number): Report {
+export async function reportOf({ outcome, result, error, errorCode }: Ending, maxResultBytes: number): Promise<Report> {
   return {
     outcome,
     executed_at: new Date().toISOString(),
-    ...(result !== undefined && resultOf(result, maxResultBytes)),
+    ...(result !== undefined && (await resultOf(result, maxResultBytes))),
     error_code: errorCode ?? (error === undefined ? undefined : 'tool_error'),
     error_message: error === undefined ? undefined : scrub(messageOf(error)),
   }
 }
 
-/** The tool has run, so no result may cost it its report: what the gateway would refuse goes as a digest. */
-function resultOf(value: unknown, maxBytes: number): Pick<Report, 'result' | 'result_hash'> {
+/** `JSON.stringify` escapes only a surrogate that is alone. An escaped backslash is matched so as to be passed over. */
+const LONE_SURROGATE = /(\\\\)|\\ud[89a-f]../g
+
+/**
+ * The tool has run, so no result may cost it its report. What the gateway would refuse is mended where it can be,
+ * since a digest hides the result's addresses, and whoever wrote the result may want that.
+ */
+async function resultOf(value: unknown, maxBytes: number): Promise<Pick<Report, 'result' | 'result_hash'>> {
   let text = ''
   try {
-    text = JSON.stringify(value, asJson) ?? ''
-    const result = parseJson(text, 2 * MAX_ARGS_DEPTH)
+    text = JSON.stringify(value, exactly)?.replace(LONE_SURROGATE, (_, backslash) => backslash ?? '\ufffd') ?? ''
+    const { result } = snapshot({ result: JSON.parse(text) })
     const fits = text.length * 3 <= maxBytes || utf8(text).length <= maxBytes
-    return fits ? { result } : { result_hash: hashCanonical(result) }
+    return fits ? { result } : { result_hash: await nativeHashCanonical(result) }
   } catch {
-    return { result_hash: hashCanonical(text) }
+    return { result_hash: await nativeHashCanonical(text) }
   }
 }
 
-function asJson(_key: string, value: unknown): unknown {
-  return typeof value === 'string' || typeof value === 'bigint' ? String(value).toWellFormed() : value
+/** An integer that JSON cannot keep exactly goes as text. */
+function exactly(_key: string, value: unknown): unknown {
+  return typeof value === 'bigint' || (Number.isInteger(value) && !Number.isSafeInteger(value)) ? `${value}` : value
 }

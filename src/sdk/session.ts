@@ -113,7 +113,7 @@ export class Session {
   /** Says what became of a call that you ran yourself. Never throws: a report that is lost goes to `onError`. */
   async report(actionId: string, ending: Ending): Promise<void> {
     const { deliver, maxResultBytes = 256 * 1024 } = this.#options
-    const report = reportOf(ending, maxResultBytes)
+    const report = await reportOf(ending, maxResultBytes)
     try {
       if (deliver) return void (await deliver({ actionId, report }))
     } catch (error) {
@@ -127,12 +127,8 @@ export class Session {
     try {
       const judged = this.#decider.judged({ ...call, args: snapshot(call.args) })
       // A key of its own leaves the call free to be made later.
-      return await this.#decider.submit(
-        judged,
-        `not ${keyOf(judged)}`,
-        { not_attempted: { error_code: errorCode } },
-        {},
-      )
+      const key = `not ${await keyOf(judged)}`
+      return await this.#decider.submit(judged, key, { not_attempted: { error_code: errorCode } }, {})
     } catch (error) {
       return void this.#decider.warn(error)
     }
@@ -141,11 +137,12 @@ export class Session {
   /** `egret.act`, in this session. */
   async act(
     tool: string,
-    args?: object,
+    given: object = {},
     options: Omit<ActOptions, 'session' | 'agent' | 'principal'> = {},
   ): Promise<ActionView> {
+    const args = snapshot(given)
     const place = await this.#opening.opened(options.signal)
-    return this.#egret.act(tool, args, { ...options, ...place, signals: this.#decider.signalsOf(options) })
+    return this.#egret.act(tool, args, { ...options, ...place, signals: await this.#decider.signalsOf(options) })
   }
 
   /** `egret.tools`, with this session's agent and credentials. */

@@ -5,7 +5,6 @@ import { cpus } from 'node:os'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { gzipSync } from 'node:zlib'
-import { build } from 'esbuild'
 import { buildModules } from '../../scripts/build-package.ts'
 
 const dist = join(import.meta.dirname, '../../dist')
@@ -24,9 +23,6 @@ const adapters = ['ai', 'langchain', 'openai-agents', 'claude-agent-sdk'].map((n
 for (const [name, budget] of [['sdk', 12], ...adapters, ['verify', 18]] as const) {
   print(`./${name}, gzipped`, kib(readFileSync(join(dist, `${name}.js`))), 'KiB', budget)
 }
-const entryPoints = [join(dist, '../src/sdk/index.ts')]
-const own = await build({ entryPoints, bundle: true, packages: 'external', minify: true, format: 'esm', write: false })
-print('./sdk without its two libraries, gzipped', kib(own.outputFiles[0]!.contents), 'KiB')
 
 // CPU time bounds the time on an idle machine, and is not stretched by a busy one.
 const timeImport = `const [from, cpu] = [performance.now(), process.cpuUsage()]

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { publicJwk } from '../../src/core/crypto/ed25519.ts'
 import * as core from '../../src/core/index.ts'
 import { dimensionsIn, formatDimensions } from '../../src/core/reduce/claims.ts'
+import { grantSchema, taskSchema } from '../../src/core/reduce/task-grant.ts'
 import { hasOutside, outsideCases, untag } from '../support/outside.ts'
 import { session } from '../support/rehearsal.ts'
 
@@ -51,16 +52,14 @@ const FUNCTIONS: Record<string, (input: any) => unknown> = {
   resolveCatalogEntry: ({ catalog, tool }) => core.indexCatalogue(catalog ?? core.buildCatalogue([])).lookup(tool),
   catalogConflicts: ({ catalog }) => core.catalogueConflicts(catalog.tools),
   taskPayload: ({ task }) =>
-    core.taskSchema
-      .optional()
-      .parse(task && { ref: task.ref, parent_session_external_id: task.parentSessionExternalId }),
+    taskSchema.optional().parse(task && { ref: task.ref, parent_session_external_id: task.parentSessionExternalId }),
   grantPayload({ grant }) {
     const scope = grant?.scope && {
       allowed_tools: grant.scope.allowedTools,
       bounds: grant.scope.bounds,
       expires_at: grant.scope.expiresAt,
     }
-    return core.grantSchema.optional().parse(grant && wireForm({ ...grant, scope }))
+    return grantSchema.optional().parse(grant && wireForm({ ...grant, scope }))
   },
   detectCredentialWrite: core.detectCredentialWrite,
   parseIntentAnswer: ({ raw, refs }) => core.parseIntentAnswer(raw, refs),

@@ -9,7 +9,8 @@ import { canonicalize } from '../../src/core/crypto/jcs.ts'
 import { kidOf } from '../../src/core/intent/keys.ts'
 import { sealIntent } from '../../src/core/intent/sign.ts'
 import { PUBLISHED_TEST_KEYS } from '../../src/core/intent/test-keys.ts'
-import { deedLines, parseDeedKeys, sealDeed, verifyDeed, verifyDeeds } from '../../src/deedglass/index.ts'
+import { sealDeed } from '../../src/deedglass/deed.ts'
+import { deedLines, parseDeedKeys, verifyDeed, verifyDeeds } from '../../src/deedglass/index.ts'
 import {
   DEEDGLASS_INTENT,
   requestDigest,
@@ -59,7 +60,7 @@ describe.skipIf(!hasOutside)("Deedglass's vectors", () => {
     const call = { org: sign.org, agent: sign.agent, tool: sign.tool, args_digest, on_behalf_of, session }
     const intent = {
       v: DEEDGLASS_INTENT.version,
-      kid: kidOf(signer.publicKey),
+      kid: await kidOf(signer.publicKey),
       ...call,
       nonce,
       iat,

@@ -3,7 +3,8 @@ import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { hashBytes, hashText } from '../../src/core/crypto/hash.ts'
 import { canonicalize } from '../../src/core/crypto/jcs.ts'
-import { deedLines, genesisHash, parseDeedKeys, verifyDeed, verifyDeeds } from '../../src/deedglass/index.ts'
+import { genesisHash } from '../../src/deedglass/deed.ts'
+import { deedLines, parseDeedKeys, verifyDeed, verifyDeeds } from '../../src/deedglass/index.ts'
 import { chainOf, idOf, key, keySet, NOON, sealed } from '../support/deeds.ts'
 
 const keys = await parseDeedKeys(keySet(key()))

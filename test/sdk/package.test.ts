@@ -98,7 +98,7 @@ it('runs it in a Worker with no compatibility flags, from before Node was built 
 })
 
 it.each([
-  ['sdk', 15, /^$/],
+  ['sdk', 12, /^$/],
   ['sdk/ai', 2, /^ai$/],
   ['sdk/langchain', 2, /^@langchain\/core\//],
   ['sdk/openai-agents', 2, /^@openai\/agents$/],
@@ -109,8 +109,18 @@ it.each([
   const imported = Array.from(code.matchAll(/(?:from|import)"([^"]+)"/g), ([, path]) => path!)
   expect(imported.filter((path) => !libraries.test(path))).toEqual([])
   const { sources } = JSON.parse(read(`dist/${name}.js.map`))
-  expect(sources.filter((path: string) => !/\/(src\/(sdk|core)|@noble\/hashes|canonicalize)\//.test(path))).toEqual([])
+  expect(sources.filter((path: string) => !/\/(src\/(sdk|core)|canonicalize)\//.test(path))).toEqual([])
 })
+
+it.each(['sdk', 'verify', 'deeds', 'core'])(
+  'exports from ./%s what docs/package.md lists, and no more',
+  async (name) => {
+    const sections = readFileSync(join(root, 'docs/package.md'), 'utf8').split('\n## ')
+    const rows = sections.find((section) => section.startsWith(`\`./${name}\``))!.match(/^\| `[^|]+/gm)!
+    const listed = rows.flatMap((row) => row.match(/(?<=`)\w+/g))
+    expect(Object.keys(await import(join(home, `dist/${name}.js`))).sort()).toEqual(listed.sort())
+  },
+)
 
 it("compiles the manual's examples, and refuses what its types should", async () => {
   buildTypes(join(home, 'dist'))

@@ -1,4 +1,4 @@
-import { Egret, type EgretOptions } from '../../src/sdk/index.ts'
+import { Egret, type EgretOptions, type SessionOptions } from '../../src/sdk/index.ts'
 import type { TestTenant } from '../support/gateway.ts'
 
 export const POLICY = {
@@ -13,6 +13,13 @@ export const POLICY = {
 
 export const clientOf = (tenant: TestTenant, role: 'agent' | 'platform' | 'approver', options?: EgretOptions) =>
   new Egret({ baseUrl: tenant.url, apiKey: tenant[role].key, ...options })
+
+export const quietSession = (client: Egret, options?: SessionOptions) =>
+  client.session({ agent: 'bot', onError() {}, ...options })
+
+/** The policy holds the first of these calls, and allows the second. */
+export const refund = { tool: 'refund', args: { amount: 100 }, id: 'call_1' }
+export const search = { tool: 'search', args: { q: 'a' }, id: 'call_0' }
 
 /** A `fetch` that keeps what it sends, and lets a test stand between the SDK and the gateway. */
 export function tap(between: (send: () => Promise<Response>, path: string) => Promise<Response> = (send) => send()) {

@@ -1,7 +1,7 @@
 // Deeds of an issuer of our own, for tests of the verifier.
 import { createSigner } from '../../src/core/crypto/ed25519.ts'
 import { hashText } from '../../src/core/crypto/hash.ts'
-import { type Deed, genesisHash, sealDeed } from '../../src/deedglass/index.ts'
+import { type Deed, genesisHash, sealDeed } from '../../src/deedglass/deed.ts'
 import { sealKey } from '../../src/deedglass/keys.ts'
 
 export const idOf = (prefix: string, n = 1) => `${prefix}_${String(n).padStart(26, '0')}`

@@ -1,9 +1,8 @@
 // The keys that sign intents.
-import { randomBytes } from '@noble/hashes/utils.js'
 import { fromBase64Url, toBase64Url } from '../crypto/base64.ts'
 import type { Signer } from '../crypto/ed25519.ts'
 import { createNativeSigner } from '../crypto/ed25519-native.ts'
-import { hashBytes } from '../crypto/hash.ts'
+import { nativeHash } from '../crypto/hash-native.ts'
 
 /** `kid` and `public_key` are the `signing_key` of `POST /v1/keys`. The keys are 32 bytes in base64url. */
 export interface SigningKeyPair {
@@ -13,18 +12,18 @@ export interface SigningKeyPair {
 }
 
 /** The first 16 bytes of the public key's SHA-256, in hex. */
-export function kidOf(publicKey: string): string {
-  return hashBytes(fromBase64Url(publicKey)).slice('sha256:'.length).slice(0, 32)
+export async function kidOf(publicKey: string): Promise<string> {
+  return (await nativeHash(fromBase64Url(publicKey))).slice('sha256:'.length).slice(0, 32)
 }
 
 export async function generateSigningKey(): Promise<SigningKeyPair> {
-  const seed = randomBytes(32)
+  const seed = crypto.getRandomValues(new Uint8Array(32))
   const { publicKey } = await createNativeSigner(seed)
-  return { kid: kidOf(publicKey), public_key: publicKey, private_key: toBase64Url(seed) }
+  return { kid: await kidOf(publicKey), public_key: publicKey, private_key: toBase64Url(seed) }
 }
 
 /** Without a `kid`, the key has the one that `generateSigningKey` gave it. */
 export async function intentSigner({ kid, private_key }: { kid?: string; private_key: string }): Promise<Signer> {
   const signer = await createNativeSigner(fromBase64Url(private_key))
-  return { ...signer, kid: kid ?? kidOf(signer.publicKey) }
+  return { ...signer, kid: kid ?? (await kidOf(signer.publicKey)) }
 }

@@ -1,9 +1,9 @@
 // A signed intent: the holder of a signing key vouches for one call, so a stolen API key alone cannot make it.
-import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
 import { toBase64Url } from '../crypto/base64.ts'
-import { utf8 } from '../crypto/bytes.ts'
+import { toHex, utf8 } from '../crypto/bytes.ts'
 import type { Signer } from '../crypto/ed25519.ts'
-import { type Digest, hashCanonical, hashText } from '../crypto/hash.ts'
+import type { Digest } from '../crypto/hash.ts'
+import { nativeHash, nativeHashCanonical } from '../crypto/hash-native.ts'
 import { canonicalize } from '../crypto/jcs.ts'
 
 export const INTENT_HEADER = 'Egret-Intent'
@@ -41,7 +41,7 @@ export interface IntendedCall {
 }
 
 /** The `Egret-Intent` header of one call. A retry under the same idempotency key may send it again. */
-export function signIntent(
+export async function signIntent(
   signer: IntentSigner,
   { tenant, agent, tool, args = {}, session, principal }: IntendedCall,
   lifetimeMs: number = MAX_INTENT_LIFETIME_MS,
@@ -53,10 +53,10 @@ export function signIntent(
     agent,
     kid: signer.kid,
     tool,
-    args_hash: hashCanonical(args),
+    args_hash: await nativeHashCanonical(args),
     session: session ?? null,
     principal: (typeof principal === 'object' ? principal.ref : principal) ?? null,
-    nonce: bytesToHex(randomBytes(16)),
+    nonce: toHex(crypto.getRandomValues(new Uint8Array(16))),
     iat,
     exp: iat + lifetimeMs,
   }
@@ -65,7 +65,7 @@ export function signIntent(
 
 /** The RFC 8785 bytes and a signature over the tag and their digest, each in base64url, joined by a dot. */
 export async function sealIntent(signer: IntentSigner, tag: string, intent: object): Promise<string> {
-  const text = canonicalize(intent)
-  const signature = await signer.sign(utf8(tag + hashText(text)))
-  return `${toBase64Url(utf8(text))}.${toBase64Url(signature)}`
+  const bytes = utf8(canonicalize(intent))
+  const signature = await signer.sign(utf8(tag + (await nativeHash(bytes))))
+  return `${toBase64Url(bytes)}.${toBase64Url(signature)}`
 }

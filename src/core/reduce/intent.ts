@@ -1,6 +1,5 @@
 // Asks an agent's own model what its calls do. The answer only ever fills a dimension that nothing else knows.
-import { type Digest, hashText } from '../crypto/hash.ts'
-import { parseJson } from '../json/parse.ts'
+import type { Digest } from '../crypto/hash.ts'
 import { isJsonObject } from '../json/value.ts'
 import type { Dimension, KnownValue } from '../policy/vocabulary.ts'
 import { formatDimensions } from './claims.ts'
@@ -51,7 +50,6 @@ export const INTENT_TAXONOMY: { [D in Asked]: { question: string; values: Record
 
 const ASKED = Object.keys(INTENT_TAXONOMY) as Asked[]
 const MAX_ANSWER_LENGTH = 1_000_000
-const ANSWER_DEPTH = 3
 
 export const INTENT_PROMPT: string = [
   'You are a copy of the agent in this conversation, set aside to describe the tool calls that it is about to make.',
@@ -65,7 +63,8 @@ export const INTENT_PROMPT: string = [
   `{"calls":[{"ref":"...",${ASKED.map((dimension) => `"${dimension}":"..."`).join(',')}}]}`,
 ].join('\n')
 
-export const INTENT_PROMPT_HASH: Digest = hashText(INTENT_PROMPT)
+/** Written out, because logs name the prompt by it for ever. A test holds the two together. */
+export const INTENT_PROMPT_HASH: Digest = 'sha256:4a6d233eec913fde1907186af65302c311831dd7ea0b94ebd0280bb033e415d7'
 
 export interface IntentClaim {
   ref: string
@@ -85,7 +84,7 @@ export function buildIntentQuestion(calls: readonly { id?: string | undefined; t
 function rowsIn(answer: string): unknown {
   const [, fenced, afterFence] = answer.split('```', 3)
   try {
-    const value = parseJson(afterFence === undefined ? answer : (fenced ?? '').replace(/^json/i, ''), ANSWER_DEPTH)
+    const value: unknown = JSON.parse(afterFence === undefined ? answer : (fenced ?? '').replace(/^json/i, ''))
     return isJsonObject(value) && Object.keys(value).length === 1 ? value.calls : value
   } catch {
     return null

@@ -1,6 +1,8 @@
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import * as core from '../../../src/core/index.ts'
+import { statedSignalsSchema } from '../../../src/core/reduce/signals.ts'
+import { grantSchema, taskSchema } from '../../../src/core/reduce/task-grant.ts'
 
 const DIGEST = core.hashText('x')
 const pathOf = (result: any) => result.error?.issues[0].path.join('.')
@@ -27,12 +29,12 @@ describe('signals', () => {
     [{ ...group, inferred: 'operation,human_decision' }, 'inferred'],
     [{ instructions_hash: 'sha256:abc' }, 'instructions_hash'],
     [{ recipient_count: '3' }, 'recipient_count'],
-  ])('%j', (signals, fault) => expect(pathOf(core.statedSignalsSchema.safeParse(signals))).toBe(fault))
+  ])('%j', (signals, fault) => expect(pathOf(statedSignalsSchema.safeParse(signals))).toBe(fault))
 })
 
 describe('task and grant', () => {
   test("a grant's document is hashed and dropped", () => {
-    expect(core.grantSchema.parse({ document: { a: 1 }, ref: '' })).toEqual({ hash: core.hashCanonical({ a: 1 }) })
+    expect(grantSchema.parse({ document: { a: 1 }, ref: '' })).toEqual({ hash: core.hashCanonical({ a: 1 }) })
   })
 
   test.each([
@@ -41,18 +43,20 @@ describe('task and grant', () => {
     [{ hash: DIGEST, ref: 'kim@acme.example' }, 'ref'],
     [{ hash: DIGEST, scope: { allowed_tools: [] } }, 'scope.allowed_tools'],
     [{ hash: DIGEST, scope: { bounds: { operation: ['unknown'] } } }, 'scope.bounds.operation.0'],
-  ])('refuses %j', (grant, fault) => expect(pathOf(core.grantSchema.safeParse(grant))).toBe(fault))
+  ])('refuses %j', (grant, fault) => expect(pathOf(grantSchema.safeParse(grant))).toBe(fault))
 
   test("a task's ref is no address", () => {
-    expect(pathOf(core.taskSchema.safeParse({ ref: '+1 202 555 0188' }))).toBe('ref')
-    expect(core.taskSchema.parse({ ref: 'job-1', parent_session_external_id: '' })).toEqual({ ref: 'job-1' })
+    expect(pathOf(taskSchema.safeParse({ ref: '+1 202 555 0188' }))).toBe('ref')
+    expect(taskSchema.parse({ ref: 'job-1', parent_session_external_id: '' })).toEqual({ ref: 'job-1' })
   })
 })
 
-test('commitments tell the slots and the keys apart', () => {
-  expect(core.instructionsHash({ system: 'a' })).toBe(core.instructionsHash({ system: 'a', plan: null }))
-  expect(core.instructionsHash({ system: 'a', plan: 'b' })).not.toBe(core.instructionsHash({ system: 'ab', plan: '' }))
-  expect(core.shownTextHash('one', 'Pay?')).not.toBe(core.shownTextHash('two', 'Pay?'))
+test('commitments tell the slots and the keys apart', async () => {
+  expect(await core.instructionsHash({ system: 'a' })).toBe(await core.instructionsHash({ system: 'a', plan: null }))
+  expect(await core.instructionsHash({ system: 'a', plan: 'b' })).not.toBe(
+    await core.instructionsHash({ system: 'ab', plan: '' }),
+  )
+  expect(await core.shownTextHash('one', 'Pay?')).not.toBe(await core.shownTextHash('two', 'Pay?'))
 })
 
 describe('intent', () => {
@@ -70,9 +74,9 @@ describe('intent', () => {
     expect(prompt).toBe(`${core.INTENT_PROMPT}\n\nThe calls:\n{"ref":"call_1","tool":"mail.send"}`)
     const [claim] = core.parseIntentAnswer(`Here:\n\`\`\`json\n${JSON.stringify({ calls: [row] })}\n\`\`\``, refs)
     const signals = core.intentSignals(claim!, { model: 'm', slice: 'last_turn' })
-    expect(core.statedSignalsSchema.parse(signals)).toMatchObject({
+    expect(statedSignalsSchema.parse(signals)).toMatchObject({
       op: 'send',
-      inference_prompt_hash: core.INTENT_PROMPT_HASH,
+      inference_prompt_hash: core.hashText(core.INTENT_PROMPT),
     })
     expect(core.stripMeasured(signals, { recipient_external: false }).inferred).toBe('operation,reversibility')
   })

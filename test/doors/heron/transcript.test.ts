@@ -95,7 +95,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
           // An agent has only its name here.
           theirs.agent = { external_id: theirs.agent.external_id }
         } else if (request.path === '/v1/actions') {
-          made = bodies.actionRequest(edge.tokenise, questionOf(input, index, theirs, at))
+          made = bodies.actionRequest(edge.tokenise, await questionOf(input, index, theirs, at))
         } else if (request.path === '/v1/executions') {
           const result = input.result ?? input.tool_returns
           made = await bodies.executionRequest(signer, {
@@ -121,7 +121,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
     }
     expect(compared).toBe(43)
 
-    function questionOf(input: any, index: number, theirs: any, at: number): any {
+    async function questionOf(input: any, index: number, theirs: any, at: number): Promise<any> {
       const { id, name, args } = input.calls?.[index] ?? input.call ?? input
       const { inferred, inference_model, inference_prompt_hash, inference_slice, resolves_action } =
         theirs.signals ?? {}
@@ -136,12 +136,12 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
       const vote = {
         decision: approved ? 'approve' : 'decline',
         approver,
-        shownTextHash: shownText && shownTextHash(pseudonymSecret, shownText),
+        shownTextHash: shownText && (await shownTextHash(pseudonymSecret, shownText)),
       }
       const testimony = {
         ...inference,
         ...(input.signals && { ...input.signals, prior: 'approve' }),
-        instructions_hash: run.instructions && instructionsHash(run.instructions),
+        instructions_hash: run.instructions && (await instructionsHash(run.instructions)),
       }
       return {
         session: run.sessionExternalId,
