@@ -20,6 +20,11 @@ export interface SessionStore extends JournalStore {
   openActions(from: number): Action[]
   /** Stores a decision's commit together with the action that it starts. */
   insertAction(commit: DetailedCommit, action: Action, sealed?: Uint8Array | null): void
+  /**
+   * Joins an action's ending to its own commit, where that is the newest and has notices for the log alone, and says
+   * whether it did. The ending's time and notices replace that commit's.
+   */
+  joinEnding(commit: DetailedCommit, action: Action, sealed?: Uint8Array | null): boolean
   /** `sealed` replaces the payload; null removes it; undefined leaves it. */
   updateAction(action: Action, sealed?: Uint8Array | null): void
   payload(position: number): Uint8Array | null

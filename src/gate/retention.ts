@@ -57,7 +57,8 @@ export async function sweep(session: Session, tenant: Tenant): Promise<void> {
       eraseSessionItself(session)
     }
     // The newest commit always stays: with the session's own state it is the tombstone.
-    const deletableTo = Math.min(retainedFrom, replaysFrom, journal.oldestUndelivered, store.last()?.position ?? 0)
+    const [needed] = store.commits(journal.oldestUndelivered, 1)
+    const deletableTo = Math.min(retainedFrom, replaysFrom, needed?.position ?? 0)
     store.deleteBefore(deletableTo)
     erasePersonalBefore(session, retainedFrom === end ? journal.head.next : retainedFrom)
     session.saveInfo({

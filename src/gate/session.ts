@@ -193,9 +193,14 @@ export class Session {
     }
     const last = this.journal.head.next + step.drafts.length - 1
     const notices = stepNotices(tenant.config.webhooks, this.opened.agent, step, last)
+    const mayJoin =
+      step.drafts.at(-1)?.entry.type === 'outcome' &&
+      step.action.last.position + 1 === this.journal.head.next &&
+      Object.keys(notices).length === 1
     this.journal.append(step.drafts, notices, step.at, (commit, head) => {
       step.update({ last: { position: last, head: head.hash as Digest } })
       if (commit.position === position) return store.insertAction(commit, step.action, sealed)
+      if (mayJoin && store.joinEnding(commit, step.action, sealed)) return
       store.insert(commit)
       store.updateAction(step.action, sealed)
     })

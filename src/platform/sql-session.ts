@@ -1,4 +1,5 @@
 import type { Action } from '../gate/action.ts'
+import { LOG } from '../gate/journal/parcel.ts'
 import type { DetailedCommit } from '../gate/journal/store.ts'
 import type { SessionStore } from '../gate/ports.ts'
 import { BLOBS_TABLE, Blobs, migrate } from './sql.ts'
@@ -14,6 +15,16 @@ const MIGRATIONS = [
 /** A larger payload goes to the blobs table, and leaves an empty value in its row to say so. */
 const MAX_INLINE_BYTES = 256 * 1024
 const IN_BLOBS = new Uint8Array()
+
+/** `details` is a JSON array, so the old one loses its last bracket and the new one its first. */
+const JOINED = [
+  'at = ?',
+  'notices = ?',
+  'bodies = bodies || char(10) || ?',
+  `details = rtrim(details, ']') || ',' || substr(?, 2)`,
+]
+const IS_JOINABLE = `position = (SELECT max(position) FROM commits) AND details IS NOT NULL
+  AND json_remove(notices, '$.${LOG}') = '{}'`
 
 export class SqlSessionStore extends SqlJournalStore implements SessionStore {
   readonly #blobs: Blobs
@@ -57,13 +68,13 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     this.insertRow(commit, { ...this.#columns(action, sealed), key: action.key ?? null, seq: action.seq ?? null })
   }
 
+  joinEnding({ at, notices, bodies, details }: DetailedCommit, action: Action, sealed?: Uint8Array | null): boolean {
+    const values = [at, JSON.stringify(notices), bodies.join('\n'), JSON.stringify(details)]
+    return this.#update(action, sealed, JOINED, values, IS_JOINABLE)
+  }
+
   updateAction(action: Action, sealed?: Uint8Array | null): void {
-    // Only a held call or an amended one can have had a payload before.
-    if (sealed !== undefined && (action.hold || action.amendments)) this.#blobs.delete(String(action.position))
-    const columns = this.#columns(action, sealed)
-    const assignments = Object.keys(columns).map((column) => `${column} = ?`)
-    const query = `UPDATE commits SET ${assignments} WHERE position = ?`
-    this.storage.sql.exec(query, ...Object.values(columns), action.position)
+    this.#update(action, sealed, [], [], 'true')
   }
 
   payload(position: number): Uint8Array | null {
@@ -93,6 +104,22 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
   override deleteBefore(position: number): void {
     this.storage.sql.exec('DELETE FROM blobs WHERE CAST(name AS INTEGER) < ?', position)
     super.deleteBefore(position)
+  }
+
+  /** Says whether the action's row met `condition`, and so was changed. */
+  #update(
+    action: Action,
+    sealed: Uint8Array | null | undefined,
+    alsoSet: string[],
+    values: (string | number)[],
+    condition: string,
+  ): boolean {
+    // Only a held call or an amended one can have had a payload before.
+    if (sealed !== undefined && (action.hold || action.amendments)) this.#blobs.delete(String(action.position))
+    const columns = this.#columns(action, sealed)
+    const assignments = [...alsoSet, ...Object.keys(columns).map((column) => `${column} = ?`)]
+    const query = `UPDATE commits SET ${assignments} WHERE position = ? AND ${condition}`
+    return this.storage.sql.exec(query, ...values, ...Object.values(columns), action.position).rowsWritten > 0
   }
 
   #columns(action: Action, sealed: Uint8Array | null | undefined): Columns {

@@ -53,7 +53,8 @@ export function storageOn(world: World, disk: Disk, life: { check(): void; crash
     sql: {
       exec: guarded((sql, ...values) => {
         const rows = disk.query(sql, ...values)
-        return { toArray: () => rows }
+        const rowsWritten = sql.startsWith('UPDATE') ? disk.query('SELECT changes() AS count')[0].count : undefined
+        return { toArray: () => rows, rowsWritten }
       }),
     },
     kv: {

@@ -151,6 +151,7 @@ export class Outbox {
     while (flight.sentTo < Math.min(this.#end(), confirmed + windowOf(destination))) {
       const commits = this.#store.commits(flight.sentTo, COMMITS_PER_READ)
       const parcel = packParcel(this.#name, destination, flight.sentTo, commits)
+      if (parcel.to <= flight.sentTo) break
       flight.sentTo = parcel.to
       parcels.push(parcel)
     }

@@ -3,7 +3,7 @@ import type { RecordDetail } from '../../core/evidence/record.ts'
 /** What each destination is to be told of a commit, by destination. Never arguments or results. */
 export type Notices = Record<string, unknown[]>
 
-/** Records that were written together. They share a row, because each row written is paid for. */
+/** Records that share a row, because each row written is paid for: those written together, and maybe their ending. */
 export interface Commit {
   /** The position of the first record. */
   position: number
