@@ -1,6 +1,6 @@
-import { concatBytes } from '@noble/hashes/utils.js'
 import { EgretError } from '../core/errors.ts'
 import { parseJson } from '../core/json/parse.ts'
+import { readBounded } from '../platform/bounded-body.ts'
 
 export interface BodyLimits {
   /** 64 KiB unless given. */
@@ -20,25 +20,10 @@ function tooLarge(maxBytes: number): EgretError {
   return new EgretError('too_large', 'body_too_large', `The request body is over the limit of ${maxBytes} bytes.`)
 }
 
-async function readBytes(request: Request | Response, maxBytes: number): Promise<ArrayBuffer | Uint8Array> {
-  const declared = request.headers.get('content-length')
-  if (declared !== null) {
-    if (Number(declared) > maxBytes) throw tooLarge(maxBytes)
-    return request.arrayBuffer()
-  }
-  const chunks: Uint8Array[] = []
-  let size = 0
-  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length
-    if (size > maxBytes) throw tooLarge(maxBytes)
-    chunks.push(chunk)
-  }
-  return concatBytes(...chunks)
-}
-
 /** A body as text, without its byte order mark. */
 export async function readText(request: Request | Response, maxBytes: number = DEFAULT_BODY_BYTES): Promise<string> {
-  const bytes = await readBytes(request, maxBytes)
+  const bytes = await readBounded(request, maxBytes)
+  if (bytes === null) throw tooLarge(maxBytes)
   try {
     return decoder.decode(bytes)
   } catch {

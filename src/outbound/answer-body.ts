@@ -1,7 +1,7 @@
 // Reads what other people's servers send: within a limit, and without changing a number.
-import { concatBytes } from '@noble/hashes/utils.js'
 import { EgretError } from '../core/errors.ts'
 import { parseJson } from '../core/json/parse.ts'
+import { readBounded } from '../platform/bounded-body.ts'
 
 const MAX_DEPTH = 256
 
@@ -15,14 +15,10 @@ export function malformedAnswer(cause: string): EgretError {
 }
 
 export async function readAnswer(response: Response, maxBytes: number): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = []
-  let size = 0
-  for await (const chunk of response.body ?? []) {
-    size += chunk.length
-    if (size > maxBytes) throw answerTooLarge(maxBytes)
-    chunks.push(chunk)
-  }
-  return concatBytes(...chunks)
+  const bytes = await readBounded(response, maxBytes)
+  if (bytes !== null) return bytes
+  await response.body?.cancel()
+  throw answerTooLarge(maxBytes)
 }
 
 /**

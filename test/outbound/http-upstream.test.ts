@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { type Gateway, ok, startGateway } from '../support/gateway.ts'
 import { type Received, recordingServer } from '../support/http-server.ts'
@@ -63,6 +64,7 @@ describe('a request', () => {
 
   it('is refused where its arguments would leave the path, change a fixed query or break the schema', async () => {
     const { received, post } = await setUp()
+    const packed = gzipSync('x'.repeat(8 * 1024 * 1024 + 1))
     const cases = [
       ['get', {}, 'args.id: must be a string'],
       ['get', { id: '..' }, 'args.id: must not be empty'],
@@ -126,6 +128,10 @@ describe('an answer', () => {
       [status(307, '', { location: '/elsewhere' }), { status: 'failed', failure: { code: 'redirect_refused' } }],
       [status(303, '', { location: '/elsewhere' }), { status: 'unknown', failure: { code: 'redirect_refused' } }],
       [status(200, 'x'.repeat(8 * 1024 * 1024 + 1)), { status: 'unknown', failure: { code: 'result_too_large' } }],
+      [
+        status(200, packed, { 'content-encoding': 'gzip', 'content-length': String(packed.length) }),
+        { status: 'unknown', failure: { code: 'result_too_large' } },
+      ],
     ] as const
     const { received, act } = await setUp(({ body }) => cases[JSON.parse(body).n]![0])
     for (const [n, [, expected]] of cases.entries()) expect(await act('send', { n })).toMatchObject(expected)
