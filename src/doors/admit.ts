@@ -1,8 +1,10 @@
 // The way in for every door: find the tenant, prove the caller, count the request.
 import { durationMs, SECOND } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
+import { BoundedMap } from '../tenancy/bounded-map.ts'
 import type { Caller } from '../tenancy/caller.ts'
 import { deploymentOf } from '../tenancy/deployment.ts'
+import { InFlight } from '../tenancy/in-flight.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
 import { type Rate, RateLimiter, rateLimited } from '../tenancy/rate-limit.ts'
 import { tenantBySlug } from '../tenancy/tenants.ts'
@@ -12,12 +14,14 @@ import { type DoorContext, waitUntilOf } from './context.ts'
 const FAILED_SIGN_INS: Rate = { requests: 50, windowMs: 10 * SECOND }
 /** A fifth of what one object can serve. */
 const PUBLIC_READS: Rate = { requests: 2000, windowMs: 10 * SECOND }
+const MAX_BUSY_TENANTS = 20_000
 /** A key that is known to be revoked, expired or misplaced is no guess, and always gets its own error. */
 const GUESSES: ReadonlySet<string> = new Set(['invalid_key', 'invalid_token'])
 
 const requests = new RateLimiter()
 const failures = new RateLimiter()
 const publicReads = new RateLimiter()
+const inFlight = new BoundedMap<InFlight>(MAX_BUSY_TENANTS)
 
 function clientAddress({ headers }: Request): string {
   return headers.get('cf-connecting-ip') ?? 'unknown'
@@ -57,6 +61,20 @@ function countRequest(tenant: LeasedTenant, caller: Caller): void {
     throw rateLimited(`This key is over its limit of ${limit.requests} requests in ${limit.window}.`, delay)
 }
 
+/** Only callers' new work is bounded, so that people can still answer, stop and look during a flood. */
+function takePlace(c: DoorContext, { tenant, caller }: Admitted): void {
+  if (c.req.method !== 'POST' || (caller.role !== 'agent' && caller.role !== 'platform')) return
+  const places = inFlight.get(tenant.id) ?? new InFlight()
+  inFlight.set(tenant.id, places)
+  const limit = tenant.config.limits.in_flight
+  const leave = places.enter(Number(c.req.header('content-length')) || 0, limit, Date.now())
+  if (leave === null) {
+    const message = `This tenant is at its limit of ${limit} requests under way. Retry in 1 s.`
+    throw new EgretError('rate_limit', 'tenant_busy', message, { retryAfterSeconds: 1 })
+  }
+  c.set('leave', leave)
+}
+
 /** The log's public routes reach the object that appends to it, which no stranger may starve. */
 export function countPublicRead(tenantId: string, request: Request): void {
   const delay = publicReads.take(`${tenantId} ${clientAddress(request)}`, PUBLIC_READS)
@@ -87,6 +105,7 @@ export async function admit(c: DoorContext, credential: string | undefined = cre
   })
   c.set('caller', admitted.caller)
   countRequest(admitted.tenant, admitted.caller)
+  takePlace(c, admitted)
   return admitted
 }
 

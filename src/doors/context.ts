@@ -13,8 +13,15 @@ import { traceOf } from './trace.ts'
 
 export interface DoorEnv {
   Bindings: Env
-  /** All but `requestId` are set for the log line, as they become known. */
-  Variables: { requestId: string; tenantId?: string; caller?: Caller; errorCode?: string }
+  Variables: {
+    requestId: string
+    /** These three are set for the log line, as they become known. */
+    tenantId?: string
+    caller?: Caller
+    errorCode?: string
+    /** Frees the request's place among those that its tenant has under way. */
+    leave?: () => void
+  }
 }
 
 export type DoorContext = Context<DoorEnv>
@@ -121,6 +128,10 @@ export async function frameRequest(c: DoorContext, next: Next): Promise<void> {
   if (c.res.status >= 400) await discardBody(c.req.raw)
   if (!c.res.headers.has(REQUEST_ID_HEADER)) c.header(REQUEST_ID_HEADER, c.get('requestId'))
   const work = noted.get(c.req.raw)?.work
-  if (work) c.executionCtx.waitUntil(work.finally(() => logRequest(c, startedAt)))
-  else logRequest(c, startedAt)
+  const finish = (): void => {
+    c.get('leave')?.()
+    logRequest(c, startedAt)
+  }
+  if (work) c.executionCtx.waitUntil(work.finally(finish))
+  else finish()
 }

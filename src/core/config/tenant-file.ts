@@ -21,6 +21,11 @@ const limitsSchema = z.strictObject({
     .strictObject({ requests: z.int().min(1).default(10_000), window: duration('1s', '1h').default('1s') })
     .prefault({})
     .describe('How many requests one key may make, in each isolate.'),
+  in_flight: z
+    .int()
+    .min(1)
+    .default(500)
+    .describe("How many of agents' and platforms' POST requests may be under way at once, in each isolate."),
 })
 
 const retentionSchema = z.strictObject({
