@@ -64,7 +64,6 @@ describe('a request', () => {
 
   it('is refused where its arguments would leave the path, change a fixed query or break the schema', async () => {
     const { received, post } = await setUp()
-    const packed = gzipSync('x'.repeat(8 * 1024 * 1024 + 1))
     const cases = [
       ['get', {}, 'args.id: must be a string'],
       ['get', { id: '..' }, 'args.id: must not be empty'],
@@ -108,6 +107,7 @@ describe('an answer', () => {
   it('is kept as it came, and says whether the call ran', async () => {
     const json = { 'content-type': 'application/json' }
     const latin1 = Uint8Array.of(0x4d, 0xfc)
+    const packed = gzipSync('x'.repeat(8 * 1024 * 1024 + 1))
     const sheet = 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet'
     const cases = [
       [
