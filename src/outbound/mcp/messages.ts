@@ -1,5 +1,5 @@
 import { createParser } from 'eventsource-parser'
-import { answerTooLarge } from '../answer-body.ts'
+import { answerTooLarge, readAnswer } from '../answer-body.ts'
 
 /** Where a stream stood when it ended, so that it can be taken up again. */
 export interface StreamPlace {
@@ -32,7 +32,9 @@ export async function readMessages(
   let isJson: boolean | undefined
   let json = ''
   let afterCr = false
-  for await (const chunk of response.body ?? []) {
+  // A body of known length is no stream, and costs less to read in one piece.
+  const chunks = response.headers.has('content-length') ? [await readAnswer(response, maxBytes)] : response.body
+  for await (const chunk of chunks ?? []) {
     size += chunk.length
     if (size > maxBytes) throw answerTooLarge(maxBytes)
     const decoded = decoder.decode(chunk, { stream: true })
