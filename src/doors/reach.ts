@@ -20,7 +20,7 @@ export interface Visit {
 }
 
 /** A platform that names no agent is its own. Its name may be any line, and only an agent's may enter the log. */
-export function askerOf({ role, name, principal }: Caller): Asker {
+function askerOf({ role, name, principal }: Caller): Asker {
   return { role, name: role === 'platform' && !AGENT_NAME.test(name) ? role : name, principal: principal?.ref }
 }
 

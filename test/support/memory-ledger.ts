@@ -3,7 +3,7 @@ import type { Signer } from '../../src/core/crypto/ed25519.ts'
 import { Ledger } from '../../src/ledger/ledger.ts'
 import type { Archived, ArchivedChain, Fork, LedgerStore, LogBucket, Segment } from '../../src/ledger/ports.ts'
 
-export class MemoryLedgerStore implements LedgerStore {
+class MemoryLedgerStore implements LedgerStore {
   rowsWritten = 0
   readonly segments = new Map<number, Segment>()
   readonly #chains = new Map<string, ArchivedChain>()
@@ -63,7 +63,7 @@ export class MemoryLedgerStore implements LedgerStore {
   }
 }
 
-export class MemoryBucket implements LogBucket {
+class MemoryBucket implements LogBucket {
   readonly files = new Map<string, Uint8Array>()
   reads = 0
 

@@ -30,7 +30,7 @@ export const STATUS_WORDS: Words<Status> = {
   skipped: { text: 'Skipped', tone: 'plain' },
 }
 
-export const ORIGIN_WORDS: Words<Origin> = {
+const ORIGIN_WORDS: Words<Origin> = {
   request: { text: 'Named by the user', tone: 'good' },
   perimeter: { text: 'Inside your perimeter', tone: 'good' },
   field: { text: 'First seen as a field of a record returned by', tone: 'info' },

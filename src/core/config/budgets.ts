@@ -6,7 +6,7 @@ import { namePattern } from './policy.ts'
 const MAX_BUDGETS = 100
 const MAX_LIST = 2000
 
-export const BUDGET_WINDOWS = ['minute', 'hour', 'day', 'month'] as const
+const BUDGET_WINDOWS = ['minute', 'hour', 'day', 'month'] as const
 export type BudgetWindow = (typeof BUDGET_WINDOWS)[number]
 
 /** A list, or its only member. */

@@ -2,7 +2,7 @@ import { base64nopad } from '@scure/base'
 import * as z from 'zod'
 import { identifier } from './fields.ts'
 
-export const WEBHOOK_EVENTS = [
+const WEBHOOK_EVENTS = [
   'approval.requested',
   'approval.decided',
   'action.ended',

@@ -61,7 +61,7 @@ function placeOf(action: string): ActionPlace {
 }
 
 /** The bundle as a stream that is written only as fast as it is read. */
-export async function bundleResponse({ env, tenant }: Visit, request: ExportRequest): Promise<Response> {
+async function bundleResponse({ env, tenant }: Visit, request: ExportRequest): Promise<Response> {
   // Sessions cannot all be asked for their newest records, so those are given time to arrive.
   if (request.chain === undefined && request.to === undefined) await scheduler.wait(SETTLE_MS)
   const ledger = ledgerOf(env, tenant.id)

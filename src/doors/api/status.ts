@@ -10,7 +10,7 @@ import { meterOf } from '../../objects/meter.ts'
 import type { Visit } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
 
-export async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
+async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
   const [log, { backlog, deadLetters }] = await Promise.all([
     ledgerOf(env, tenant.id).summary(),
     activityOf(env, tenant.id).deliveryHealth(),
@@ -33,7 +33,7 @@ export async function statusReport({ env, tenant }: Visit): Promise<StatusReport
   return { log, delivery }
 }
 
-export async function budgetUse({ env, tenant }: Visit): Promise<BudgetUseView[]> {
+async function budgetUse({ env, tenant }: Visit): Promise<BudgetUseView[]> {
   const limits = new Map(tenant.config.budgets.map(({ id, calls, amount }) => [id, calls ?? amount]))
   const usage = limits.size === 0 ? [] : await meterOf(env, tenant.id).usage()
   return usage.flatMap(({ resetsAt, ...use }) => {
