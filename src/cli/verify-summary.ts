@@ -2,7 +2,7 @@
 import type { Check, Counts, EvidenceFault, RecordBody, Report } from '../core/verify/index.ts'
 import { CLAIMS, FINDINGS, LIMITS, SCOPES } from '../core/verify/wording.ts'
 
-const MAX_FAULTS_SHOWN = 10
+const MAX_LINES_SHOWN = 10
 const MAX_ACTIONS_SHOWN = 3
 
 const MARKS: Record<Report['checks'][Check], string> = {
@@ -24,6 +24,11 @@ const several = (value: number, noun: string): string => `${number(value)} ${nou
 
 function section(title: string, lines: string[]): string[] {
   return lines.length === 0 ? [] : ['', title, ...lines.map((line) => `  ${line}`)]
+}
+
+function firstOf(lines: string[], total: number = lines.length): string[] {
+  const shown = lines.slice(0, MAX_LINES_SHOWN)
+  return total > shown.length ? [...shown, `and ${number(total - shown.length)} more`] : shown
 }
 
 function listed(tally: Record<string, number>): string {
@@ -86,13 +91,12 @@ export function summarise(report: Report): string {
   const checks = Object.entries(report.checks).flatMap(([check, status]) =>
     status === 'skipped' ? [] : `${MARKS[status].padEnd(10)}${CLAIMS[check as Check]}`,
   )
-  const faults = report.faults.slice(0, MAX_FAULTS_SHOWN).map(faultLine)
-  if (report.fault_count > faults.length) faults.push(`and ${number(report.fault_count - faults.length)} more`)
+  const faults = firstOf(report.faults.map(faultLine), report.fault_count)
   const findings = report.findings.map(({ code, count, actions }) => {
     const first = actions.slice(0, MAX_ACTIONS_SHOWN).map(({ action }) => action)
     return `${FINDINGS[code]}: ${several(count, 'call')} (${first.join(', ')}${count > first.length ? ', ...' : ''}) [${code}]`
   })
-  const undecided = report.undecided.map(({ message }) => message)
+  const undecided = firstOf(report.undecided.map(({ message }) => message))
   const lines = [
     ...subject(report),
     ...section('Checks', checks),

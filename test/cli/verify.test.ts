@@ -80,8 +80,10 @@ describe('the files that it takes', () => {
 
   it('do not end on a plain SOUND where a receipt has no record', async () => {
     const report = await verifyFiles(bundle, { keys })
-    const undecided = [{ check: 'receipts' as const, code: 'receipt_not_covered', message: 'Not here.' }]
-    expect(summarise({ ...report, undecided })).toMatch(/Not here[\s\S]*\nSOUND as far as it goes[^\n]*$/)
+    const undecided = Array(12).fill({ check: 'receipts', code: 'receipt_not_covered', message: 'Not here.' })
+    expect(summarise({ ...report, undecided })).toMatch(
+      /Not here\.\n +and 2 more[\s\S]*\nSOUND as far as it goes[^\n]*$/,
+    )
   })
 
   it('cannot write control codes to the terminal', async () => {

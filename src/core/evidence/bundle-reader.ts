@@ -90,7 +90,7 @@ class Splitter {
     const canonical = parseCanonical(text)
     if (canonical !== undefined) return { line, value: canonical, text }
     try {
-      const value = parseJson(text, MAX_DEPTH)
+      const value = parseJson(text, MAX_DEPTH, 'doubles')
       return { line, value, text: canonicalize(value) }
     } catch (error) {
       throw new UnreadableLine(line, text.includes('\0') ? 'It is not UTF-8.' : (error as Error).message)

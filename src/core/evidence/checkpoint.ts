@@ -30,7 +30,8 @@ export function logOrigin(tenant: string): string {
 }
 
 export function noteKeyId(name: string, publicKey: string): Uint8Array {
-  return sha256(concatBytes(utf8(`${name}\n${ED25519}`), fromBase64Url(publicKey))).subarray(0, KEY_ID_BYTES)
+  const named = new Uint8Array([...utf8(`${name}\n${ED25519}`), ...fromBase64Url(publicKey)])
+  return sha256(named).subarray(0, KEY_ID_BYTES)
 }
 
 export async function signCheckpoint(signer: Signer, tenant: string, { size, root }: TreeHead): Promise<string> {

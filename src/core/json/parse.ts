@@ -8,6 +8,9 @@ interface Container {
   expectsName: boolean
 }
 
+/** For text that a program wrote from its doubles: an integer past 2^53 is then taken where it prints the same. */
+type Integers = 'doubles'
+
 const NUMBER = /-?\d+(\.\d+)?([eE][+-]?\d+)?/y
 /** No number of this many characters or fewer, written without an exponent, is beyond a double's integers. */
 const ALWAYS_EXACT_LENGTH = 15
@@ -16,7 +19,7 @@ const ALWAYS_EXACT_LENGTH = 15
  * Parses JSON, and refuses what `JSON.parse` would change in silence or RFC 8785 cannot write: a repeated
  * member name, an integer beyond 2^53 - 1, an infinite number, a lone surrogate, or nesting past `maxDepth`.
  */
-export function parseJson(text: string, maxDepth: number): unknown {
+export function parseJson(text: string, maxDepth: number, integers?: Integers): unknown {
   let value: unknown
   try {
     value = JSON.parse(text)
@@ -26,12 +29,12 @@ export function parseJson(text: string, maxDepth: number): unknown {
     const place = position === undefined ? '' : ` at character ${position}`
     throw new EgretError('invalid_request', 'invalid_json', `The text is not valid JSON${place}.`)
   }
-  scan(text, maxDepth)
+  scan(text, maxDepth, integers)
   return value
 }
 
 /** One linear pass over text that is known to be valid JSON. */
-function scan(text: string, maxDepth: number): void {
+function scan(text: string, maxDepth: number, integers?: Integers): void {
   const open: Container[] = []
   const refuse = (code: string, cause: string, depth: number = open.length): never => {
     const param = formatPath(open.slice(0, depth).map((container) => container.step))
@@ -70,6 +73,7 @@ function scan(text: string, maxDepth: number): void {
       const [token = char, fraction, exponent] = NUMBER.exec(text) ?? []
       at += token.length - 1
       if (token.length <= ALWAYS_EXACT_LENGTH && exponent === undefined) continue
+      if (integers === 'doubles' && `${Number(token)}` === token) continue
       const isInteger = fraction === undefined && exponent === undefined
       if (isInteger ? !Number.isSafeInteger(Number(token)) : !Number.isFinite(Number(token))) {
         refuse('unsafe_number', 'is a number too large for JSON to keep exactly. Send it as a string.')

@@ -72,5 +72,5 @@ export function readCheckpoint(input: string): Checkpoint {
 }
 
 export function linesOf(input: string): string[] {
-  return input.split('\n').flatMap((line) => line.trim() || [])
+  return input.split(/[\r\n]/).flatMap((line) => line.trim() || [])
 }

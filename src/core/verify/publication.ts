@@ -26,8 +26,7 @@ export class Publication {
   readonly #current = new Map<unknown, Period>()
 
   publish({ event, data }: AdminEntry, at: number): void {
-    for (const field of DOCUMENTS) {
-      if (data[field] === undefined || (field === 'policy' && event !== 'config.written')) continue
+    for (const field of event === 'config.written' ? DOCUMENTS : []) {
       this.#end(field, at)
       this.#begin(field, this.#setting(field, `${data[field]}`), { from: at, to: Number.POSITIVE_INFINITY })
     }

@@ -40,7 +40,7 @@ export class Receipts {
 
   finish(): void {
     for (const place of this.#awaited.keys()) {
-      const message = `The receipt for record ${place} is genuine, but that record is not in the bundle. It is newer, out of scope or withheld: a later full bundle must hold it.`
+      const message = `The receipt for record ${place} is signed, but the record is not in the bundle. A later full bundle must hold it.`
       this.#audit.undecided('receipts', 'receipt_not_covered', message)
     }
   }

@@ -20,7 +20,7 @@ const ESCAPES = /\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(\\ud[89a-f][\da-f
 /** Heron's SDK sends text that was cut inside a character as it is. The half becomes U+FFFD, which can be recorded. */
 export function parseBody<Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> {
   const mended = text.replace(ESCAPES, (whole, half?: string) => (half ? '\\ufffd' : whole))
-  return validate(schema, parseJson(mended, MAX_ARGS_DEPTH + 1))
+  return validate(schema, parseJson(mended, MAX_ARGS_DEPTH + 1, 'doubles'))
 }
 
 /** Whether the signing key that is registered with the caller's API key signed this text. */

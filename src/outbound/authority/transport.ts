@@ -47,7 +47,7 @@ export function lineTo(env: Env, tenant: LeasedTenant, urgency: Urgency): Line {
 }
 
 /** Trying again later may help with an `unavailable` error, and will not with any other. */
-export function unavailable(code: string, cause: string): EgretError {
+function unavailable(code: string, cause: string): EgretError {
   return new EgretError('unavailable', code, `The remote authority ${cause}.`)
 }
 

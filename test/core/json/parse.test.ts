@@ -32,6 +32,11 @@ test.each([
   '[[[[[[[[1]]]]]]]]',
 ])('reads %s', (text) => expect(parseJson(text, 8)).toEqual(JSON.parse(text)))
 
+test("a program's large integer is read only where it is a double's own digits", () => {
+  expect(parseJson('[100000000000000000000]', 8, 'doubles')).toEqual([1e20])
+  expect(() => parseJson('[9007199254740993]', 8, 'doubles')).toThrow('too large')
+})
+
 test('a message never quotes the input', () => {
   expect(refusalOf('{"password": hunter2}')?.message).not.toContain('hunter2')
 })

@@ -196,6 +196,7 @@ describe('files as people save them', async () => {
     ['indented JSON', eachValue((value) => JSON.stringify(value, null, 2)), same],
     ['members in another order', eachValue((value) => JSON.stringify(value, backwards)), same],
     ['only ASCII', escaped, same],
+    ['a checkpoint whose lines end in CR', same, (text) => text.replaceAll('\n', '\r')],
   ])('give the same report with %s', async (_, save, saveNote) => {
     expect(clean.ok).toBe(true)
     expect(await report(save, saveNote)).toEqual(clean)
@@ -248,10 +249,19 @@ describe('fuzzed input', () => {
     ]
     const property = fc.asyncProperty(spelled, async (text) => {
       const [line] = await Array.fromAsync(readBundle(text)).catch(() => [])
-      if (line === undefined) expect(() => parseJson(text, 100)).toThrow()
+      if (line === undefined) expect(() => parseJson(text, 100, 'doubles')).toThrow()
       else expect(line.text).toBe(canonicalize(JSON.parse(text)))
     })
     await fc.assert(property, { ...seeded(300), examples })
+  })
+
+  it('is read whatever value the gateway wrote, and however it was then indented', async () => {
+    const property = fc.asyncProperty(fc.jsonValue({ maxDepth: 3, stringUnit: 'binary' }), async (value) => {
+      const text = canonicalize({ value })
+      const lines = await Array.fromAsync(readBundle(`${text}\n${JSON.stringify({ value }, null, 1)}`))
+      expect(lines.map((line) => line.text)).toEqual([text, text])
+    })
+    await fc.assert(property, { ...seeded(300), examples: [[{ 7: 1e20 }]] })
   })
 
   it('as any member of a line gives a report', async () => {

@@ -56,6 +56,12 @@ describe('deciding', () => {
     expect(await verdict('shop.mail', { to: '<email:00000000000000bb>' })).toBe('DENY enforced')
   })
 
+  test('takes any number that JavaScript writes, and the log that keeps it verifies', async () => {
+    const { run, log } = await setUp()
+    const decided = await run.decide('shop.get_order', { args_redacted: { 7: 2 ** 60 } })
+    expect((await log(decided)).bundle).toContain(`{"7":${2 ** 60}}`)
+  })
+
   test('replays a known key whatever its seq and time, and refuses it for another call', async () => {
     const { run } = await setUp()
     const first = await run.decide('shop.get_order', { callId: 'c0' })
