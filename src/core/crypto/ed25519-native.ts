@@ -1,6 +1,6 @@
 // Ed25519 by WebCrypto alone. The offline verifier and the SDK use only this, and so carry no curve arithmetic.
 import { fromBase64Url, toBase64Url } from './base64.ts'
-import { toHex, utf8 } from './bytes.ts'
+import { utf8 } from './bytes.ts'
 import type { Signer } from './ed25519.ts'
 
 type Bytes = Uint8Array<ArrayBuffer>
@@ -20,7 +20,7 @@ const SMALL_ORDER_Y = [0n, 1n, P - 1n, ORDER_8_Y, P - ORDER_8_Y]
 export function usableKey(publicKey: string): Uint8Array | null {
   if (!/^[\w-]{42}[AEIMQUYcgkosw048]$/.test(publicKey)) return null
   const raw = fromBase64Url(publicKey)
-  const y = BigInt(`0x${toHex(raw.toReversed())}`) % 2n ** 255n
+  const y = raw.reduceRight((sum, byte) => sum * 256n + BigInt(byte), 0n) % 2n ** 255n
   return y < P && !SMALL_ORDER_Y.includes(y) ? raw : null
 }
 
