@@ -24,7 +24,7 @@ export interface Resolution {
   stillHeld?: Denial
 }
 
-/** The commit that holds a decision: the chain's hash before it, and its last record. */
+/** The chain's hash before a decision, and the release, hold or refusal committed with it, or else the decision. */
 export interface DecisionLink {
   prev: Digest | null
   position: number
@@ -50,7 +50,8 @@ export function checkSeqIsFree({ ports }: Session, seq: number): void {
 export function decisionLink({ ports }: Session, { position }: Action): DecisionLink {
   const [commit] = ports.store.commits(position, 1)
   const { prev }: RecordBody = JSON.parse(commit?.bodies[0] ?? '')
-  const { next, hash } = headAfter(commit)
+  // The action's ending may join this row later, and a replay must give the same link.
+  const { next, hash } = headAfter(commit && { ...commit, bodies: commit.bodies.slice(0, 2) })
   return { prev, position: next - 1, head: hash as Digest }
 }
 
