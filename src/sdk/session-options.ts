@@ -22,7 +22,7 @@ export interface SessionOptions {
   secrets?: Record<string, string>
   /** How long a tool has to end. 600,000 unless given. */
   deadlineMs?: number
-  /** A larger result is reported by its digest alone. 262,144 unless given; 0 keeps every result here. */
+  /** A larger result is reported by its digest alone. 4 MiB unless given; 0 keeps every result here. */
   maxResultBytes?: number
   /** For `decideTurn`. Needs a platform key. */
   intent?: IntentFork

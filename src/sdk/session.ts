@@ -112,7 +112,7 @@ export class Session {
 
   /** Says what became of a call that you ran yourself. Never throws: a report that is lost goes to `onError`. */
   async report(actionId: string, ending: Ending): Promise<void> {
-    const { deliver, maxResultBytes = 256 * 1024 } = this.#options
+    const { deliver, maxResultBytes = 4 * 1024 * 1024 } = this.#options
     const report = await reportOf(ending, maxResultBytes)
     try {
       if (deliver) return void (await deliver({ actionId, report }))

@@ -160,7 +160,7 @@ describe('running', () => {
   })
 
   it('reports a large result by digest, and any result at all as executed', async () => {
-    const large = { text: 'é'.repeat(150_000) }
+    const large = { text: 'é'.repeat(2_100_000) }
     const { got, action } = await ran(() => large)
     expect(got).toBe(large)
     expect([action.result, action.result_hash]).toEqual([undefined, hashCanonical(large)])
