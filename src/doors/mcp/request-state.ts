@@ -30,7 +30,8 @@ export function writeState(visit: McpVisit, call: RoutedCall, { action, awaits, 
 }
 
 export function readState(visit: McpVisit, call: RoutedCall, text: unknown): RequestState {
-  const [, claims = '', action = '', awaits, round, expiresAt, given = ''] = STATE.exec(String(text)) ?? []
+  const [, claims = '', action = '', awaits, round, expiresAt, given = ''] =
+    (typeof text === 'string' && STATE.exec(text)) || []
   if (equalBytes(utf8(given), utf8(signature(visit, call, claims))) && Date.now() < Number(expiresAt)) {
     return { action, awaits: awaits as RequestState['awaits'], round: Number(round) }
   }

@@ -181,7 +181,8 @@ function parse(text: string, method = ''): unknown {
 /** The client drops a response that it cannot read, and would then wait out the timeout. */
 function outcomeOf({ result, error }: JsonObject): JsonObject {
   if (isJsonObject(result) && (result._meta === undefined || isJsonObject(result._meta))) return { result }
-  if (isJsonObject(error) && Number.isInteger(error.code)) return { error: { ...error, message: `${error.message}` } }
+  if (isJsonObject(error) && Number.isInteger(error.code))
+    return { error: { ...error, message: typeof error.message === 'string' ? error.message : '' } }
   throw malformedAnswer('is neither a result nor an error')
 }
 
