@@ -30,7 +30,8 @@ interface Flight {
 const STATE = 'outbox'
 const COMMITS_PER_READ = 128
 const MAX_POSITIONS_IN_FLIGHT = 4096
-const OVERDUE_MS = 2 * SECOND
+/** Well past the flush and the queue's wait for a batch, so that healthy delivery reports nothing. */
+const OVERDUE_MS = 5 * SECOND
 /** `first` is also how often a busy session's alarm rings, and is less than the 10 s after which an idle one sleeps. */
 const LOG_PATIENCE = { first: 8 * SECOND, most: 30 * SECOND }
 const OUTBOUND_PATIENCE = { first: MINUTE, most: HOUR }
