@@ -1,0 +1,76 @@
+// Each format's stored objects, KV and R2, as `test/fixtures/make-state.ts` left them, under today's Worker.
+import { execFileSync } from 'node:child_process'
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
+import { verifyBundle } from '../../src/core/verify/index.ts'
+import { verifiedLog } from '../support/evidence.ts'
+import { type Client, client, type Gateway, ok, startGateway } from '../support/gateway.ts'
+import { recordingServer } from '../support/http-server.ts'
+
+const FIXTURES = join(import.meta.dirname, '../fixtures')
+const formats = readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name))
+
+describe.each(formats)('state stored in format %s', (format) => {
+  const saved = JSON.parse(readFileSync(join(FIXTURES, format, 'state.json'), 'utf8'))
+  let stateDir: string
+  let gateway: Gateway
+  let agent: Client
+  let admin: Client
+  let auditor: Client
+  const call = (tool: string, args = {}) =>
+    ok(agent.post('/v1/actions', { tool, args, session: 'run', mode: 'caller' }))
+
+  beforeAll(async () => {
+    stateDir = mkdtempSync(join(tmpdir(), 'egret-'))
+    execFileSync('tar', ['-xzf', join(FIXTURES, format, 'state.tar.gz'), '-C', stateDir])
+    gateway = await startGateway({ stateDir })
+    const as = (role: string) => client(`${gateway.url}/t/kept`, saved.keys[role])
+    agent = as('agent')
+    admin = as('admin')
+    auditor = as('auditor')
+  })
+
+  afterAll(async () => {
+    await gateway.close()
+    rmSync(stateDir, { recursive: true })
+  })
+
+  it('has its tenant file, its actions and their index', async () => {
+    expect(await ok(admin.get('/v1/config'))).toEqual(saved.config)
+    const read = await ok(agent.get(`/v1/actions/${saved.read.id}`))
+    expect(read).toMatchObject({ status: 'executed', result_hash: expect.stringMatching(/^sha256:/) })
+    expect(read.result_hash).toBe(saved.read.result_hash)
+    const held = await ok(agent.get(`/v1/actions/${saved.held.id}`))
+    const isOver = Date.parse(saved.held.approval.expires_at) <= Date.now()
+    expect(held.status).toBe(isOver ? 'expired' : 'pending_approval')
+    expect((await ok(auditor.get('/v1/actions?principal=usr_1'))).data).toHaveLength(3)
+  })
+
+  it("remembers a session's origins, a spent budget, a stop and a template", async () => {
+    expect(await call('mail.send', { to: 'eve@far.example' })).toMatchObject({ rule: 'default.prose-target' })
+    expect((await call('pay.refund')).refusal).toMatchObject({ by: 'budget', rule: 'once' })
+    expect((await call('db.vacuum')).refusal).toMatchObject({ by: 'stop', code: 'tool_stopped' })
+    expect(await call('db.drop')).toMatchObject({ status: 'denied', rule: 'no-drop' })
+  })
+
+  it('unwraps its secrets', async () => {
+    const upstream = await recordingServer()
+    onTestFinished(upstream.close)
+    const crm = { http: upstream.url, headers: { 'x-token': { secret: 'token' } }, tools: { get_note: { path: '/' } } }
+    await ok(admin.put('/v1/config', { ...saved.config, upstreams: { crm } }))
+    await ok(agent.post('/v1/actions', { tool: 'crm.get_note', args: {}, session: 'new' }))
+    expect(upstream.received.map(({ headers }) => headers['x-token'])).toEqual(['a-kept-secret'])
+  })
+
+  it('goes on with the same log and the same chain, details included', async () => {
+    const { bundle } = await verifiedLog({ auditor }, [saved.read, await call('db.drop')])
+    expect(bundle).toContain('"folder":"inbox"')
+    const keys = await ok(auditor.get('/.well-known/jwks.json'))
+    expect(await verifyBundle(bundle, { keys, checkpoint: saved.checkpoint })).toMatchObject({
+      ok: true,
+      undecided: [],
+    })
+  })
+})
