@@ -1,7 +1,8 @@
 // Egret beside the upstream itself, a bare proxy, the floor and another MCP proxy, in alternating rounds.
 import { setTimeout as sleep } from 'node:timers/promises'
+import { LOG_PATIENCE } from '../../src/gate/journal/outbox.ts'
 import { checkRanOnce, type Door } from './calls.ts'
-import { openTenant, startEgret } from './egret.ts'
+import { ALARMS_OVER_MS, openTenant, startEgret } from './egret.ts'
 import { type Call, drive, median, rounded, type Sample, type Shape } from './load.ts'
 import { direct, startFloor, startPassthrough, type Target } from './peers.ts'
 import { type Child, cpuMs } from './processes.ts'
@@ -10,20 +11,18 @@ import { tenantFile } from './workload.ts'
 const ROUNDS = 3
 const DOORS: Door[] = ['api', 'mcp']
 const ALONE = { clients: 1, sessions: 1, ms: 1500 }
-/** Long enough for deliveries and alarms to be running all through it. */
-const PEAK = { clients: 32, sessions: 200, ms: 4000 }
+/** One whole period of a busy session's alarm, so that each session's rings once in it. */
+const PEAK = { clients: 32, sessions: 200, ms: LOG_PATIENCE.first }
 const SHAPES = [ALONE, { clients: 32, sessions: 1, ms: 1000 }, { clients: 1, sessions: 200, ms: 1000 }, PEAK]
 /** The compiler needs some thousands of calls to finish with the code. */
 const WARM_UP = { calls: 2000 }
-/** The last calls' alarms ring within this, and must not land in another target's turn. */
-const REST_MS = 4000
 
 type Row = { door: Door; target: string } & Shape
 type Measured = Sample & { cpu_ms: number }
 
 async function measure({ pid, delivered }: Target, call: Call, shape: typeof PEAK): Promise<Measured> {
   // An object that has rested since its last turn has been evicted.
-  await drive(call, shape, { calls: shape === PEAK ? 3 * shape.sessions : shape.sessions })
+  await drive(call, shape, { calls: shape.sessions })
   const before = cpuMs(pid)
   // A target that leaves no work behind it is steady at once.
   const sample = await drive(call, shape, { ms: delivered ? shape.ms : 500 })
@@ -38,7 +37,8 @@ export async function compare(upstream: Child) {
     name: 'egret',
     pid: gateway.pid,
     doors: { api: through('api'), mcp: through('mcp') },
-    delivered: () => tenant.delivered().then(() => sleep(REST_MS)),
+    // Its alarms must not land in another target's turn.
+    delivered: () => Promise.all([tenant.delivered(), sleep(ALARMS_OVER_MS)]).then(() => undefined),
   }
   const { floor, bare } = await startFloor(upstream.url)
   const targets = [direct(upstream), bare, await startPassthrough(upstream.url, PEAK.sessions), floor, egret]

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { FLUSH_DELAY_MS } from '../../src/gate/journal/journal.ts'
-import { openTenant, startEgret } from './egret.ts'
+import { ALARMS_OVER_MS, openTenant, startEgret } from './egret.ts'
 import { drive, rounded } from './load.ts'
 import type { Child } from './processes.ts'
 import { tenantFile } from './workload.ts'
@@ -12,8 +12,6 @@ type Tally = Record<string, number>
 
 const SESSIONS = 100
 const CALLS_PER_SESSION = 10
-/** Past the delivery of a call and the alarm that backs it. */
-const SETTLE_MS = 5000
 /** Dollars for a million, from Cloudflare's price list. An object is billed as 128 MB while it is awake. */
 const PRICES: Tally = {
   requests: 0.3,
@@ -43,7 +41,7 @@ async function wholeLife(upstream: Child, pauseMs: number) {
   const read = async (path: string): Promise<any> => (await fetch(url + path)).json()
   const tenant = await openTenant(url, 'bench', tenantFile(upstream.url))
   await tenant.call('api', 'warm')
-  await sleep(SETTLE_MS)
+  await sleep(ALARMS_OVER_MS)
   await tenant.call('api', 'warm')
   const cold = await read('/tally')
   await tenant.call('api', 'warm')
@@ -57,7 +55,7 @@ async function wholeLife(upstream: Child, pauseMs: number) {
     }
   }
   await drive(session, { clients: pauseMs > 0 ? SESSIONS : 4, sessions: SESSIONS }, { calls: SESSIONS })
-  await sleep(SETTLE_MS)
+  await sleep(ALARMS_OVER_MS)
   while ((await read('/ring/SESSION')) > 0) await sleep(FLUSH_DELAY_MS + 1500)
   await read('/ring/ACTIVITY')
   const counts = perCall(before, await read('/tally'), SESSIONS * CALLS_PER_SESSION)

@@ -21,6 +21,7 @@ export interface Sample {
   per_second: number
   p50_ms: number
   p99_ms: number
+  max_ms: number
 }
 
 // A server closes a connection after 5 s of rest, so this side lets go of it first.
@@ -68,6 +69,7 @@ export async function drive(call: Call, { clients, sessions }: Shape, limit: { m
     per_second: (sent * 1000) / (performance.now() - started),
     p50_ms: median(latencies),
     p99_ms: quantile(latencies, 0.99),
+    max_ms: quantile(latencies, 1),
   } satisfies Sample
 }
 

@@ -45,7 +45,7 @@ export async function overload(upstream: Child) {
       refused: refused - before.refused,
       quiet_calls: served.calls,
       quiet_p50_ms: rounded(served.p50_ms - QUIET_PAUSE_MS, 0),
-      quiet_p99_ms: rounded(served.p99_ms - QUIET_PAUSE_MS, 0),
+      quiet_slowest_ms: rounded(served.max_ms - QUIET_PAUSE_MS, 0),
       resident_mib: memory.join(' '),
     })
     await loud.delivered()

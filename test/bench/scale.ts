@@ -1,4 +1,5 @@
 // Whether a call costs more with many rules, tools or tenants, or late in a long session.
+import { setTimeout as sleep } from 'node:timers/promises'
 import { openTenant, startEgret } from './egret.ts'
 import { type Call, drive, median, rounded } from './load.ts'
 import { type Child, cpuMs } from './processes.ts'
@@ -6,6 +7,8 @@ import { INPUT_SCHEMA, tenantFile } from './workload.ts'
 
 const ROUNDS = 5
 const CALLS_PER_ROUND = 400
+/** The flush, the queue's wait for a batch, and the append. */
+const DELIVERY_MS = 2000
 
 interface Side {
   pid: number
@@ -21,6 +24,8 @@ async function pair(name: string, few: Side, many: Side, sessions = 1) {
     await drive(call, { clients: 1, sessions }, { calls: Math.max(9, sessions) })
     const before = cpuMs(pid)
     const { p50_ms } = await drive(call, { clients: 1, sessions }, { calls: CALLS_PER_ROUND })
+    // Delivery is part of this side's cost, and must not land in the other's turn.
+    await sleep(DELIVERY_MS)
     return { p50_ms, cpu_ms: (cpuMs(pid) - before) / CALLS_PER_ROUND }
   }
   const rounds = []
@@ -34,7 +39,10 @@ async function pair(name: string, few: Side, many: Side, sessions = 1) {
   }
 }
 
-/** A mix of what people write: rules on a tool, on a pattern, with a condition, and on a dimension alone. */
+/**
+ * A mix of what people write: rules on a tool, on a pattern, with a condition, and on a dimension alone.
+ * None matches the measured call, which must be allowed.
+ */
 function withRules(upstreamUrl: string, count: number) {
   const matches = (index: number) => [
     { match: { tool: [`crm.tool_${index}`] } },

@@ -27,14 +27,20 @@ interface Flight {
   resendAt: number
 }
 
+/** The least and the most that a chain waits for a confirmation before it sends again. */
+interface Patience {
+  first: number
+  most: number
+}
+
 const STATE = 'outbox'
 const COMMITS_PER_READ = 128
 const MAX_POSITIONS_IN_FLIGHT = 4096
 /** Well past the flush and the queue's wait for a batch, so that healthy delivery reports nothing. */
 const OVERDUE_MS = 5 * SECOND
 /** `first` is also how often a busy session's alarm rings, and is less than the 10 s after which an idle one sleeps. */
-const LOG_PATIENCE = { first: 8 * SECOND, most: 30 * SECOND }
-const OUTBOUND_PATIENCE = { first: MINUTE, most: HOUR }
+export const LOG_PATIENCE: Patience = { first: 8 * SECOND, most: 30 * SECOND }
+const OUTBOUND_PATIENCE: Patience = { first: MINUTE, most: HOUR }
 
 /** The log ignores repeats, so it is sent ahead. Others get one parcel at a time, which keeps them in order. */
 function windowOf(destination: string): number {

@@ -58,7 +58,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
     const { report } = await verifiedLog(tenant, [...decided, ...ended])
     expect(decided).toHaveLength(17)
     // One call was ABANDONED. Another the mock refused, so the SDK never reported it.
-    expect(report.findings.map(({ code }) => code)).toEqual(['outcome_unknown', 'missing_execution'])
+    expect(report.findings.map(({ code }) => code).toSorted()).toEqual(['missing_execution', 'outcome_unknown'])
   })
 
   test('is what the client sends for the same inputs', async () => {
