@@ -27,7 +27,8 @@ export class Alarm {
   /** Call when the alarm's work is done, whether or not it succeeded. */
   reset(notBefore: number): void {
     // An alarm that is set for the millisecond in which it is ringing never rings again.
-    this.#set(Math.max(notBefore, this.#clock.now() + 1, this.#nextDue()))
+    const at = Math.max(notBefore, this.#clock.now() + 1, this.#nextDue())
+    if (at !== this.#setFor) this.#set(at)
   }
 
   /** Call when the alarm rings, and after a failed transaction, which may have undone the last setting. */

@@ -12,3 +12,16 @@ test.each([
   new Alarm(clock, () => due).reset(1000)
   expect(settings).toEqual([next])
 })
+
+test('an alarm that its own work has already set rightly is not written again, and one set too early is', () => {
+  const settings: number[] = []
+  const clock = { now: () => 1000, after: () => () => {}, setAlarm: (at: number) => settings.push(at) }
+  let due = 5000
+  const alarm = new Alarm(clock, () => due)
+  alarm.ringBy(5000)
+  alarm.reset(1000)
+  expect(settings).toEqual([5000])
+  due = 9000
+  alarm.reset(1000)
+  expect(settings).toEqual([5000, 9000])
+})

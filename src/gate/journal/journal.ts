@@ -42,6 +42,8 @@ export class Journal {
   readonly #alarm: Alarm
   #head: Head | undefined
   #flushIsTimed = false
+  /** The earliest time that the present transaction has asked to be woken. */
+  #wakeAt: number = Number.POSITIVE_INFINITY
 
   constructor(name: ChainName, ports: JournalPorts, owner: JournalOwner) {
     this.name = name
@@ -72,7 +74,8 @@ export class Journal {
     this.#guarded(() =>
       this.#store.transaction(() => {
         work()
-        this.#alarm.ringBy(this.#outbox.nextDue())
+        this.#alarm.ringBy(Math.min(this.#wakeAt, this.#outbox.nextDue()))
+        this.#wakeAt = Number.POSITIVE_INFINITY
       }),
     )
     this.#flushSoon()
@@ -93,9 +96,9 @@ export class Journal {
     return head
   }
 
-  /** Makes sure that the alarm rings no later than `at`. */
+  /** Makes sure that the alarm rings no later than `at`. Only inside `transaction`, which sets it once at its end. */
   wakeBy(at: number): void {
-    this.#alarm.ringBy(at)
+    this.#wakeAt = Math.min(this.#wakeAt, at)
   }
 
   confirm(confirmation: Confirmation): void {
