@@ -8,12 +8,14 @@ import { direct, startFloor, startPassthrough, type Target } from './peers.ts'
 import { type Child, cpuMs } from './processes.ts'
 import { tenantFile } from './workload.ts'
 
-const ROUNDS = 3
 const DOORS: Door[] = ['api', 'mcp']
-const ALONE = { clients: 1, sessions: 1, ms: 1500 }
+const ALONE = { clients: 1, sessions: 1, ms: 500 }
+/** A shared host's latency drifts by half within seconds, so one client's turns are many and short. */
+const ALONE_ROUNDS = 15
+const LOAD_ROUNDS = 3
 /** One whole period of a busy session's alarm, so that each session's rings once in it. */
 const PEAK = { clients: 32, sessions: 200, ms: LOG_PATIENCE.first }
-const SHAPES = [ALONE, { clients: 32, sessions: 1, ms: 1000 }, { clients: 1, sessions: 200, ms: 1000 }, PEAK]
+const LOADS = [{ clients: 32, sessions: 1, ms: 1000 }, { clients: 1, sessions: 200, ms: 1000 }, PEAK]
 /** The compiler needs some thousands of calls to finish with the code. */
 const WARM_UP = { calls: 2000 }
 
@@ -51,15 +53,21 @@ export async function compare(upstream: Child) {
   await egret.delivered?.()
 
   const samples = new Map<string, Measured[]>()
-  for (let round = 1; round <= ROUNDS; round++) {
-    console.error(`Round ${round} of ${ROUNDS}`)
-    for (const { door, target, call } of turns) {
-      for (const shape of SHAPES) {
-        const row: Row = { door, target: target.name, clients: shape.clients, sessions: shape.sessions }
-        const key = JSON.stringify(row)
-        samples.set(key, [...(samples.get(key) ?? []), await measure(target, call, shape)])
-      }
-      await target.delivered?.()
+  const take = async ({ door, target, call }: (typeof turns)[number], shape: typeof PEAK) => {
+    const row: Row = { door, target: target.name, clients: shape.clients, sessions: shape.sessions }
+    const key = JSON.stringify(row)
+    samples.set(key, [...(samples.get(key) ?? []), await measure(target, call, shape)])
+  }
+  console.error('One client on one session')
+  for (let round = 0; round < ALONE_ROUNDS; round++) {
+    for (const turn of turns) await take(turn, ALONE)
+  }
+  await egret.delivered?.()
+  for (let round = 1; round <= LOAD_ROUNDS; round++) {
+    console.error(`Under load, round ${round} of ${LOAD_ROUNDS}`)
+    for (const turn of turns) {
+      for (const shape of LOADS) await take(turn, shape)
+      await turn.target.delivered?.()
     }
   }
   console.error('Verifying the log')
