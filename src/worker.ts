@@ -1,7 +1,7 @@
 import { consoleDoor } from './console/door.ts'
 import { consume } from './delivery/consumer.ts'
 import { app } from './doors/app.ts'
-import type { Parcel } from './gate/journal/parcel.ts'
+import type { OutboxMessage } from './gate/journal/message.ts'
 import type { Env } from './platform/env.ts'
 
 export { ActivityObject } from './objects/activity.ts'
@@ -17,6 +17,6 @@ export { TenantObject } from './objects/tenant.ts'
 // The console is built on the doors, so it is mounted from outside them.
 app.route('/t/:tenant/console', consoleDoor)
 
-const worker: ExportedHandler<Env, Parcel> = { fetch: app.fetch, queue: consume }
+const worker: ExportedHandler<Env, OutboxMessage> = { fetch: app.fetch, queue: consume }
 
 export default worker

@@ -1,7 +1,7 @@
-// The edge's processor time on awkward input at two sizes. Linear work takes about ten times as long on the larger.
+// The reducer's processor time on awkward input at two sizes. Linear work takes about ten times as long on the larger.
 import { expandPolicy } from '../../src/core/policy/expand.ts'
-import { compileEdge, reduceCall } from '../../src/core/reduce/edge.ts'
-import { sightRequest, sightResult } from '../../src/core/reduce/origin.ts'
+import { scanRequest, scanResult } from '../../src/core/reduce/origin.ts'
+import { compileReducer, reduceCall } from '../../src/core/reduce/reducer.ts'
 
 const SIZES = [100 * 1024, 1024 * 1024]
 const REPEATS = 3
@@ -31,7 +31,7 @@ const TEXTS: [string, (at: number) => string][] = [
 ]
 
 const contracts = { t: { keep: ['body'], anchors: { to: 'email' as const } } }
-const edge = compileEdge(
+const reducer = compileReducer(
   { perimeter: { domains: ['acme.example'], amounts: 'major' }, contracts },
   expandPolicy(),
   'secret',
@@ -42,9 +42,9 @@ function fastestMs(piece: (at: number) => string, size: number): number {
   for (let at = 0; text.length < size; at++) text += piece(at)
   const times = Array.from({ length: REPEATS }, () => {
     const start = process.cpuUsage()
-    for (const key of ['to', 'body', 'url', 'other']) reduceCall(edge, { tool: 't', args: { [key]: text } })
-    sightRequest(edge, text)
-    for (const result of [{ owner: text }, text]) sightResult(edge, result, { tool: 't', operation: 'read' })
+    for (const key of ['to', 'body', 'url', 'other']) reduceCall(reducer, { tool: 't', args: { [key]: text } })
+    scanRequest(reducer, text)
+    for (const result of [{ owner: text }, text]) scanResult(reducer, result, { tool: 't', operation: 'read' })
     return process.cpuUsage(start).user / 1000
   })
   return Math.min(...times)

@@ -9,7 +9,7 @@ import { type Report, verifyBundle } from '../../src/core/verify/index.ts'
 import type { ActionView } from '../../src/core/wire/action.ts'
 import { request, type TourTenant } from './tenants.ts'
 
-const DELIVERY_PATIENCE_MS = 30_000
+const DELIVERY_WAIT_MS = 30_000
 
 export class Tour {
   /** The call that is left waiting for a person. */
@@ -84,7 +84,7 @@ export class Tour {
   }
 
   async #evidence(): Promise<void> {
-    const deadline = Date.now() + DELIVERY_PATIENCE_MS
+    const deadline = Date.now() + DELIVERY_WAIT_MS
     let report: Report
     // Records reach the log by queue, a moment after their calls are answered.
     do {

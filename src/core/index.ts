@@ -17,6 +17,6 @@ export {
   INTENT_TAXONOMY,
   intentSignals,
   parseIntentAnswer,
-} from './reduce/intent.ts'
+} from './reduce/inference.ts'
 export { classifyAtEdge } from './reduce/measure.ts'
 export { collectAnchors, redact, replaceAnchors } from './reduce/redact.ts'

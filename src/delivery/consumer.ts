@@ -1,8 +1,8 @@
 // The Worker's queue handler. A message is only ever a copy, so losing one costs time and nothing else.
 import { TENANT_CHAIN } from '../core/evidence/record.ts'
-import { AUTHORITY, type Filing } from '../gate/filings.ts'
+import { AUTHORITY, type AuthorityNotice } from '../gate/authority/notices.ts'
 import type { ChainName } from '../gate/journal/chain.ts'
-import { type Confirmation, LOG, type Parcel } from '../gate/journal/parcel.ts'
+import { type Confirmation, LOG, type OutboxMessage } from '../gate/journal/message.ts'
 import { METER, WEBHOOK_PREFIX, type WebhookNotice } from '../gate/notices.ts'
 import type { IndexEntry } from '../gate/ports.ts'
 import { activityOf } from '../objects/activity.ts'
@@ -10,7 +10,7 @@ import { mintForEndings } from '../objects/deeds/minting.ts'
 import { ledgerOf } from '../objects/ledger.ts'
 import { meterOf } from '../objects/meter.ts'
 import { sessionOf } from '../objects/session.ts'
-import { deliverFiling } from '../outbound/authority/deliver.ts'
+import { deliverAuthorityNotice } from '../outbound/authority/deliver.ts'
 import { sendWebhook } from '../outbound/webhook.ts'
 import type { Env } from '../platform/env.ts'
 import { logError } from '../platform/log.ts'
@@ -24,28 +24,28 @@ import { deliverNotices } from './notices.ts'
 /** A deployment may name its queues as it likes, but for this ending. */
 const DEAD_LETTER_SUFFIX = '-dead'
 
-export async function consume(batch: MessageBatch<Parcel>, env: Env, context: ExecutionContext): Promise<void> {
+export async function consume(batch: MessageBatch<OutboxMessage>, env: Env, context: ExecutionContext): Promise<void> {
   const waitUntil: WaitUntil = (work) => context.waitUntil(work)
   const groups = Map.groupBy(batch.messages, ({ body }) => `${body.tenant} ${body.destination}`)
   // Groups succeed and fail alone, so one tenant or destination holds up no other.
-  const deliveries = Array.from(groups.values(), async (messages) => {
-    const parcels = messages.map(({ body }) => body)
-    const { tenant, destination } = parcels[0] as Parcel
+  const deliveries = Array.from(groups.values(), async (received) => {
+    const messages = received.map(({ body }) => body)
+    const { tenant, destination } = messages[0] as OutboxMessage
     try {
       if (batch.queue.endsWith(DEAD_LETTER_SUFFIX)) {
-        await activityOf(env, tenant).noteDeadLetters(destination, parcels.length)
+        await activityOf(env, tenant).noteDeadLetters(destination, messages.length)
       } else if (destination === LOG) {
-        const early = await deliverToLog(logPorts(env, waitUntil), tenant, parcels as Parcel<IndexEntry>[])
+        const early = await deliverToLog(logPorts(env, waitUntil), tenant, messages as OutboxMessage<IndexEntry>[])
         // Queues keep no order. One retry usually finds the gap filled, and the chain's own resend always does.
-        for (const message of messages) {
-          if (message.attempts === 1 && early.includes(message.body)) message.retry({ delaySeconds: 1 })
+        for (const queued of received) {
+          if (queued.attempts === 1 && early.includes(queued.body)) queued.retry({ delaySeconds: 1 })
         }
       } else {
-        await Promise.all(parcels.map((parcel) => deliverOutbound(env, waitUntil, parcel)))
+        await Promise.all(messages.map((message) => deliverOutbound(env, waitUntil, message)))
       }
     } catch (error) {
       logError('egret.delivery.failed', error, { 'egret.tenant.id': tenant, 'egret.destination': destination })
-      for (const message of messages) message.retry({ delaySeconds: 1 })
+      for (const queued of received) queued.retry({ delaySeconds: 1 })
     }
   })
   await Promise.all(deliveries)
@@ -66,8 +66,8 @@ function logPorts(env: Env, waitUntil: WaitUntil): LogPorts {
   }
 }
 
-async function deliverOutbound(env: Env, waitUntil: WaitUntil, parcel: Parcel): Promise<void> {
-  const { tenant: id, destination } = parcel
+async function deliverOutbound(env: Env, waitUntil: WaitUntil, message: OutboxMessage): Promise<void> {
+  const { tenant: id, destination } = message
   const deliver = async (notice: unknown): Promise<void> => {
     try {
       if (destination === METER) return await meterOf(env, id).refund(notice as string)
@@ -75,7 +75,12 @@ async function deliverOutbound(env: Env, waitUntil: WaitUntil, parcel: Parcel): 
       if (destination.startsWith(WEBHOOK_PREFIX))
         return await sendWebhook(env, tenant, destination, notice as WebhookNotice)
       if (destination === AUTHORITY)
-        return await deliverFiling(env, tenant, notice as Filing, sessionOf(env, tenant, parcel.chain).prepareFiling)
+        return await deliverAuthorityNotice(
+          env,
+          tenant,
+          notice as AuthorityNotice,
+          sessionOf(env, tenant, message.chain).prepareNotice,
+        )
       throw new Error('This release knows no such destination.')
     } catch (error) {
       if (isTenantNotFound(error)) return
@@ -83,5 +88,5 @@ async function deliverOutbound(env: Env, waitUntil: WaitUntil, parcel: Parcel): 
       throw error
     }
   }
-  await confirm(env, parcel, await deliverNotices(parcel, deliver, Date.now))
+  await confirm(env, message, await deliverNotices(message, deliver, Date.now))
 }

@@ -1,9 +1,9 @@
-// Takes parcels into their tenants' logs, and tells each chain how far it has got.
+// Takes messages into their tenants' logs, and tells each chain how far it has got.
 import type { ChainName } from '../gate/journal/chain.ts'
-import { type Confirmation, LOG, type Parcel } from '../gate/journal/parcel.ts'
+import { type Confirmation, LOG, type OutboxMessage } from '../gate/journal/message.ts'
 import type { IndexEntry } from '../gate/ports.ts'
-import type { ChainRange } from '../ledger/admit.ts'
 import type { ChainProgress } from '../ledger/ledger.ts'
+import type { ChainRange } from '../ledger/sequence.ts'
 
 export interface LogPorts {
   append(tenant: string, ranges: ChainRange[]): Promise<ChainProgress[]>
@@ -13,20 +13,20 @@ export interface LogPorts {
 }
 
 /**
- * Delivers one tenant's parcels, and returns those that came ahead of their turn. A failure at any point leaves
+ * Delivers one tenant's messages, and returns those that came ahead of their turn. A failure at any point leaves
  * the chains unconfirmed, so they send again.
  */
 export async function deliverToLog(
   ports: LogPorts,
   tenant: string,
-  parcels: readonly Parcel<IndexEntry>[],
-): Promise<Parcel[]> {
-  const ranges = parcels.map(({ chain, from, records }) => ({ chain, from, records }))
+  messages: readonly OutboxMessage<IndexEntry>[],
+): Promise<OutboxMessage[]> {
+  const ranges = messages.map(({ chain, from, records }) => ({ chain, from, records }))
   const progress = new Map((await ports.append(tenant, ranges)).map((answer) => [answer.chain, answer]))
 
-  const isLogged = ({ chain, to }: Parcel): boolean =>
+  const isLogged = ({ chain, to }: OutboxMessage): boolean =>
     !progress.get(chain)?.fork && to <= (progress.get(chain)?.next ?? 0)
-  const logged = parcels.filter(isLogged)
+  const logged = messages.filter(isLogged)
   const entries = logged.flatMap(({ notices }) => notices.map(({ notice }) => notice))
   if (entries.length > 0) await ports.follow(tenant, entries)
 
@@ -38,13 +38,13 @@ export async function deliverToLog(
     },
   )
   await Promise.allSettled(confirmations)
-  return parcels.filter((parcel) => !isLogged(parcel) && !progress.get(parcel.chain)?.fork)
+  return messages.filter((message) => !isLogged(message) && !progress.get(message.chain)?.fork)
 }
 
-/** The unbroken runs of positions that the parcels cover, in order. */
-function spansOf(parcels: readonly Parcel[]): { from: number; to: number }[] {
+/** The unbroken runs of positions that the messages cover, in order. */
+function spansOf(messages: readonly OutboxMessage[]): { from: number; to: number }[] {
   const spans: { from: number; to: number }[] = []
-  for (const { from, to } of parcels.toSorted((a, b) => a.from - b.from)) {
+  for (const { from, to } of messages.toSorted((a, b) => a.from - b.from)) {
     const last = spans.at(-1)
     if (last && from <= last.to) last.to = Math.max(last.to, to)
     else spans.push({ from, to })

@@ -11,7 +11,7 @@ import type { Caller } from '../tenancy/caller.ts'
 import { reachAction, type Visit } from './reach.ts'
 
 /** How long an answer waits for the call that it sets running. */
-const RUN_PATIENCE_MS = 10 * SECOND
+const RUN_WAIT_MS = 10 * SECOND
 const NO_WAIT = { runningMs: 0, pendingMs: 0 }
 
 /** A page of the held calls that this caller may read, newest first. A page can be short and still not be the last. */
@@ -24,8 +24,8 @@ export async function pendingApprovals(
   // The index may lag, so each session is asked what stands now.
   const shown = await Promise.all(
     page.data.map(({ id }) => {
-      const { gate, asker, position } = reachAction(visit, id)
-      return gate.get(asker, position, NO_WAIT).catch((error: unknown) => {
+      const { gate, actor, position } = reachAction(visit, id)
+      return gate.get(actor, position, NO_WAIT).catch((error: unknown) => {
         if (error instanceof EgretError && error.type === 'not_found') return undefined
         throw error
       })
@@ -41,10 +41,10 @@ export async function answerAction(
   given: z.output<typeof answerSchema>,
 ): Promise<ActionView> {
   const { decision, reason, shown_text, args_hash } = given
-  const { gate, asker, position } = reachAction(visit, id)
+  const { gate, actor, position } = reachAction(visit, id)
   const shown = shown_text === undefined ? undefined : { text: shown_text }
   const answer: Answer = { decision, reason, shown, argsHash: args_hash, ...personOf(visit.caller, given.approver) }
-  return (await gate.answer(asker, position, answer, RUN_PATIENCE_MS)).action
+  return (await gate.answer(actor, position, answer, RUN_WAIT_MS)).action
 }
 
 function personOf({ role, name, via }: Caller, named: string | undefined): Pick<Answer, 'approver' | 'via'> {

@@ -7,7 +7,7 @@ import { MAX_ARGS_BYTES } from '../core/limits.ts'
 import { AGENT_NAME } from '../core/names.ts'
 import { sessionLocator, standingLocator } from '../gate/locator.ts'
 import { noSuchAction } from '../gate/overdue.ts'
-import type { Asker, SessionRef } from '../gate/submission.ts'
+import type { Actor, SessionRef } from '../gate/submission.ts'
 import { type SessionClient, sessionOf } from '../objects/session.ts'
 import type { Env } from '../platform/env.ts'
 import type { Caller } from '../tenancy/caller.ts'
@@ -20,7 +20,7 @@ export interface Visit {
 }
 
 /** A platform that names no agent is its own. Its name may be any line, and only an agent's may enter the log. */
-function askerOf({ role, name, principal }: Caller): Asker {
+function actorOf({ role, name, principal }: Caller): Actor {
   return { role, name: role === 'platform' && !AGENT_NAME.test(name) ? role : name, principal: principal?.ref }
 }
 
@@ -41,27 +41,27 @@ export function requirePlatformFor(caller: Caller, members: Record<string, unkno
 export function reachSession(
   { env, tenant, caller }: Visit,
   named: SessionRef,
-): { gate: SessionClient; asker: Asker; session: SessionRef } {
+): { gate: SessionClient; actor: Actor; session: SessionRef } {
   requirePlatformFor(caller, { 'principal.labels': named.principal?.labels })
   const id = bound('session', caller.session?.id, named.id)
-  const asker = askerOf(caller)
+  const actor = actorOf(caller)
   const ownName = caller.role === 'agent' ? caller.name : undefined
-  const agent = bound('agent', ownName, named.agent) ?? (id === undefined ? asker.name : undefined)
+  const agent = bound('agent', ownName, named.agent) ?? (id === undefined ? actor.name : undefined)
   bound('principal', caller.principal?.ref, named.principal?.ref)
   const principal = caller.principal ? { type: 'human' as const, ...caller.principal } : named.principal
   const locator =
-    id === undefined ? standingLocator(tenant, agent ?? asker.name, principal?.ref) : sessionLocator(tenant, id)
-  return { gate: sessionOf(env, tenant, locator), asker, session: { id, agent, principal } }
+    id === undefined ? standingLocator(tenant, agent ?? actor.name, principal?.ref) : sessionLocator(tenant, id)
+  return { gate: sessionOf(env, tenant, locator), actor, session: { id, agent, principal } }
 }
 
-/** An id grants no access: the gate checks the asker against the session. */
+/** An id grants no access: the gate checks the actor against the session. */
 export function reachAction(
   { env, tenant, caller }: Visit,
   id: string,
-): { gate: SessionClient; asker: Asker; position: number } {
+): { gate: SessionClient; actor: Actor; position: number } {
   const place = parseActionId(id)
   if (!place || (caller.session && sessionLocator(tenant, caller.session.id) !== place.locator)) throw noSuchAction()
-  return { gate: sessionOf(env, tenant, place.locator), asker: askerOf(caller), position: place.position }
+  return { gate: sessionOf(env, tenant, place.locator), actor: actorOf(caller), position: place.position }
 }
 
 export function checkArgsSize(args: JsonObject): void {

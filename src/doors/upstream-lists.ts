@@ -93,8 +93,8 @@ export class UpstreamLists {
   async #sessionSecrets({ config: { headers = {} } }: Target): Promise<Record<string, string>> {
     const mayUseThem = Object.values(headers).some((value) => typeof value !== 'string' && value.from !== 'tenant')
     if (this.#session === undefined || !mayUseThem) return {}
-    const { gate, asker, session } = reachSession(this.#visit, { id: this.#session })
-    this.#secrets ??= gate.secrets(asker, session)
+    const { gate, actor, session } = reachSession(this.#visit, { id: this.#session })
+    this.#secrets ??= gate.secrets(actor, session)
     return this.#secrets
   }
 }

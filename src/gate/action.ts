@@ -17,9 +17,9 @@ import type {
 import type { JsonObject } from '../core/json/value.ts'
 import type { ApprovalTerms } from '../core/policy/advice.ts'
 import type { Classification, Effect, Origin, Verdict } from '../core/policy/vocabulary.ts'
-import type { CallAnchors } from '../core/reduce/edge.ts'
+import type { CallAnchors } from '../core/reduce/reducer.ts'
 import type { ActionView } from '../core/wire/action.ts'
-import type { Consultation } from './authority.ts'
+import type { Consultation } from './authority/port.ts'
 import type { Charge } from './budgets.ts'
 import type { Call } from './submission.ts'
 

@@ -1,7 +1,7 @@
 // Between a decision and its release: the answers that must be awaited, then a fresh look at the tenant.
 import { MINUTE, SECOND } from '../core/duration.ts'
 import type { Action } from './action.ts'
-import { type Consulted, consult, holdForAuthority, needsAuthority, noteConsulted } from './consultation.ts'
+import { type Consulted, consult, holdForAuthority, needsAuthority, noteConsulted } from './authority/consultation.ts'
 import { judge } from './decision.ts'
 import { BREAKER_OPEN, budgetDenial, lookupDenial, policyDenial, REDEFINED, stopDenial } from './denials.ts'
 import { run, upstreamUser } from './run.ts'
@@ -103,7 +103,7 @@ async function awaitedDenial(session: Session, tenant: Tenant, action: Action): 
 
 /** Asked last, because an open breaker's one probe must go to a call that will be sent. */
 async function breakerDenial({ ports }: Session, tenant: Tenant, action: Action): Promise<Denial | undefined> {
-  const isShut = action.mode === 'gateway' && !(await ports.upstreams.admit(tenant, calledName(action)))
+  const isShut = action.mode === 'gateway' && !(await ports.upstreams.allow(tenant, calledName(action)))
   return isShut ? BREAKER_OPEN : undefined
 }
 

@@ -9,7 +9,7 @@ import { type Decision, decide, ENGINE } from '../core/policy/decide.ts'
 import { contextOf } from '../core/policy/history.ts'
 import type { DecisionInputs, WindowRef } from '../core/policy/inputs.ts'
 import { recordedInputs } from '../core/policy/recorded-inputs.ts'
-import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../core/reduce/edge.ts'
+import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../core/reduce/reducer.ts'
 import type { Action } from './action.ts'
 import { chargesFor } from './budgets.ts'
 import type { Session } from './session.ts'
@@ -44,9 +44,9 @@ export function givenBy({ info }: Session): Given {
 export function reduce(session: Session, tenant: Tenant, call: Call): ReducedCall {
   const { tool, args, server, provider, signals, reduced } = call
   const given = givenBy(session)
-  if (!reduced) return reduceCall(tenant.edge, { tool, args, server, provider }, { ...given, signals })
+  if (!reduced) return reduceCall(tenant.reducer, { tool, args, server, provider }, { ...given, signals })
   const statement = { tool, server, provider, args_redacted: args, signals, resource_ref: reduced.resource }
-  return adoptReduced(tenant.edge, statement, given)
+  return adoptReduced(tenant.reducer, statement, given)
 }
 
 export function judge(session: Session, tenant: Tenant, call: Call, at: number): Judgement {

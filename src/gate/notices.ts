@@ -5,8 +5,8 @@ import { isoTime } from '../core/duration.ts'
 import { randomId } from '../core/ids.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { Action } from './action.ts'
-import { AUTHORITY, stepFilings } from './filings.ts'
-import { LOG } from './journal/parcel.ts'
+import { AUTHORITY, stepAuthorityNotices } from './authority/notices.ts'
+import { LOG } from './journal/message.ts'
 import type { Notices } from './journal/store.ts'
 import type { IndexEntry } from './ports.ts'
 import type { Step } from './step.ts'
@@ -51,10 +51,10 @@ export function indexEntry(action: Action, agent: string, version: number): Inde
 
 export function stepNotices(webhooks: readonly Webhook[], agent: string, step: Step, version: number): Notices {
   const { action } = step
-  const filings = stepFilings(step, version)
+  const authorityNotices = stepAuthorityNotices(step, version)
   return {
     [LOG]: [indexEntry(action, agent, version)],
-    ...(filings.length > 0 && { [AUTHORITY]: filings }),
+    ...(authorityNotices.length > 0 && { [AUTHORITY]: authorityNotices }),
     ...(step.refund && { [METER]: [action.id] }),
     ...(webhooks.length > 0 && webhookNotices(webhooks, step.events, step.at, eventData(action, agent))),
   }

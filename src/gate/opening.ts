@@ -4,13 +4,13 @@ import { seal, unseal } from '../core/crypto/seal.ts'
 import { EgretError } from '../core/errors.ts'
 import type { CloseEntry } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
-import { requestSightings, sightRequest } from '../core/reduce/origin.ts'
-import { AUTHORITY, type Filing } from './filings.ts'
+import { requestAnchors, scanRequest } from '../core/reduce/origin.ts'
+import { AUTHORITY, type AuthorityNotice } from './authority/notices.ts'
 import { principalKey } from './locator.ts'
 import { firstSweepAt } from './retention.ts'
 import { IDLE_RESET_MS, type Session, type SessionInfo } from './session.ts'
 import { Step } from './step.ts'
-import type { Asker, SessionRef } from './submission.ts'
+import type { Actor, SessionRef } from './submission.ts'
 import type { Tenant } from './tenant.ts'
 
 /** They add up over openings, and share one stored value, which may be 2 MB. */
@@ -26,23 +26,23 @@ export interface Opening extends SessionRef {
   secrets?: Record<string, string>
 }
 
-export function mayReach(info: SessionInfo, { role, name, principal }: Asker): boolean {
+export function mayReach(info: SessionInfo, { role, name, principal }: Actor): boolean {
   if (role !== 'agent') return true
   return info.agent === name && (principal === undefined || principal === info.personal?.principal?.ref)
 }
 
-/** The session, for an asker who may reach it. */
-export function reached(session: Session, asker: Asker): SessionInfo {
+/** The session, for an actor who may reach it. */
+export function reached(session: Session, actor: Actor): SessionInfo {
   const { info } = session
-  if (info && mayReach(info, asker)) return info
+  if (info && mayReach(info, actor)) return info
   throw new EgretError('not_found', 'session_not_found', 'No such session.', { param: 'session' })
 }
 
 /** Refuses a session that is another's, or that was opened for another agent or principal. */
-export function checkOwner({ info }: Session, asker: Asker, { agent, principal }: SessionRef): void {
+export function checkOwner({ info }: Session, actor: Actor, { agent, principal }: SessionRef): void {
   if (!info) return
   // A standing session's locator names its principal, who must not be shut out once the session has forgotten them.
-  const owner = info.standing ? { ...asker, principal: undefined } : asker
+  const owner = info.standing ? { ...actor, principal: undefined } : actor
   if (!mayReach(info, owner) || (agent !== undefined && agent !== info.agent)) {
     throw new EgretError('permission', 'session_forbidden', 'This session is not this agent’s.', { param: 'session' })
   }
@@ -78,7 +78,7 @@ export async function linkPrincipal(session: Session, tenant: Tenant, ref: Sessi
 }
 
 /** Opens the session where it is new, and revives a standing one that was erased. Only inside a transaction. */
-export function ensureOpen(session: Session, tenant: Tenant, asker: Asker, opening: Opening, at: number): void {
+export function ensureOpen(session: Session, tenant: Tenant, actor: Actor, opening: Opening, at: number): void {
   const { info, journal } = session
   const { id, principal, task, grant } = opening
   if (info?.personal) {
@@ -87,7 +87,7 @@ export function ensureOpen(session: Session, tenant: Tenant, asker: Asker, openi
     if (info.standing && relabelled) session.saveInfo({ ...info, personal: { ...info.personal, principal } })
     return
   }
-  const agent = opening.agent ?? asker.name
+  const agent = opening.agent ?? actor.name
   const standing = id === undefined
   const fresh = { v: 1, ...journal.name, agent, standing, openFrom: 0, replaysFrom: 0 } as const
   session.saveInfo({ ...(info ?? fresh), personal: { id, principal }, sweepAt: firstSweepAt(tenant, at) })
@@ -98,16 +98,16 @@ export function ensureOpen(session: Session, tenant: Tenant, asker: Asker, openi
 }
 
 /** Opening again is a replay, which may bring a new request and new secrets. Task and grant cannot be restated. */
-export async function openSession(session: Session, tenant: Tenant, asker: Asker, opening: Opening): Promise<void> {
+export async function openSession(session: Session, tenant: Tenant, actor: Actor, opening: Opening): Promise<void> {
   const check = (): void => {
-    checkOwner(session, asker, opening)
+    checkOwner(session, actor, opening)
     checkNotClosed(session)
   }
   check()
   await linkPrincipal(session, tenant, opening)
   check()
   session.transaction((at) => {
-    ensureOpen(session, tenant, asker, opening, at)
+    ensureOpen(session, tenant, actor, opening, at)
     if (opening.request) recordRequest(session, tenant, opening.request, at)
     if (opening.secrets) {
       const { personal, ...info } = session.opened
@@ -132,8 +132,8 @@ export function recordRequest(session: Session, tenant: Tenant, request: UserReq
   const { personal, ...info } = session.opened
   const requestHash = 'text' in request ? hashCanonical(request.text) : request.hash
   if (requestHash === personal?.requestHash) return
-  const sightings = 'text' in request ? sightRequest(tenant.edge, request.text) : requestSightings(request.tokens)
-  session.context.learn(sightings)
+  const seenAnchors = 'text' in request ? scanRequest(tenant.reducer, request.text) : requestAnchors(request.tokens)
+  session.context.learn(seenAnchors)
   session.saveInfo({ ...info, personal: { ...personal, requestHash } })
   session.journal.append([{ entry: { type: 'request' }, detail: { request_hash: requestHash } }], {}, at)
 }
@@ -144,10 +144,10 @@ export function closeSession(session: Session, tenant: Tenant, cause: CloseEntry
   const { personal, ...info } = session.opened
   if (info.closed) return
   session.saveInfo({ ...info, closed: cause, personal: personal && { ...personal, secrets: undefined } })
-  const filing: Filing = { v: 1, at, kind: 'close' }
+  const notice: AuthorityNotice = { v: 1, at, kind: 'close' }
   session.journal.append(
     [{ entry: { type: 'close', cause } }],
-    tenant.config.authority && { [AUTHORITY]: [filing] },
+    tenant.config.authority && { [AUTHORITY]: [notice] },
     at,
   )
 }

@@ -1,7 +1,7 @@
 import type { Door } from '../core/evidence/record.ts'
 import type { ActionSummary } from '../core/wire/action.ts'
 import type { Action } from './action.ts'
-import type { Authority } from './authority.ts'
+import type { Authority } from './authority/port.ts'
 import type { Charge, Shortfall } from './budgets.ts'
 import type { JournalPorts } from './journal/journal.ts'
 import type { DetailedCommit, JournalStore } from './journal/store.ts'

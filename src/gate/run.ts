@@ -1,6 +1,6 @@
 // Running a released call on its upstream, and recording what came of it.
 import { type Digest, hashCanonical } from '../core/crypto/hash.ts'
-import { sightResult } from '../core/reduce/origin.ts'
+import { scanResult } from '../core/reduce/origin.ts'
 import type { Action, Ending } from './action.ts'
 import { sessionSecrets } from './opening.ts'
 import type { Session } from './session.ts'
@@ -50,7 +50,7 @@ export function keepResult(tenant: Tenant, step: Step, result: unknown, errorMes
   step.payload = { result, errorMessage }
   // An error's text reaches the model too, so its anchors count as a result's.
   const call = { tool, operation: classification.operation.value, anchors: personal?.anchors }
-  step.sightings = sightResult(tenant.edge, result ?? errorMessage, call)
+  step.seenAnchors = scanResult(tenant.reducer, result ?? errorMessage, call)
   if (result === undefined) return undefined
   try {
     return hashCanonical(result)

@@ -1,9 +1,9 @@
 import { EMPTY_HISTORY, type SessionHistory } from '../core/policy/history.ts'
-import { OriginMemory, type Sightings } from '../core/reduce/origin.ts'
+import { OriginMemory, type SeenAnchors } from '../core/reduce/origin.ts'
 import type { SessionStore } from './ports.ts'
 
 const HISTORY = 'history'
-const SIGHTINGS = 'sightings:'
+const SEEN_ANCHORS = 'sightings:'
 
 /** What a session has done and seen. Changes are made inside a transaction, and write only what is new. */
 export class SessionContextStore {
@@ -32,20 +32,20 @@ export class SessionContextStore {
 
   /** The tokens of all that the user has named. */
   get requestTokens(): string[] {
-    return this.#store.listStates<Sightings>(SIGHTINGS).flatMap(([, { request = [] }]) => request)
+    return this.#store.listStates<SeenAnchors>(SEEN_ANCHORS).flatMap(([, { request = [] }]) => request)
   }
 
-  learn(sightings: Sightings): void {
+  learn(seenAnchors: SeenAnchors): void {
     const origins = this.#loadOrigins()
-    const novel = origins.memory.novel(sightings)
+    const novel = origins.memory.novel(seenAnchors)
     if (novel === null) return
     // Padded, so that listing by name replays them in the order that they were seen.
-    this.#store.putState(SIGHTINGS + String(origins.stored++).padStart(8, '0'), novel)
+    this.#store.putState(SEEN_ANCHORS + String(origins.stored++).padStart(8, '0'), novel)
     origins.memory.add(novel)
   }
 
   eraseOrigins(): void {
-    for (const [name] of this.#store.listStates(SIGHTINGS)) this.#store.putState(name, undefined)
+    for (const [name] of this.#store.listStates(SEEN_ANCHORS)) this.#store.putState(name, undefined)
     this.#origins = undefined
   }
 
@@ -61,7 +61,7 @@ export class SessionContextStore {
 
   #loadOrigins(): { memory: OriginMemory; stored: number } {
     if (this.#origins) return this.#origins
-    const earlier = this.#store.listStates<Sightings>(SIGHTINGS).map(([, sightings]) => sightings)
+    const earlier = this.#store.listStates<SeenAnchors>(SEEN_ANCHORS).map(([, seenAnchors]) => seenAnchors)
     this.#origins = { memory: new OriginMemory(earlier), stored: earlier.length }
     return this.#origins
   }

@@ -5,11 +5,11 @@ import { MINUTE, SECOND } from '../core/duration.ts'
 import type { CloseEntry } from '../core/evidence/record.ts'
 import { afterRelease } from '../core/policy/history.ts'
 import { type Action, dueAt, type Payload } from './action.ts'
+import { RemoteSession } from './authority/remote-session.ts'
 import type { ChainName } from './journal/chain.ts'
 import { Journal } from './journal/journal.ts'
 import { stepNotices } from './notices.ts'
 import type { GatePorts } from './ports.ts'
-import { RemoteSession } from './remote-session.ts'
 import { firstSweepAt } from './retention.ts'
 import { SessionContextStore } from './session-context.ts'
 import { Step } from './step.ts'
@@ -162,7 +162,7 @@ export class Session {
       step.update({ collectors: this.collectors.get(position) ?? 0 })
     }
     if (!personal) step.payload = null
-    else if (step.sightings) this.context.learn(step.sightings)
+    else if (step.seenAnchors) this.context.learn(step.seenAnchors)
     this.#store(tenant, step)
     const { action } = step
     if (phase.name === 'ended') open.delete(position)

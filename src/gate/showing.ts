@@ -1,12 +1,12 @@
-// Answers an asker: waits as long as they will, then shows what their role may see.
+// Answers an actor: waits as long as they will, then shows what their role may see.
 import { type Digest, hashText } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import { signReceipt } from '../core/evidence/receipt.ts'
 import type { Role } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { ORIGINS } from '../core/policy/vocabulary.ts'
-import type { ReducedCall } from '../core/reduce/edge.ts'
 import { locateAnchors } from '../core/reduce/origin.ts'
+import type { ReducedCall } from '../core/reduce/reducer.ts'
 import type { ActionView } from '../core/wire/action.ts'
 import { type Action, statusOf } from './action.ts'
 import { isNamedApprover } from './approval.ts'
@@ -14,7 +14,7 @@ import { reduce } from './decision.ts'
 import { current } from './overdue.ts'
 import type { DecisionLink } from './resolution.ts'
 import type { Session } from './session.ts'
-import type { Asker, Call, Patience } from './submission.ts'
+import type { Actor, Call, WaitLimits } from './submission.ts'
 import type { Tenant } from './tenant.ts'
 import { factsOf } from './view.ts'
 
@@ -30,7 +30,7 @@ export interface Shown {
 }
 
 /** An action with no raw data and no receipt. What was erased is absent. */
-export interface Recounted extends Pick<Shown, 'policy' | 'note'> {
+export interface ActionFacts extends Pick<Shown, 'policy' | 'note'> {
   action: Omit<ActionView, 'receipt'>
   intentHash?: Digest
 }
@@ -38,41 +38,47 @@ export interface Recounted extends Pick<Shown, 'policy' | 'note'> {
 export const MAX_ANCHORS_SHOWN = 200
 const CALLERS: readonly Role[] = ['agent', 'platform']
 
-/** Waits until the action is neither running nor pending, for as long as `patience` allows each. */
-export async function settled(session: Session, tenant: Tenant, position: number, patience: Patience): Promise<Action> {
+/** Waits until the action is neither running nor pending, for as long as `waitLimits` allows each. */
+export async function settled(
+  session: Session,
+  tenant: Tenant,
+  position: number,
+  waitLimits: WaitLimits,
+): Promise<Action> {
   const { clock } = session.ports
   const started = clock.now()
   for (;;) {
     const action = current(session, tenant, position)
     const status = statusOf(action)
-    const allowed = status === 'running' ? patience.runningMs : status === 'pending_approval' ? patience.pendingMs : 0
+    const allowed =
+      status === 'running' ? waitLimits.runningMs : status === 'pending_approval' ? waitLimits.pendingMs : 0
     const left = started + allowed - clock.now()
     if (left <= 0) return action
     await session.waiters.next(position, left)
   }
 }
 
-/** `claim` is the asker's own. Only the one that won is told `authorized`. */
+/** `claim` is the actor's own. Only the one that won is told `authorized`. */
 export async function show(
   session: Session,
   tenant: Tenant,
   action: Action,
-  asker: Asker,
+  actor: Actor,
   claim?: string,
 ): Promise<Shown> {
   const { agent, personal: sessionPersonal, chain } = session.opened
   const { phase, personal } = action
-  const view = factsOf(action, agent, asker.role !== 'agent')
+  const view = factsOf(action, agent, actor.role !== 'agent')
   view.session = sessionPersonal?.id
   if (phase.name === 'released' && claim !== undefined && phase.claim === hashText(claim)) view.status = 'authorized'
-  if (phase.name === 'ended' && CALLERS.includes(asker.role)) {
+  if (phase.name === 'ended' && CALLERS.includes(actor.role)) {
     const { result, errorMessage, suggestedArgs } = session.payload(tenant, action)
     view.result = result
     view.result_hash = personal?.resultHash
     view.suggested_args = suggestedArgs
     if (personal?.errorCode !== undefined) view.failure = { code: personal.errorCode, message: errorMessage }
   }
-  if (phase.name === 'held' && mayReadHeld(action, asker)) {
+  if (phase.name === 'held' && mayReadHeld(action, actor)) {
     const { call } = session.payload(tenant, action)
     view.args = call?.args
     view.args_hash = personal?.argsHash
@@ -83,7 +89,7 @@ export async function show(
   return { action: Object.assign(view, { receipt }), policy: action.policy, note: personal?.note }
 }
 
-export function recount(session: Session, action: Action): Recounted {
+export function describe(session: Session, action: Action): ActionFacts {
   const { agent, personal: sessionPersonal } = session.opened
   const { position, policy, personal } = action
   const [decision] = session.journal.records(position, position + 1)
@@ -97,7 +103,7 @@ export function recount(session: Session, action: Action): Recounted {
   return { action: view, policy, note: personal?.note, intentHash: decision?.detail?.intent_hash as Digest | undefined }
 }
 
-function mayReadHeld(action: Action, { role, name }: Asker): boolean {
+function mayReadHeld(action: Action, { role, name }: Actor): boolean {
   if (role === 'approver') return isNamedApprover(action, name)
   return role === 'platform' || role === 'admin' || role === 'operator'
 }
@@ -117,7 +123,7 @@ function anchorsOf(session: Session, tenant: Tenant, call: Call): ActionView['an
   if (!reduced) return undefined
   const explained = session.context.origins.explain(reduced.anchors)
   const byToken = new Map(explained.map((anchor) => [anchor.token, anchor]))
-  const located = locateAnchors(tenant.edge, reduced.args, tenant.edge.contractFor(reduced))
+  const located = locateAnchors(tenant.reducer, reduced.args, tenant.reducer.contractFor(reduced))
   const anchors = located.flatMap(({ path, value, token }) => {
     const anchor = byToken.get(token)
     return anchor ? [{ path, value, origin: anchor.origin, first_seen_in: anchor.tool }] : []

@@ -5,10 +5,10 @@ import { isoTime } from '../core/duration.ts'
 import type { AmendmentEntry, Entry, FinalStatus, HoldEntry, OutcomeEntry } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { ApprovalTerms } from '../core/policy/advice.ts'
-import type { Sightings } from '../core/reduce/origin.ts'
+import type { SeenAnchors } from '../core/reduce/origin.ts'
 import type { Action, Ending, Payload, Personal } from './action.ts'
-import { permits } from './authority.ts'
-import type { Filing } from './filings.ts'
+import type { AuthorityNotice } from './authority/notices.ts'
+import { permits } from './authority/port.ts'
 import type { Draft } from './journal/chain.ts'
 import type { Call } from './submission.ts'
 
@@ -33,11 +33,11 @@ export class Step {
   readonly drafts: Draft[] = []
   readonly events: WebhookEventType[] = []
   /** For the remote authority, besides the one that an ending brings. */
-  readonly filings: Filing[] = []
+  readonly authorityNotices: AuthorityNotice[] = []
   /** Replaces the stored payload; null removes it. */
   payload: Payload | null | undefined
   /** Anchors that a result showed. */
-  sightings: Sightings | undefined
+  seenAnchors: SeenAnchors | undefined
   /** Whether the action may hold a reservation that it no longer needs. */
   refund = false
 

@@ -22,7 +22,7 @@ export interface Principal {
 }
 
 /** Who is asking. An agent reaches only its own sessions. */
-export interface Asker {
+export interface Actor {
   role: Role
   name: string
   /** Where the credential is one person's: it reaches only that principal's sessions. */
@@ -39,13 +39,13 @@ export interface SessionRef {
 }
 
 /** How long to keep the caller waiting for an answer that says more than "not yet". */
-export interface Patience {
+export interface WaitLimits {
   runningMs: number
   pendingMs: number
 }
 
 export interface Submission {
-  asker: Asker
+  actor: Actor
   session: SessionRef
   door: Door
   /** The tenant's base URL as the caller reached it, for approval links. */
@@ -73,6 +73,6 @@ export interface Submission {
   intentHash?: Digest
   /** The door's own data. It is kept in the decision's detail and handed back unread. */
   note?: JsonObject
-  patience: Patience
+  waitLimits: WaitLimits
   channel?: CallChannel
 }

@@ -5,11 +5,11 @@ import { EgretError } from '../core/errors.ts'
 import { randomId } from '../core/ids.ts'
 import { checkMayGoUnsigned } from '../core/intent/required.ts'
 import { DEFAULT_APPROVAL } from '../core/policy/advice.ts'
-import { narrow } from '../core/reduce/edge.ts'
+import { narrow } from '../core/reduce/reducer.ts'
 import type { Action } from './action.ts'
+import { needsAuthority } from './authority/consultation.ts'
 import { claimApproved } from './caller.ts'
 import { awaitsClearance, proceed, releaseWindow } from './clearance.ts'
-import { needsAuthority } from './consultation.ts'
 import { decisionStep, givenBy, type Identity, type Judgement, judge } from './decision.ts'
 import { lookupDenial, policyDenial, stopDenial } from './denials.ts'
 import { collecting, earlierAction, identify } from './idempotency.ts'
@@ -30,12 +30,12 @@ const MAX_RUNNING_CALLS = 1000
 export async function submit(session: Session, tenant: Tenant, submission: Submission): Promise<Shown> {
   const identity = identify(tenant, submission)
   const findEarlier = (): Action | undefined => {
-    const { asker, seq } = submission
-    if (seq !== undefined) reached(session, asker)
-    checkOwner(session, asker, submission.session)
+    const { actor, seq } = submission
+    if (seq !== undefined) reached(session, actor)
+    checkOwner(session, actor, submission.session)
     const earlier = earlierAction(session, tenant, submission, identity)
     if (earlier) return earlier
-    const agent = session.info?.agent ?? submission.session.agent ?? submission.asker.name
+    const agent = session.info?.agent ?? submission.session.agent ?? submission.actor.name
     if (submission.intentHash === undefined) checkMayGoUnsigned(tenant.config.intents, agent)
     checkRoom(session)
     if (seq !== undefined) checkSeqIsFree(session, seq)
@@ -64,9 +64,9 @@ function checkRoom(session: Session): void {
 
 /** The tool behind a call that the gateway is to run, once its arguments are known to fit. */
 async function lookUp(session: Session, tenant: Tenant, submission: Submission): Promise<ToolLookup | undefined> {
-  const { call, mode, notAttempted, asker } = submission
+  const { call, mode, notAttempted, actor } = submission
   if (mode === 'caller' || notAttempted) return undefined
-  const user = upstreamUser(session, tenant, { agent: asker.name, ...submission.session })
+  const user = upstreamUser(session, tenant, { agent: actor.name, ...submission.session })
   const lookup = await session.ports.upstreams.find(tenant, call.tool, user, submission.channel)
   const fault = lookup.status === 'ready' ? lookup.argsFault(call.args) : null
   if (fault !== null) throw new EgretError('invalid_request', 'invalid_arguments', fault, { param: 'args' })
@@ -85,7 +85,7 @@ function decideNew(
   let submission = given
   let action!: Action
   session.transaction((at) => {
-    ensureOpen(session, tenant, submission.asker, submission.session, at)
+    ensureOpen(session, tenant, submission.actor, submission.session, at)
     const resolution = resolve(session, tenant, submission, answered, at)
     const decideAs = (as: Identity): { step: Step; judgement: Judgement } => {
       const judgement = judge(session, tenant, submission.call, at)
@@ -162,7 +162,7 @@ function narrowedCall(
   lookup?: ToolLookup,
 ): Call | undefined {
   if (phase.name !== 'ended' || phase.status !== 'needs_change' || call.reduced) return undefined
-  const args = narrow(tenant.edge, judgement.advice, call, givenBy(session))
+  const args = narrow(tenant.reducer, judgement.advice, call, givenBy(session))
   if (args === null || (lookup?.status === 'ready' && lookup.argsFault(args) !== null)) return undefined
   return { ...call, args }
 }
@@ -181,19 +181,19 @@ function answer(
   action: Action,
   claim?: string,
 ): Promise<Shown> {
-  const { asker, mode, patience } = submission
+  const { actor, mode, waitLimits } = submission
   const { position } = action
   const wait = async (): Promise<Action> => {
     if (action.phase.name === 'held') await announceHold(session, action)
-    if (mode === 'gateway') return settled(session, tenant, position, patience)
+    if (mode === 'gateway') return settled(session, tenant, position, waitLimits)
     // A caller is never told `running` of a call that may yet be released to it.
     await session.tasks.get(position)
-    return settled(session, tenant, position, { ...patience, runningMs: 0 })
+    return settled(session, tenant, position, { ...waitLimits, runningMs: 0 })
   }
   return session.watching(position, async () => {
     const latest = await (submission.join ? collecting(session, tenant, action, wait) : wait())
     if (latest.phase.name === 'held' && action.phase.name !== 'held') await announceHold(session, latest)
-    const shown = await show(session, tenant, latest, asker, claim)
+    const shown = await show(session, tenant, latest, actor, claim)
     return submission.seq === undefined ? shown : { ...shown, link: decisionLink(session, latest) }
   })
 }

@@ -4,7 +4,7 @@ import type { Mac } from '../core/crypto/mac.ts'
 import type { Catalogue } from '../core/policy/catalogue.ts'
 import type { CompiledPolicy } from '../core/policy/compile.ts'
 import type { WindowRef } from '../core/policy/inputs.ts'
-import type { Edge } from '../core/reduce/edge.ts'
+import type { Reducer } from '../core/reduce/reducer.ts'
 
 export type Stop = { scope: 'tenant' } | { scope: 'agent' | 'tool'; name: string }
 
@@ -22,7 +22,7 @@ export interface Tenant {
   config: TenantConfig
   policy: CompiledPolicy
   catalogue: Catalogue
-  edge: Edge
+  reducer: Reducer
   stops: readonly Stop[]
   windows: readonly PolicyWindow[]
   signer: Signer

@@ -76,7 +76,7 @@ export interface Upstreams<T extends Tenant = Tenant> {
   /** True where the breaker need not be asked, so that nothing is awaited. */
   isHealthy(tenant: T, tool: string): boolean
   /** Whether the breaker lets a call through. */
-  admit(tenant: T, tool: string): Promise<boolean>
+  allow(tenant: T, tool: string): Promise<boolean>
   /** Sends the call at most once. A rejection is taken as `unknown`. */
   call(tenant: T, call: UpstreamCall): Promise<UpstreamAnswer>
   /** Connects a later request to a call that is running. Does nothing where it is not. */

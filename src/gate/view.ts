@@ -1,4 +1,4 @@
-// An action as its askers see it.
+// An action as its actors see it.
 import { isoTime } from '../core/duration.ts'
 import type { ActionSummary, ActionView, ApprovalView } from '../core/wire/action.ts'
 import { type Action, statusOf } from './action.ts'

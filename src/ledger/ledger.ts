@@ -5,10 +5,10 @@ import { inclusionPath, type Span } from '../core/crypto/merkle.ts'
 import { EgretError } from '../core/errors.ts'
 import { signCheckpoint } from '../core/evidence/checkpoint.ts'
 import { TENANT_CHAIN } from '../core/evidence/record.ts'
-import { admit, type ChainRange } from './admit.ts'
 import { packShipment } from './archive.ts'
 import type { Fork, LedgerPorts } from './ports.ts'
 import { type LoggedRecord, LogReader } from './reader.ts'
+import { type ChainRange, sequence } from './sequence.ts'
 import { Tail } from './tail.ts'
 import { hashesOnLevel, packEntries, TILE_WIDTH, type TileId } from './tiles.ts'
 
@@ -63,7 +63,7 @@ export class Ledger {
     if (this.#tail().bytes > MAX_TAIL_BYTES) await this.archive()
     if (this.#ports.store.isWiped()) return discard(ranges)
     const tail = this.#tail()
-    const { entries, heads, forks, unsettled } = admit(this.#tenant, ranges, (chain) => tail.head(chain))
+    const { entries, heads, forks, unsettled } = sequence(this.#tenant, ranges, (chain) => tail.head(chain))
     this.#write(() => tail.append(entries))
 
     const reader = this.#reader()

@@ -46,7 +46,7 @@ export class ActivityObject extends TrimmedObject<Activity> {
       const tenant = await tenantById(this.env, tenantId, { waitUntil: (work) => this.ctx.waitUntil(work) })
       return activity.trim(isoTime(Date.now() - durationMs(tenant.config.retention.details)))
     } catch (error) {
-      // A parcel that was under way when the tenant was deleted can have left rows here.
+      // A message that was under way when the tenant was deleted can have left rows here.
       if (!isTenantNotFound(error)) throw error
       await this.wipe()
       return false

@@ -1,7 +1,7 @@
 import { DurableObject } from 'cloudflare:workers'
 import { type RecordDetail, TENANT_CHAIN } from '../core/evidence/record.ts'
-import type { ChainRange } from '../ledger/admit.ts'
 import { type ChainProgress, Ledger } from '../ledger/ledger.ts'
+import type { ChainRange } from '../ledger/sequence.ts'
 import { type ChainPlace, catchUp, type ReadChain, readDetails } from '../ledger/sources.ts'
 import type { Env } from '../platform/env.ts'
 import { logBucket, SqlLedgerStore } from '../platform/ledger-storage.ts'

@@ -5,7 +5,7 @@ import { SESSION_INFO } from '../gate/session.ts'
 import { HeronAuthority } from '../outbound/authority/client.ts'
 import { createUpstreams } from '../outbound/upstreams.ts'
 import type { Env } from '../platform/env.ts'
-import { objectClock, queueCourier } from '../platform/journal-ports.ts'
+import { objectClock, queueSender } from '../platform/journal-ports.ts'
 import { logError } from '../platform/log.ts'
 import { type Remote, type Reply, remote, type Served, serve } from '../platform/rpc.ts'
 import { SqlSessionStore } from '../platform/sql-session.ts'
@@ -58,7 +58,7 @@ export class SessionObject extends DurableObject<Env> implements Served<SessionA
       {
         store: new SqlSessionStore(this.ctx.storage),
         clock: objectClock(this.ctx.storage),
-        courier: queueCourier(env),
+        sender: queueSender(env),
         tenant: () => this.#tenant(tenant),
         upstreams: createUpstreams(env, this.#waitUntil),
         authority: new HeronAuthority(env),

@@ -1,7 +1,7 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { Env } from '../platform/env.ts'
 import { type Reply, type Served, serve } from '../platform/rpc.ts'
-import type { Belongings } from '../tenancy/deletion.ts'
+import type { TenantObjects } from '../tenancy/deletion.ts'
 import { TenantService } from '../tenancy/tenant-service.ts'
 import { activityOf } from './activity.ts'
 import { deedsOf } from './deeds/object.ts'
@@ -12,7 +12,7 @@ import { sessionOf } from './session.ts'
 const ADDRESS = 'address'
 const WIPES_AT_ONCE = 20
 
-function belongingsOf(env: Env, id: string): Belongings {
+function objectsOf(env: Env, id: string): TenantObjects {
   return {
     async wipeSessions(after) {
       const { locators, cursor } = await ledgerOf(env, id).chains(after)
@@ -44,7 +44,7 @@ export class TenantObject extends DurableObject<Env> implements Served<string> {
     if (this.#service) return this.#service
     // An alarm brings no address.
     if (this.ctx.storage.kv.get(ADDRESS) === undefined) this.ctx.storage.kv.put(ADDRESS, id)
-    this.#service = new TenantService(id, this.ctx.storage, this.env, belongingsOf(this.env, id))
+    this.#service = new TenantService(id, this.ctx.storage, this.env, objectsOf(this.env, id))
     return this.#service
   }
 }

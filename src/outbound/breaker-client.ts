@@ -35,8 +35,8 @@ export class BreakerClient {
   }
 
   /** `timeoutMs` is the longest that the request can take, should it be the probe. */
-  async admit(timeoutMs: number): Promise<boolean> {
-    return this.isHealthy || this.#object.admit(timeoutMs).catch(() => true)
+  async allow(timeoutMs: number): Promise<boolean> {
+    return this.isHealthy || this.#object.allow(timeoutMs).catch(() => true)
   }
 
   /** A timeout, a lost connection or a 5xx is unanswered. Anything else, a 4xx included, is an answer. */

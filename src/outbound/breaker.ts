@@ -37,7 +37,7 @@ export class Breaker {
   }
 
   /** Whether a request may go. A probe that has not reported after `timeoutMs` is taken as lost. */
-  admit(timeoutMs: number): boolean {
+  allow(timeoutMs: number): boolean {
     const state = this.#ports.load()
     const now = this.#ports.now()
     if (state?.probeAt === undefined) return true

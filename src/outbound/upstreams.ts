@@ -22,8 +22,8 @@ import { type Attempt, failedAttempt } from './failure.ts'
 import { callHttp } from './http-call.ts'
 import { httpArgsFault } from './http-request.ts'
 import { callMcp, INPUT_WAIT_MS, type McpRequest } from './mcp/call.ts'
+import { CallRelay } from './mcp/call-relay.ts'
 import { argumentHeaders } from './mcp/headers.ts'
-import { Line } from './mcp/line.ts'
 import { type Listed, type Lister, Lists } from './mcp/lists.ts'
 import { METHODS_BY_TOOL } from './mcp/names.ts'
 import { isHeld } from './mcp/pins.ts'
@@ -71,7 +71,7 @@ function mcpArgsFault({ definition: { inputSchema } }: Listed, args: JsonObject)
 class TenantUpstreams implements Upstreams<LeasedTenant> {
   readonly #env: Env
   readonly #lists: Lists
-  readonly #lines = new Map<string, Line>()
+  readonly #relays = new Map<string, CallRelay>()
 
   constructor(env: Env, waitUntil: WaitUntil) {
     this.#env = env
@@ -110,9 +110,9 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     return !target || breakerOf(target).isHealthy
   }
 
-  async admit(tenant: LeasedTenant, tool: string): Promise<boolean> {
+  async allow(tenant: LeasedTenant, tool: string): Promise<boolean> {
     const [target, name] = this.#resolve(tenant, tool)
-    return !target || breakerOf(target).admit(timeoutOf(target, name))
+    return !target || breakerOf(target).allow(timeoutOf(target, name))
   }
 
   async call(tenant: LeasedTenant, call: UpstreamCall): Promise<UpstreamAnswer> {
@@ -120,24 +120,24 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     let send: (deadline: Deadline) => Promise<Attempt>
     let credentials: Credentials
     // Made before anything is awaited, so that a request which joins this call always finds it.
-    const line = new Line(call.action, call.channel)
-    this.#lines.set(call.action, line)
+    const relay = new CallRelay(call.action, call.channel)
+    this.#relays.set(call.action, relay)
     try {
       if (!target) throw removed()
       credentials = new Credentials(target, call)
-      send = await this.#prepare({ target, credentials, inputs: call.channel?.inputs ?? [] }, name, call, line)
+      send = await this.#prepare({ target, credentials, inputs: call.channel?.inputs ?? [] }, name, call, relay)
     } catch (error) {
-      this.#lines.delete(call.action)
+      this.#relays.delete(call.action)
       return failedAttempt(error, false).answer
     }
     const attempt = send(new Deadline(timeoutOf(target, name)))
-    const { answer, answered } = await attempt.finally(() => this.#lines.delete(call.action))
+    const { answer, answered } = await attempt.finally(() => this.#relays.delete(call.action))
     if (answered !== null) await breakerOf(target).report(answered)
     return answer.kind === 'executed' ? answer : credentials.redact(answer)
   }
 
   attach(action: string, channel: CallChannel): void {
-    this.#lines.get(action)?.attach(channel)
+    this.#relays.get(action)?.attach(channel)
   }
 
   #resolve(tenant: LeasedTenant, tool: string): [Target | undefined, string] {
@@ -160,12 +160,12 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     lister: Lister,
     name: string,
     call: UpstreamCall,
-    line: Line,
+    relay: CallRelay,
   ): Promise<(deadline: Deadline) => Promise<Attempt>> {
     const { target, credentials } = lister
     if (target.config.mcp) {
       const request = await this.#mcpRequest(lister, name, call.args)
-      return (deadline) => callMcp({ target, credentials, deadline }, request, call, line)
+      return (deadline) => callMcp({ target, credentials, deadline }, request, call, relay)
     }
     const tool = httpToolOf(target, name)
     if (!tool) throw removed()

@@ -1,7 +1,7 @@
 import type { Clock } from '../gate/clock.ts'
 import type { ChainName } from '../gate/journal/chain.ts'
-import type { Backlog, Courier } from '../gate/journal/outbox.ts'
-import { LOG } from '../gate/journal/parcel.ts'
+import { LOG } from '../gate/journal/message.ts'
+import type { Backlog, Sender } from '../gate/journal/outbox.ts'
 import type { Env } from './env.ts'
 import { logError } from './log.ts'
 import { remote } from './rpc.ts'
@@ -22,13 +22,13 @@ interface BacklogKeeper {
   noteBacklog(chain: string, backlog: Backlog): void
 }
 
-export function queueCourier(env: Env): Courier {
+export function queueSender(env: Env): Sender {
   return {
-    send: async (parcel) => {
+    send: async (message) => {
       try {
-        await (parcel.destination === LOG ? env.EVIDENCE : env.OUTBOUND).send(parcel)
+        await (message.destination === LOG ? env.EVIDENCE : env.OUTBOUND).send(message)
       } catch (error) {
-        logError('egret.queue.send_failed', error, { 'egret.tenant.id': parcel.tenant })
+        logError('egret.queue.send_failed', error, { 'egret.tenant.id': message.tenant })
         throw error
       }
     },

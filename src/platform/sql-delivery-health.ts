@@ -1,7 +1,7 @@
 // What operators see of delivery. It informs and decides nothing: each chain resends by itself.
 import { HOUR, MINUTE } from '../core/duration.ts'
+import { LOG } from '../gate/journal/message.ts'
 import type { Backlog } from '../gate/journal/outbox.ts'
-import { LOG } from '../gate/journal/parcel.ts'
 
 export const DELIVERY_TABLES = `
   CREATE TABLE backlog (

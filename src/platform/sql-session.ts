@@ -1,5 +1,5 @@
 import type { Action } from '../gate/action.ts'
-import { LOG } from '../gate/journal/parcel.ts'
+import { LOG } from '../gate/journal/message.ts'
 import type { DetailedCommit } from '../gate/journal/store.ts'
 import type { SessionStore } from '../gate/ports.ts'
 import { BLOBS_TABLE, Blobs, migrate } from './sql.ts'

@@ -21,7 +21,7 @@ export class Breaker {
   }
 
   /** Throws while open, but for one request in each cooldown. */
-  admit(): void {
+  allow(): void {
     if (this.#probeAt === 0) return
     const retryAfterSeconds = Math.ceil((this.#probeAt - Date.now()) / 1000)
     if (retryAfterSeconds > 0) {

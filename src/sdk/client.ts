@@ -42,7 +42,7 @@ export interface Answer {
 }
 
 /** With the default timeout, five minutes, after which Node's `fetch` gives up in any case. */
-const TOOL_PATIENCE_MS = 270_000
+const TOOL_WAIT_MS = 270_000
 
 /** A client of one tenant. Making one sends nothing. */
 export class Egret {
@@ -67,7 +67,7 @@ export class Egret {
     if (!/^[ -~]+$/.test(idempotencyKey)) throw invalid('invalid_option', 'idempotencyKey', 'must be printable ASCII')
     const principal = principalOf(options.principal)
     const body = { tool, args, session, agent, principal, signals, call_id: shownId(id) }
-    const action = await this.#api.submit(body, idempotencyKey, { signal, waitMs: TOOL_PATIENCE_MS })
+    const action = await this.#api.submit(body, idempotencyKey, { signal, waitMs: TOOL_WAIT_MS })
     const waits = action.status === 'pending_approval' && approvalTimeoutMs
     return waits ? this.#api.settled(action.id, approvalTimeoutMs, options) : action
   }

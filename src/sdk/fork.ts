@@ -1,6 +1,6 @@
 // Asks the agent's own model, once a turn, what its calls do.
 import { stripMeasured } from '../core/reduce/claims.ts'
-import { buildIntentQuestion, intentSignals, parseIntentAnswer } from '../core/reduce/intent.ts'
+import { buildIntentQuestion, intentSignals, parseIntentAnswer } from '../core/reduce/inference.ts'
 import type { Call } from './call.ts'
 import { within } from './deadline.ts'
 import { EgretError } from './error.ts'

@@ -27,7 +27,7 @@ interface Reporter {
   warn(error: unknown): void
 }
 
-const OTHER_RUN_PATIENCE_MS = 30_000
+const OTHER_RUN_WAIT_MS = 30_000
 
 const spent = new WeakSet<Run>()
 
@@ -85,7 +85,7 @@ export async function recordedResult(
 ): Promise<unknown> {
   let { action } = decision
   if (!action) throw (decision as { error?: EgretError }).error
-  if (action.status === 'running') action = await api.settled(action.id, OTHER_RUN_PATIENCE_MS, options)
+  if (action.status === 'running') action = await api.settled(action.id, OTHER_RUN_WAIT_MS, options)
   if (action.result !== undefined || (action.status === 'executed' && !action.result_hash)) return action.result
   const { code, reason } = explain(action)
   throw new EgretError(action.released_at ? 'conflict' : 'permission', code, reason, { action })

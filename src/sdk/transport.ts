@@ -86,7 +86,7 @@ export class Transport {
     const allowedMs = this.#timeoutMs + waitMs
     const endsAt = Date.now() + allowedMs
     const late = (): Error => new EgretError('unavailable', 'timeout', `The gateway gave no answer in ${allowedMs} ms.`)
-    if (!insist) this.#breaker?.admit()
+    if (!insist) this.#breaker?.allow()
     try {
       const answer = await within(allowedMs, signal, late, async (signal) => {
         for (let retries = 0; ; retries++) {

@@ -16,7 +16,7 @@ interface Tombstone {
 }
 
 /** The tenant's other objects. */
-export interface Belongings {
+export interface TenantObjects {
   /** Wipes one page of sessions, and gives the next page's cursor, or null after the last. */
   wipeSessions(cursor: string | null): Promise<string | null>
   /** Comes last, since the log is what lists the sessions. */
@@ -33,10 +33,10 @@ export class Deletion {
   readonly #store: TenantStore
   readonly #storage: DurableObjectStorage
   readonly #env: Env
-  readonly #belongings: Belongings
+  readonly #objects: TenantObjects
 
-  constructor(store: TenantStore, storage: DurableObjectStorage, env: Env, belongings: Belongings) {
-    this.#belongings = belongings
+  constructor(store: TenantStore, storage: DurableObjectStorage, env: Env, objects: TenantObjects) {
+    this.#objects = objects
     this.#store = store
     this.#storage = storage
     this.#env = env
@@ -64,12 +64,12 @@ export class Deletion {
     try {
       await directoryObject(this.#env).release(tombstone.slug, this.#store.id)
       const snapshotsAreGone = await this.#wipeSnapshots(tombstone.slug)
-      const cursor = await this.#belongings.wipeSessions(tombstone.cursor)
+      const cursor = await this.#objects.wipeSessions(tombstone.cursor)
       if (cursor !== null || !snapshotsAreGone) {
         this.#storage.kv.put<Tombstone>(TOMBSTONE, { ...tombstone, cursor })
         return await this.#storage.setAlarm(Date.now())
       }
-      await this.#belongings.wipeRest()
+      await this.#objects.wipeRest()
       this.#storage.kv.put<Tombstone>(TOMBSTONE, { v: 1, slug: null, cursor: null })
       log('info', 'egret.tenant.wiped', { 'egret.tenant.id': this.#store.id })
     } catch (error) {

@@ -5,8 +5,8 @@ import type { KeySet } from '../core/evidence/keys.ts'
 import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.ts'
 import { keyView, mintKey, NO_KEYS, withKey } from './api-keys.ts'
 import type { Author } from './caller.ts'
-import { type Credentials, revokeSigningKey, rewrapCredentials, rotateSigningKey } from './credentials.ts'
 import { NO_SECRETS, rewrapSecrets, withoutSecret, withSecret } from './secrets.ts'
+import { revokeSigningKey, rewrapTenantKeys, rotateSigningKey, type TenantKeys } from './tenant-keys.ts'
 import type { AdminEvent, TenantStore } from './tenant-store.ts'
 
 export class KeyAdmin {
@@ -73,7 +73,7 @@ export class KeyAdmin {
 
   /** Revoking the key in use replaces it in the same commit. */
   async revokeSigningKey(author: Author, kid: string): Promise<KeySet> {
-    const before = this.#store.read<Credentials>('credentials')
+    const before = this.#store.read<TenantKeys>('credentials')
     const key = before.published.find((candidate) => candidate.kid === kid)
     if (key === undefined) throw new EgretError('not_found', 'key_not_found', 'There is no signing key with this kid.')
     if (key.revoked_at === undefined) {
@@ -88,11 +88,11 @@ export class KeyAdmin {
   rewrap(author: Author): boolean {
     const { id, keyring } = this.#store
     const [credentials, secrets] = [
-      this.#store.read<Credentials>('credentials'),
+      this.#store.read<TenantKeys>('credentials'),
       this.#store.read('secrets', NO_SECRETS),
     ]
     const after = {
-      credentials: rewrapCredentials(id, keyring, credentials),
+      credentials: rewrapTenantKeys(id, keyring, credentials),
       secrets: rewrapSecrets(id, keyring, secrets),
     }
     if (JSON.stringify(after) === JSON.stringify({ credentials, secrets })) return false
@@ -100,14 +100,14 @@ export class KeyAdmin {
     return true
   }
 
-  async #rotated(before: Credentials): Promise<[Credentials, AdminEvent]> {
+  async #rotated(before: TenantKeys): Promise<[TenantKeys, AdminEvent]> {
     const after = await rotateSigningKey(this.#store.id, this.#store.keyring, before, Date.now())
     const data = { kid: after.signing.kid, public_key: after.published[0]?.x ?? '', retired: before.signing.kid }
     return [after, { event: 'signing_key.rotated', data }]
   }
 
   #keySet(): KeySet {
-    return { tenant: this.#store.id, keys: this.#store.read<Credentials>('credentials').published }
+    return { tenant: this.#store.id, keys: this.#store.read<TenantKeys>('credentials').published }
   }
 
   #secret(name: string): SecretView {

@@ -4,13 +4,13 @@ import type { Digest } from '../core/crypto/hash.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
 import { indexCatalogue } from '../core/policy/catalogue.ts'
 import { compilePolicy } from '../core/policy/compile.ts'
-import { compileEdge } from '../core/reduce/edge.ts'
+import { compileReducer } from '../core/reduce/reducer.ts'
 import type { Tenant } from '../gate/tenant.ts'
 import { type ApiKeys, NO_KEYS, type StoredKey } from './api-keys.ts'
-import { type OpenCredentials, openCredentials } from './credentials.ts'
 import type { Keyring } from './keyring.ts'
 import type { Snapshot } from './lease.ts'
 import { NO_SECRETS, openSecrets } from './secrets.ts'
+import { type OpenTenantKeys, openTenantKeys } from './tenant-keys.ts'
 
 interface KeyIndex {
   byHash: ReadonlyMap<Digest, StoredKey>
@@ -45,12 +45,12 @@ export interface Assembly {
   weight: number
 }
 
-interface Built extends Pick<LeasedTenant, 'config' | 'policy' | 'catalogue' | 'edge' | 'keys'> {
-  credentials: Promise<OpenCredentials>
+interface Built extends Pick<LeasedTenant, 'config' | 'policy' | 'catalogue' | 'reducer' | 'keys'> {
+  credentials: Promise<OpenTenantKeys>
   secrets: Map<string, string>
 }
 
-type Builders = { [Name in Exclude<keyof Built, 'edge'>]: (text?: string) => Built[Name] }
+type Builders = { [Name in Exclude<keyof Built, 'reducer'>]: (text?: string) => Built[Name] }
 
 /** Stands for what even an empty tenant holds in memory. */
 const BASE_WEIGHT = 2000
@@ -74,7 +74,7 @@ function builders(id: string, keyring: Keyring): Builders {
     config: (text = '') => parseTenantFile(JSON.parse(text)),
     policy: (text = '') => compilePolicy(JSON.parse(text)),
     catalogue: (text = '') => indexCatalogue(JSON.parse(text)),
-    credentials: (text = '') => openCredentials(id, keyring, JSON.parse(text)),
+    credentials: (text = '') => openTenantKeys(id, keyring, JSON.parse(text)),
     keys: (text) => indexKeys(text ? JSON.parse(text) : NO_KEYS),
     secrets: (text) => openSecrets(id, keyring, text ? JSON.parse(text) : NO_SECRETS),
   }
@@ -88,9 +88,9 @@ function reader(parts: ReadonlyMap<string, Part>): <Name extends keyof Built>(na
   return <Name extends keyof Built>(name: Name) => parts.get(name)?.value() as Built[Name]
 }
 
-function buildEdge([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, string]): Tenant['edge'] {
+function buildReducer([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, string]): Tenant['reducer'] {
   const read = reader(sources)
-  return compileEdge(read('config'), read('policy').document, pseudonymSecret, read('catalogue'))
+  return compileReducer(read('config'), read('policy').document, pseudonymSecret, read('catalogue'))
 }
 
 async function collectParts(
@@ -112,7 +112,7 @@ async function collectParts(
   const { pseudonymSecret } = await reader(parts)('credentials')
   const sources = new Map([...parts].filter(([name]) => ['config', 'policy', 'catalogue'].includes(name)))
   const from = Array.from(sources.values(), (part) => part.from).join()
-  carryOr('edge', { from, weight: 0, value: lazily([sources, pseudonymSecret], buildEdge) })
+  carryOr('reducer', { from, weight: 0, value: lazily([sources, pseudonymSecret], buildReducer) })
   return parts
 }
 
@@ -138,8 +138,8 @@ export async function assemble(id: string, keyring: Keyring, snapshot: Snapshot,
     get catalogue() {
       return read('catalogue')
     },
-    get edge() {
-      return read('edge')
+    get reducer() {
+      return read('reducer')
     },
     get keys() {
       return read('keys')

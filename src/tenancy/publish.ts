@@ -6,7 +6,7 @@ import { canonicalize } from '../core/crypto/jcs.ts'
 import { EgretError } from '../core/errors.ts'
 import { catalogueText } from '../core/evidence/catalogue-signature.ts'
 import { buildCatalogue, catalogueEntries, type GivenEntry } from '../core/policy/catalogue.ts'
-import { openCredentials } from './credentials.ts'
+import { openTenantKeys } from './tenant-keys.ts'
 import type { Change, TenantStore } from './tenant-store.ts'
 
 type Documents = NonNullable<Change['documents']>
@@ -71,7 +71,7 @@ export async function withPublication(store: TenantStore, change: Change & { doc
   const hashes = { config: hashText(text('config')), policy: hashText(text('policy')), catalogue: hashText(catalogue) }
   if (Object.entries(hashes).every(([name, hash]) => before[name] === hash)) return change
 
-  const { signer } = await openCredentials(store.id, store.keyring, JSON.parse(text('credentials')))
+  const { signer } = await openTenantKeys(store.id, store.keyring, JSON.parse(text('credentials')))
   const signature = await signText(signer, catalogueText(store.id, hashes.catalogue))
   const written = {
     event: 'config.written',

@@ -9,7 +9,7 @@ interface Load<T> {
   result: Promise<T>
 }
 
-const PATIENCE_MS = 3 * SECOND
+const WAIT_MS = 3 * SECOND
 const ATTEMPTS = 3
 const LATE: unique symbol = Symbol('late')
 
@@ -23,7 +23,7 @@ export class SharedLoads<T> {
   /** Starts a load, unless one is running that is still worth waiting for. */
   ensure(key: string, load: () => Promise<T>, waitUntil: WaitUntil): Promise<T> {
     const running = this.#running.get(key)
-    if (running && Date.now() - running.startedAt < PATIENCE_MS) return running.result
+    if (running && Date.now() - running.startedAt < WAIT_MS) return running.result
     const started = { startedAt: Date.now(), result: load() }
     const forget = (): void => {
       if (this.#running.get(key) === started) this.#running.delete(key)
@@ -43,7 +43,7 @@ export class SharedLoads<T> {
     while (results.length < ATTEMPTS) {
       results.push(this.ensure(key, load, waitUntil))
       const late = Promise.withResolvers<typeof LATE>()
-      const timer = setTimeout(() => late.resolve(LATE), PATIENCE_MS)
+      const timer = setTimeout(() => late.resolve(LATE), WAIT_MS)
       const first = await Promise.race([...results, late.promise]).finally(() => clearTimeout(timer))
       if (first !== LATE) return first
     }

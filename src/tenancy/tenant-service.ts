@@ -7,19 +7,19 @@ import type { StopView, WindowRequest, WindowView } from '../core/wire/controls.
 import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.ts'
 import type { Head } from '../gate/journal/chain.ts'
 import type { StoredRecord } from '../gate/journal/journal.ts'
-import type { Confirmation } from '../gate/journal/parcel.ts'
+import type { Confirmation } from '../gate/journal/message.ts'
 import type { Notices } from '../gate/journal/store.ts'
 import { webhookNotices } from '../gate/notices.ts'
 import type { Stop } from '../gate/tenant.ts'
 import type { Env } from '../platform/env.ts'
 import { type Author, SYSTEM } from './caller.ts'
 import { endWindow, isLive, leasedStop, leasedWindow, liftStop, openWindow, placeStop } from './controls.ts'
-import { createCredentials } from './credentials.ts'
-import { type Belongings, Deletion } from './deletion.ts'
+import { Deletion, type TenantObjects } from './deletion.ts'
 import { KeyAdmin } from './key-admin.ts'
 import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
 import { CATALOGUE_SOURCE, checkPreconditions, etagOf, type Preconditions, withPublication } from './publish.ts'
 import { type Extension, templateBinding } from './required-template.ts'
+import { createTenantKeys } from './tenant-keys.ts'
 import { type AdminEvent, TenantStore } from './tenant-store.ts'
 
 /** A tenant file that has been checked, as it was written, and its expanded policy in RFC 8785 form. */
@@ -44,10 +44,10 @@ export class TenantService {
   readonly #deletion: Deletion
   #lastTurn: Promise<unknown> = Promise.resolve()
 
-  constructor(id: string, storage: DurableObjectStorage, env: Env, belongings: Belongings) {
+  constructor(id: string, storage: DurableObjectStorage, env: Env, objects: TenantObjects) {
     this.#store = new TenantStore(id, storage, env)
     this.#keys = new KeyAdmin(this.#store)
-    this.#deletion = new Deletion(this.#store, storage, env, belongings)
+    this.#deletion = new Deletion(this.#store, storage, env, objects)
   }
 
   lease(): Lease {
@@ -87,7 +87,7 @@ export class TenantService {
       } else if (write.createAs === undefined || this.#deletion.hasBegun) {
         throw tenantNotFound()
       } else {
-        const credentials = await createCredentials(store.id, store.keyring)
+        const credentials = await createTenantKeys(store.id, store.keyring)
         const data = { kid: credentials.signing.kid, public_key: credentials.published[0]?.x ?? '' }
         const first = { ...documents, credentials: JSON.stringify(credentials) }
         const events = [{ event: 'tenant.created', data, detail: { slug: write.createAs } }, ...(binding.events ?? [])]

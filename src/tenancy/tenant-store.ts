@@ -9,7 +9,7 @@ import type { Draft } from '../gate/journal/chain.ts'
 import { Journal } from '../gate/journal/journal.ts'
 import type { Notices } from '../gate/journal/store.ts'
 import type { Env } from '../platform/env.ts'
-import { objectClock, queueCourier } from '../platform/journal-ports.ts'
+import { objectClock, queueSender } from '../platform/journal-ports.ts'
 import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
 import { commitsTable, SqlJournalStore } from '../platform/sql-journal.ts'
 import type { Author } from './caller.ts'
@@ -74,7 +74,7 @@ export class TenantStore {
     const timers = objectClock(storage)
     // A flush that was timed before the tenant's deletion would look for records that are gone.
     const clock: Clock = { ...timers, after: (ms, run) => timers.after(ms, () => this.exists && run()) }
-    const ports = { store: new SqlJournalStore(storage), clock, courier: queueCourier(env) }
+    const ports = { store: new SqlJournalStore(storage), clock, sender: queueSender(env) }
     const owner = { nextDue: () => Number.POSITIVE_INFINITY, forget: () => this.#forget() }
     this.journal = new Journal({ tenant: id, chain: TENANT_CHAIN }, ports, owner)
   }

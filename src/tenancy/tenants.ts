@@ -20,7 +20,7 @@ interface Held extends Assembly {
 }
 
 const RENEW_AFTER_MS = LEASE_MS / 2
-const KV_PATIENCE_MS = SECOND
+const KV_WAIT_MS = SECOND
 /** In characters of document text. A small tenant has about 10,000, and takes four times that once built. */
 const CACHE_CAPACITY = 16_000_000
 const MAX_SLUGS = 10_000
@@ -40,7 +40,7 @@ async function readKv(env: Env, key: string): Promise<string | null> {
     return null
   })
   const late = Promise.withResolvers<null>()
-  const timer = setTimeout(() => late.resolve(null), KV_PATIENCE_MS)
+  const timer = setTimeout(() => late.resolve(null), KV_WAIT_MS)
   return Promise.race([read, late.promise]).finally(() => clearTimeout(timer))
 }
 

@@ -1,6 +1,6 @@
 // Egret beside the upstream itself, a bare proxy, the floor and another MCP proxy, in alternating rounds.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { LOG_PATIENCE } from '../../src/gate/journal/outbox.ts'
+import { LOG_BACKOFF } from '../../src/gate/journal/outbox.ts'
 import { checkRanOnce, type Door } from './calls.ts'
 import { ALARMS_OVER_MS, openTenant, startEgret } from './egret.ts'
 import { type Call, drive, median, rounded, type Sample, type Shape } from './load.ts'
@@ -14,7 +14,7 @@ const ALONE = { clients: 1, sessions: 1, ms: 500 }
 const ALONE_ROUNDS = 15
 const LOAD_ROUNDS = 3
 /** One whole period of a busy session's alarm, so that each session's rings once in it. */
-const PEAK = { clients: 32, sessions: 200, ms: LOG_PATIENCE.first }
+const PEAK = { clients: 32, sessions: 200, ms: LOG_BACKOFF.first }
 const LOADS = [{ clients: 32, sessions: 1, ms: 1000 }, { clients: 1, sessions: 200, ms: 1000 }, PEAK]
 /** The compiler needs some thousands of calls to finish with the code. */
 const WARM_UP = { calls: 2000 }

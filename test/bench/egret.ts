@@ -4,14 +4,14 @@ import type { DevServerOptions } from '../../src/cli/dev-server.ts'
 import type { Receipt } from '../../src/core/evidence/receipt.ts'
 import { verifyBundle } from '../../src/core/verify/index.ts'
 import { FLUSH_DELAY_MS } from '../../src/gate/journal/journal.ts'
-import { LOG_PATIENCE } from '../../src/gate/journal/outbox.ts'
+import { LOG_BACKOFF } from '../../src/gate/journal/outbox.ts'
 import { client, ok, startGateway } from '../support/gateway.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
 import { DOORS, type Door } from './calls.ts'
 import { until, withPid } from './processes.ts'
 
 /** This long after a call, the alarm that backs its delivery has rung. */
-export const ALARMS_OVER_MS = LOG_PATIENCE.first + 500
+export const ALARMS_OVER_MS = LOG_BACKOFF.first + 500
 
 /** Every log line is still written and read. Only those that are not a request's are shown. */
 export function startEgret(options: Partial<DevServerOptions> = {}) {

@@ -59,8 +59,8 @@ export function residentMib(pid: number): number {
   return Math.round(Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) / 1024)
 }
 
-export async function until(what: string, holds: () => Promise<boolean>, patienceMs = 60_000) {
-  for (const deadline = Date.now() + patienceMs; !(await holds()); await sleep(100)) {
+export async function until(what: string, holds: () => Promise<boolean>, waitMs = 60_000) {
+  for (const deadline = Date.now() + waitMs; !(await holds()); await sleep(100)) {
     if (Date.now() > deadline) throw new Error(`Gave up waiting until ${what}.`)
   }
 }

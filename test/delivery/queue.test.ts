@@ -58,7 +58,7 @@ test('a marker in arguments, results and the request is nowhere in KV, R2, the q
     r2: await Promise.all(
       (await r2.list()).objects.map(async ({ key }: any) => key + (await (await r2.get(key)).text())),
     ),
-    queue: tap.parcels,
+    queue: tap.messages,
     webhooks: hooks.received,
     logLines: shop.gateway.logs,
     bundle: [await ok(shop.auditor.get('/v1/evidence?details=true'))],

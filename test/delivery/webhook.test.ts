@@ -8,7 +8,7 @@ import { act, useShops } from '../support/shop.ts'
 
 const openShop = useShops()
 const secret = `whsec_${randomBytes(24).toString('base64')}`
-const PATIENCE = { timeout: 30_000 }
+const WAIT = { timeout: 30_000 }
 
 const eventsOf = (received: Received[]): any[] =>
   received.map(({ body, headers }) => new Webhook(secret).verify(body, headers as any))
@@ -30,7 +30,7 @@ test('each event verifies with the standard library, and reaches only those who 
   await ok(shop.approver.post(`/v1/actions/${held.id}/answer`, { decision: 'approve' }))
   await act(shop.agent, 'get_order')
 
-  await expect.poll(() => all.received.length + approvals.received.length, PATIENCE).toBe(6)
+  await expect.poll(() => all.received.length + approvals.received.length, WAIT).toBe(6)
   expect(eventsOf(all.received).map(({ type, data }) => `${type} ${data.status}`)).toEqual([
     'approval.requested pending_approval',
     'approval.decided running',
@@ -50,12 +50,12 @@ test('an endpoint that is down holds up nothing else, and gets each event once i
   const shop = await shopWithHooks([{ url: flaky.url }, { url: steady.url }])
   const actions = [await act(shop.agent, 'get_order'), await act(shop.agent, 'wipe')]
   await verifiedLog(shop, actions)
-  await expect.poll(() => steady.received.length, PATIENCE).toBe(2)
-  await expect.poll(() => flaky.received.length, PATIENCE).toBeGreaterThan(1)
+  await expect.poll(() => steady.received.length, WAIT).toBe(2)
+  await expect.poll(() => flaky.received.length, WAIT).toBeGreaterThan(1)
 
   isDown = false
   const ended = () => [...new Set(eventsOf(flaky.received).map(({ data }) => data.id))]
-  await expect.poll(ended, PATIENCE).toEqual(actions.map(({ id }) => id))
+  await expect.poll(ended, WAIT).toEqual(actions.map(({ id }) => id))
   expect(new Set(flaky.received.map(({ headers }) => headers['webhook-id'])).size).toBe(2)
   expect(steady.received).toHaveLength(2)
 })
@@ -65,5 +65,5 @@ test('a breaker that opens is announced', async () => {
   const shop = await shopWithHooks([{ url: hooks.url, events: ['breaker.opened'] }])
   await shop.upstream.close()
   for (let failures = 0; failures < 5; failures++) await act(shop.agent, 'get_order')
-  await expect.poll(() => eventsOf(hooks.received).map(({ type }) => type), PATIENCE).toEqual(['breaker.opened'])
+  await expect.poll(() => eventsOf(hooks.received).map(({ type }) => type), WAIT).toEqual(['breaker.opened'])
 })

@@ -14,7 +14,7 @@ function setUp() {
   }
   const admittedAt = (now: number) => {
     world.now = now
-    return Array.from({ length: 10 }, () => breaker.admit(5000)).filter(Boolean).length
+    return Array.from({ length: 10 }, () => breaker.allow(5000)).filter(Boolean).length
   }
   return { world, breaker, fail, admittedAt }
 }

@@ -4,7 +4,7 @@ import { deliverToLog, type LogPorts } from '../../src/delivery/log.ts'
 import { deliverNotices } from '../../src/delivery/notices.ts'
 import { Gate } from '../../src/gate/gate.ts'
 import { extendChain, headAfter } from '../../src/gate/journal/chain.ts'
-import { LOG, type Parcel } from '../../src/gate/journal/parcel.ts'
+import { LOG, type OutboxMessage } from '../../src/gate/journal/message.ts'
 import { METER } from '../../src/gate/notices.ts'
 import type { GatePorts } from '../../src/gate/ports.ts'
 import type { UpstreamAnswer, UpstreamCall } from '../../src/gate/upstream.ts'
@@ -35,7 +35,7 @@ export class System {
   readonly #ledgerPorts = memoryLedger(TENANT.id, TENANT.signer).ports
   readonly #world: World
   readonly #sabotage: Sabotage
-  #queue: Parcel<any>[] = []
+  #queue: OutboxMessage<any>[] = []
 
   constructor(world: World, sabotage: Sabotage = (ports) => ports) {
     this.#world = world
@@ -88,8 +88,10 @@ export class System {
     return {
       store: new SqlSessionStore(storage),
       clock,
-      courier: {
-        send: whileLive((parcel: Parcel) => world.across('send', () => this.#enqueue(structuredClone(parcel)))),
+      sender: {
+        send: whileLive((message: OutboxMessage) =>
+          world.across('send', () => this.#enqueue(structuredClone(message))),
+        ),
         reportBacklog: () => undefined,
       },
       tenant: async () => (world.chance(0.1) ? world.across('lease', () => this.tenant) : this.tenant),
@@ -97,7 +99,7 @@ export class System {
         find: async () => world.sleep(world.below(20)).then(() => ({ status: 'ready', argsFault: () => null })),
         timeoutMs: () => 5000,
         isHealthy: () => !world.chance(0.2),
-        admit: () => world.across('breaker', () => !world.chance(0.2)),
+        allow: () => world.across('breaker', () => !world.chance(0.2)),
         call: whileLive((_tenant, call: UpstreamCall) => this.#runTool(call, host)),
         attach: () => undefined,
       },
@@ -142,12 +144,12 @@ export class System {
   }
 
   /** Messages vanish, repeat, and overtake one another. */
-  #enqueue(parcel: Parcel) {
+  #enqueue(message: OutboxMessage) {
     const world = this.#world
     if (world.strikes('message vanished')) return
     for (let copies = world.strikes('message repeated') ? 2 : 1; copies > 0; copies--) {
       world.after(world.strikes('message overtaken') ? world.below(20_000) : 0, () => {
-        if (this.#queue.push(parcel) === 1) world.after(world.below(500), () => this.#consume())
+        if (this.#queue.push(message) === 1) world.after(world.below(500), () => this.#consume())
       })
     }
   }
@@ -162,13 +164,13 @@ export class System {
     }
     const logged = batch.filter(({ destination }) => destination === LOG)
     if (logged.length > 0) deliverToLog(ports, TENANT.id, logged).catch(this.note)
-    for (const parcel of batch.filter(({ destination }) => destination !== LOG)) {
+    for (const message of batch.filter(({ destination }) => destination !== LOG)) {
       const deliver = async (notice: any) => {
-        if (parcel.destination === METER) await this.meter.call('refund', (meter) => meter.refund(notice))
+        if (message.destination === METER) await this.meter.call('refund', (meter) => meter.refund(notice))
         else await this.#world.across('webhook', () => this.endingsHooked.add(notice.data.id))
       }
-      deliverNotices(parcel, deliver, () => this.#world.now)
-        .then((confirmation) => ports.confirm(parcel, confirmation))
+      deliverNotices(message, deliver, () => this.#world.now)
+        .then((confirmation) => ports.confirm(message, confirmation))
         .catch(this.note)
     }
   }

@@ -5,7 +5,7 @@ import { createMac } from '../../src/core/crypto/mac.ts'
 import { buildCatalogue, indexCatalogue } from '../../src/core/policy/catalogue.ts'
 import { compilePolicy } from '../../src/core/policy/compile.ts'
 import { expandPolicy } from '../../src/core/policy/expand.ts'
-import { compileEdge } from '../../src/core/reduce/edge.ts'
+import { compileReducer } from '../../src/core/reduce/reducer.ts'
 import type { Tenant } from '../../src/gate/tenant.ts'
 
 export const BUDGET = 3
@@ -39,7 +39,7 @@ export const TENANT: Tenant = {
   config,
   policy: compilePolicy(policy),
   catalogue: indexCatalogue(buildCatalogue([])),
-  edge: compileEdge(config, policy, 'pseudonyms'),
+  reducer: compileReducer(config, policy, 'pseudonyms'),
   stops: [],
   windows: [],
   // WebCrypto would finish on another thread at a time of its own, and a seed would no longer replay.

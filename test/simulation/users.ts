@@ -59,9 +59,9 @@ export class Users {
     let peopleAsked = false
     const work = async (claim: string) => {
       await world.sleep(world.below(300))
-      const patience = { runningMs: world.pick([0, 60_000]), pendingMs: world.pick([0, 5000]) }
+      const waitLimits = { runningMs: world.pick([0, 60_000]), pendingMs: world.pick([0, 5000]) }
       const submission: Submission = {
-        ...{ asker: AGENT, session, door: 'api', tenantUrl: 'https://gateway.example', call, mode, patience },
+        ...{ actor: AGENT, session, door: 'api', tenantUrl: 'https://gateway.example', call, mode, waitLimits },
         ...{ idempotencyKey: `job-${job}`, claim: mode === 'caller' ? claim : undefined, reportWithinMs: 10_000 },
       }
       for (let tries = 0; tries < 5; tries++) {
@@ -97,8 +97,8 @@ export class Users {
       return (gate: Gate) => gate.answer({ role: 'approver', name }, position, answer, 1000)
     })
     if (world.chance(0.2)) acts.push((gate) => gate.cancel(AGENT, position))
-    const patience = world.pick([500, 8000, 40_000])
-    await Promise.all(acts.map((act) => world.sleep(world.below(patience)).then(() => this.#shown(job, chain, act))))
+    const waitLimits = world.pick([500, 8000, 40_000])
+    await Promise.all(acts.map((act) => world.sleep(world.below(waitLimits)).then(() => this.#shown(job, chain, act))))
   }
 
   async #shown(job: number, chain: string, use: (gate: Gate) => Promise<Shown>) {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { verifyBundle } from '../../src/core/verify/index.ts'
 import { type Client, ok } from './gateway.ts'
 
-const PATIENCE_MS = 45_000
+const WAIT_MS = 45_000
 
 export const recordsOf = (bundle: string): any[] =>
   bundle
@@ -16,7 +16,7 @@ export const recordsOf = (bundle: string): any[] =>
 /** Waits until the log holds what these actions' receipts name, then verifies it, details and receipts included. */
 export async function verifiedLog({ auditor }: { auditor: Client }, actions: { receipt: any }[]) {
   const receipts = actions.map(({ receipt }) => receipt)
-  for (const deadline = Date.now() + PATIENCE_MS; ; await sleep(150)) {
+  for (const deadline = Date.now() + WAIT_MS; ; await sleep(150)) {
     const bundle: string = await ok(auditor.get('/v1/evidence?details=true'))
     const records = recordsOf(bundle)
     const held = new Set(records.map(({ chain, position }) => `${chain}/${position}`))

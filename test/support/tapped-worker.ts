@@ -8,14 +8,14 @@ const WRAPPER = `
   export default {
     fetch: worker.fetch,
     async queue(batch, env, context) {
-      const body = JSON.stringify({ queue: batch.queue, bodies: batch.messages.map((message) => message.body) })
+      const body = JSON.stringify({ queue: batch.queue, bodies: batch.messages.map((queued) => queued.body) })
       if (!(await env.TAP.fetch('http://tap/', { method: 'POST', body })).ok) throw new Error('The consumer is down.')
       return worker.queue(batch, env, context)
     },
   }`
 
 export function queueTap() {
-  const tap = { parcels: [] as any[], isDown: false }
+  const tap = { messages: [] as any[], isDown: false }
   const adjust: DevServerOptions['adjust'] = (worker: any) => ({
     ...worker,
     modules: [
@@ -25,7 +25,7 @@ export function queueTap() {
     serviceBindings: {
       async TAP(request: any) {
         const { queue, bodies } = await request.json()
-        tap.parcels.push(...bodies)
+        tap.messages.push(...bodies)
         return new Response(null, { status: tap.isDown && !queue.endsWith('-dead') ? 500 : 200 })
       },
     },

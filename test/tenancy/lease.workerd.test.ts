@@ -106,7 +106,7 @@ describe('the lease', () => {
       'sesame',
       undefined,
     ])
-    for (const part of ['policy', 'edge', 'config', 'signer'] as const) expect(after[part]).toBe(before[part])
+    for (const part of ['policy', 'reducer', 'config', 'signer'] as const) expect(after[part]).toBe(before[part])
   })
 
   it.each([

@@ -5,8 +5,8 @@ import { fromUtf8 } from '../../core/crypto/bytes.ts'
 import { parseJson } from '../../core/json/parse.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { MAX_ARGS_DEPTH } from '../../core/limits.ts'
-import { narrow } from '../../core/reduce/edge.ts'
 import { locateAnchors } from '../../core/reduce/origin.ts'
+import { narrow } from '../../core/reduce/reducer.ts'
 import { statedSignalsSchema } from '../../core/reduce/signals.ts'
 import { validate } from '../../core/validate.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
@@ -47,14 +47,14 @@ function explanation(tool: string, argsText: string, options: ExplainOptions): J
     rehearsal.ran(call, call.result, given)
 
   const { call, anchors: met, set, matched: ids, ...decided } = rehearsal.decide(called, { ...given, signals })
-  const { edge, policy } = rehearsal
+  const { reducer, policy } = rehearsal
   const origins = new Map(met.map((anchor) => [anchor.token, anchor]))
-  const anchors = locateAnchors(edge, call.args, edge.contractFor(call)).flatMap(({ path, value, token }) => {
+  const anchors = locateAnchors(reducer, call.args, reducer.contractFor(call)).flatMap(({ path, value, token }) => {
     const anchor = origins.get(token)
     return anchor ? [{ path, value, type: anchor.type, origin: anchor.origin, first_seen_in: anchor.tool }] : []
   })
   const matched = ids.map((id) => ({ id, verdict: policy.rules.get(id)?.verdict }))
-  const narrowed = narrow(edge, { set }, called, given) ?? undefined
+  const narrowed = narrow(reducer, { set }, called, given) ?? undefined
   const section = (title: string, rows: string[]): string[] =>
     rows.length > 0 ? ['', title, ...rows.map((row) => `  ${row}`)] : []
   const lines = [

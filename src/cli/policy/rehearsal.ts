@@ -8,8 +8,8 @@ import { type Decision, decide } from '../../core/policy/decide.ts'
 import { expandPolicy } from '../../core/policy/expand.ts'
 import { afterRelease, contextOf, EMPTY_HISTORY, type SessionHistory } from '../../core/policy/history.ts'
 import type { DecisionInputs } from '../../core/policy/inputs.ts'
-import { compileEdge, type Edge, type Given, type ReducedCall, reduceCall } from '../../core/reduce/edge.ts'
-import { type ExplainedAnchor, OriginMemory, sightRequest, sightResult } from '../../core/reduce/origin.ts'
+import { type ExplainedAnchor, OriginMemory, scanRequest, scanResult } from '../../core/reduce/origin.ts'
+import { compileReducer, type Given, type ReducedCall, type Reducer, reduceCall } from '../../core/reduce/reducer.ts'
 import type { ToolCall } from '../../core/reduce/unwrap.ts'
 
 export interface Rehearsed extends Decision, Advice {
@@ -21,22 +21,22 @@ export interface Rehearsed extends Decision, Advice {
 export class Rehearsal {
   readonly policy: CompiledPolicy
   readonly catalogue: Catalogue
-  readonly edge: Edge
+  readonly reducer: Reducer
   readonly #memory: OriginMemory = new OriginMemory()
   #history: SessionHistory = EMPTY_HISTORY
 
   constructor(config: TenantConfig, template?: Template) {
     this.policy = compilePolicy(expandPolicy(config.policy, template))
     this.catalogue = indexCatalogue(buildCatalogue(catalogueEntries(config.catalogue)))
-    this.edge = compileEdge(config, this.policy.document, crypto.randomUUID())
+    this.reducer = compileReducer(config, this.policy.document, crypto.randomUUID())
   }
 
   hear(request: string): void {
-    this.#memory.add(sightRequest(this.edge, request))
+    this.#memory.add(scanRequest(this.reducer, request))
   }
 
   decide(called: ToolCall, given: Given = {}): Rehearsed {
-    const call = reduceCall(this.edge, called, given)
+    const call = reduceCall(this.reducer, called, given)
     const inputs: DecisionInputs = {
       ...call.facts,
       ...this.#memory.originsOf(call.anchors),
@@ -53,6 +53,6 @@ export class Rehearsal {
   ran(called: ToolCall, result: unknown, given: Given = {}): void {
     const { call, classification } = this.decide(called, given)
     this.#history = afterRelease(this.#history, call.tool, classification)
-    this.#memory.add(sightResult(this.edge, result, { ...call, operation: classification.operation.value }))
+    this.#memory.add(scanResult(this.reducer, result, { ...call, operation: classification.operation.value }))
   }
 }

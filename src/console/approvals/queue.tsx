@@ -8,7 +8,7 @@ import { Icon } from '../ui/icons.tsx'
 import { Empty, Heading, Pager } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
 import { OriginMark } from '../ui/words.tsx'
-import { Intent, leastTrustedFirst } from './intent.tsx'
+import { CallSummary, leastTrustedFirst } from './call-summary.tsx'
 
 const MAX_PREVIEW_CHARS = 80
 
@@ -21,7 +21,7 @@ function Waiting({ base, action }: { base: string; action: ActionView }): Html {
       <a class="waiting" href={`${base}/approvals/${id}`}>
         <div class="stack tight">
           <h2>
-            <Intent action={action} />
+            <CallSummary action={action} />
           </h2>
           <p class="muted">
             <Text>{reason}</Text>

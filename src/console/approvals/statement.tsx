@@ -8,7 +8,7 @@ import { money, number, several } from '../ui/format.ts'
 import { Badge, Card, None, Notice } from '../ui/parts.tsx'
 import { Code, type Html, hasUnseen, Text, textContent } from '../ui/text.tsx'
 import { OriginMark } from '../ui/words.tsx'
-import { type Anchor, Intent, leastTrustedFirst, Stakes } from './intent.tsx'
+import { type Anchor, CallSummary, leastTrustedFirst, Stakes } from './call-summary.tsx'
 
 /** Past these, arguments are still shown whole, as plain JSON. A row each, or indentation, would multiply their size. */
 const MAX_ROWS = 200
@@ -118,7 +118,7 @@ export function Request({ action, amount }: { action: ActionView; amount?: strin
   return (
     <header class="stack request">
       <h1>
-        <Intent action={action} />
+        <CallSummary action={action} />
       </h1>
       {action.principal && (
         <p class="muted">

@@ -1,6 +1,6 @@
 // What a tenant says its tools are, in Heron's canonical form, so that either side's hash and signature fit.
 
-import type { CatalogueSection } from '../config/edge.ts'
+import type { CatalogueSection } from '../config/reduction.ts'
 import { type Digest, hashCanonical } from '../crypto/hash.ts'
 import { EgretError, type Fault, formatPath } from '../errors.ts'
 import { groupBy } from '../group.ts'

@@ -30,7 +30,7 @@ function gravest(operations: (Operation | undefined)[]): Operation | undefined {
 
 type NameReader = (tool: string) => NameFacts
 
-/** A reader's tables are most of a small tenant's memory, so the evaluator and the edge share one. */
+/** A reader's tables are most of a small tenant's memory, so the evaluator and the reducer share one. */
 const readers = new WeakMap<Lexicon, NameReader>()
 
 export function nameReader(lexicon: Lexicon): NameReader {

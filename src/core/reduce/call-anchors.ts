@@ -1,5 +1,5 @@
 // The anchors in a call's arguments, each with the part that it plays there.
-import type { Contract } from '../config/edge.ts'
+import type { Contract } from '../config/reduction.ts'
 import type { Tokenise } from '../crypto/pseudonym.ts'
 import { formatPath } from '../errors.ts'
 import type { JsonObject } from '../json/value.ts'
@@ -157,11 +157,11 @@ export function placeOf(args: JsonObject, { kindOf, tokenise }: Reader, server =
 }
 
 /** Where each anchor stands in the arguments, to show a person. `contract` is the call's, where it declares anchors. */
-export function locateAnchors(edge: Reader, args: JsonObject, contract: Contract = {}): LocatedAnchor[] {
+export function locateAnchors(reducer: Reader, args: JsonObject, contract: Contract = {}): LocatedAnchor[] {
   const located: LocatedAnchor[] = []
-  eachDistinctMark(args, edge.kindOf, contract, ({ type, value }, node) => {
+  eachDistinctMark(args, reducer.kindOf, contract, ({ type, value }, node) => {
     if (located.length < MAX_CALL_ANCHORS) {
-      located.push({ path: formatPath(pathOf(node)), value, token: edge.tokenise(type, value) })
+      located.push({ path: formatPath(pathOf(node)), value, token: reducer.tokenise(type, value) })
     }
   })
   return located

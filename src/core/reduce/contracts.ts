@@ -1,4 +1,4 @@
-import type { Contract, ContractsSection } from '../config/edge.ts'
+import type { Contract, ContractsSection } from '../config/reduction.ts'
 import { compareNames, indexPatterns } from '../policy/patterns.ts'
 
 export interface ToolRef {

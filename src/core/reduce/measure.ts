@@ -1,4 +1,4 @@
-// The edge classifier: counts recipients, records and money wherever they sit. It never reads the tool's name.
+// The reducer classifier: counts recipients, records and money wherever they sit. It never reads the tool's name.
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import type { CallFacts, DimensionSignals } from '../policy/inputs.ts'
 import { type AmountUnit, currencyCode, minorUnits, readMoney } from './amount.ts'
@@ -96,7 +96,7 @@ export interface EdgeClassifierOptions {
   fields?: FieldNames | undefined
 }
 
-/** Measures one call's arguments, for a caller that keeps no compiled edge. */
+/** Measures one call's arguments, for a caller that keeps no compiled reducer. */
 export function classifyAtEdge(
   args: JsonObject,
   { domains, amounts, fields }: EdgeClassifierOptions = {},

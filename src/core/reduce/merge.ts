@@ -1,5 +1,5 @@
-// Puts together what the edge measured, what the contract says and what the caller states.
-import type { Contract } from '../config/edge.ts'
+// Puts together what the reducer measured, what the contract says and what the caller states.
+import type { Contract } from '../config/reduction.ts'
 import type { CallFacts, DimensionSignals } from '../policy/inputs.ts'
 import { DIMENSION_NAMES } from '../policy/vocabulary.ts'
 import { type Evaluate, expressionIn } from './cel.ts'

@@ -2,10 +2,10 @@
 import type { CallOrigins } from '../policy/inputs.ts'
 import { ORIGINS, type Origin } from '../policy/vocabulary.ts'
 import type { CallAnchor, CallAnchors } from './call-anchors.ts'
-import { isMark, type Sightings } from './sightings.ts'
+import { isMark, type SeenAnchors } from './scan.ts'
 
 export { type CallAnchors, locateAnchors } from './call-anchors.ts'
-export { requestSightings, type Sightings, sightRequest, sightResult } from './sightings.ts'
+export { requestAnchors, type SeenAnchors, scanRequest, scanResult } from './scan.ts'
 
 /** Tokens that one session keeps. The three are apart, so that no result can crowd out what the user said. */
 export const MEMORY_BOUNDS = { request: 10_000, addresses: 20_000, marks: 10_000 } as const
@@ -36,17 +36,17 @@ export class OriginMemory {
   /** An address was met and not kept, so any that is not known may have been in prose. */
   #overflowed = false
 
-  constructor(earlier: Iterable<Sightings> = []) {
-    for (const sightings of earlier) this.add(sightings)
+  constructor(earlier: Iterable<SeenAnchors> = []) {
+    for (const seenAnchors of earlier) this.add(seenAnchors)
   }
 
-  /** The part of `sightings` that is new and within the bounds, or null. Changes nothing. */
-  novel(sightings: Sightings): Sightings | null {
+  /** The part of `seenAnchors` that is new and within the bounds, or null. Changes nothing. */
+  novel(seenAnchors: SeenAnchors): SeenAnchors | null {
     const sizes = { ...this.#sizes }
-    const fresh: Partial<Sightings> = {}
-    let overflowed = sightings.overflowed === true
+    const fresh: Partial<SeenAnchors> = {}
+    let overflowed = seenAnchors.overflowed === true
     for (const list of LISTS) {
-      for (const token of sightings[list] ?? []) {
+      for (const token of seenAnchors[list] ?? []) {
         const met = this.#met.get(token)
         // The first meeting stands, until the user names the anchor.
         if (met && (list !== 'request' || met.list === 'request')) continue
@@ -57,13 +57,15 @@ export class OriginMemory {
       }
     }
     if (overflowed && !this.#overflowed) fresh.overflowed = true
-    return Object.keys(fresh).length > 0 ? { v: 1, ...(sightings.tool && { tool: sightings.tool }), ...fresh } : null
+    return Object.keys(fresh).length > 0
+      ? { v: 1, ...(seenAnchors.tool && { tool: seenAnchors.tool }), ...fresh }
+      : null
   }
 
-  add(sightings: Sightings): void {
-    const fresh = this.novel(sightings)
+  add(seenAnchors: SeenAnchors): void {
+    const fresh = this.novel(seenAnchors)
     for (const list of LISTS) {
-      const met = { list, tool: sightings.tool }
+      const met = { list, tool: seenAnchors.tool }
       for (const token of fresh?.[list] ?? []) {
         this.#met.set(token, met)
         this.#sizes[poolOf(list, token)]++

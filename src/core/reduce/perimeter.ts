@@ -1,4 +1,4 @@
-import type { PerimeterSection } from '../config/edge.ts'
+import type { PerimeterSection } from '../config/reduction.ts'
 import type { JsonObject } from '../json/value.ts'
 import { asciiDomain } from './anchors.ts'
 

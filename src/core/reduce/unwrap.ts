@@ -1,5 +1,5 @@
 // A tool bus takes the real tool's name and arguments as arguments of its own. The real call is the one decided.
-import type { UnwrapSection } from '../config/edge.ts'
+import type { UnwrapSection } from '../config/reduction.ts'
 import { EgretError } from '../errors.ts'
 import { parseJson } from '../json/parse.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'

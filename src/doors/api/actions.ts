@@ -4,7 +4,7 @@ import { EgretError } from '../../core/errors.ts'
 import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH, MAX_RESULT_BYTES, MAX_WAIT_SECONDS } from '../../core/limits.ts'
 import { actionSchema } from '../../core/wire/action.ts'
 import { claimSchema, reportSchema, submitSchema } from '../../core/wire/requests.ts'
-import type { Patience } from '../../gate/submission.ts'
+import type { WaitLimits } from '../../gate/submission.ts'
 import { noteCall } from '../context.ts'
 import { acceptIntent } from '../intents.ts'
 import { checkArgsSize, reachAction, reachSession, requirePlatformFor, tenantUrl } from '../reach.ts'
@@ -16,9 +16,9 @@ export const actionParams = z.object({ id: z.string() })
 /** A client may write each non-ASCII character as an escape, which can triple the size of the arguments. */
 const withArgs = { maxBodyBytes: 4 * MAX_ARGS_BYTES, maxDepth: MAX_ARGS_DEPTH + 1 }
 /** The upstream's own timeout always ends the wait sooner. */
-const UNTIL_THE_TOOL_ENDS: Patience = { runningMs: 30 * MINUTE, pendingMs: 0 }
+const UNTIL_THE_TOOL_ENDS: WaitLimits = { runningMs: 30 * MINUTE, pendingMs: 0 }
 
-function patienceOf(seconds: number): Patience {
+function waitLimitsOf(seconds: number): WaitLimits {
   return { runningMs: seconds * SECOND, pendingMs: seconds * SECOND }
 }
 
@@ -48,7 +48,7 @@ export const actionRoutes: Route[] = [
       const { tool, args, server, provider, signals, mode, claim, wait, report_within, not_attempted } = body
       requirePlatformFor(caller, { signals, server, provider })
       checkArgsSize(args)
-      const { gate, asker, session } = reachSession(context, {
+      const { gate, actor, session } = reachSession(context, {
         id: body.session,
         agent: body.agent,
         principal: body.principal,
@@ -62,7 +62,7 @@ export const actionRoutes: Route[] = [
       const { action, replayed } = await gate.submit({
         ...intended,
         intentHash: await acceptIntent(context, intended),
-        asker,
+        actor,
         door: 'api',
         tenantUrl: tenantUrl(request, tenant),
         mode,
@@ -71,7 +71,7 @@ export const actionRoutes: Route[] = [
         joinHeld: body.join_held,
         reportWithinMs: report_within && Math.ceil(report_within * SECOND),
         notAttempted: not_attempted && { errorCode: not_attempted.error_code },
-        patience: wait === undefined ? UNTIL_THE_TOOL_ENDS : patienceOf(wait),
+        waitLimits: wait === undefined ? UNTIL_THE_TOOL_ENDS : waitLimitsOf(wait),
         channel: trace && { trace },
       })
       if (!replayed) return action
@@ -88,8 +88,8 @@ export const actionRoutes: Route[] = [
     query: z.strictObject({ wait: z.coerce.number().min(0).max(MAX_WAIT_SECONDS).default(0) }),
     response: actionSchema,
     async handle(context) {
-      const { gate, asker, position } = reachAction(context, context.params.id)
-      return (await gate.get(asker, position, patienceOf(context.query.wait))).action
+      const { gate, actor, position } = reachAction(context, context.params.id)
+      return (await gate.get(actor, position, waitLimitsOf(context.query.wait))).action
     },
   }),
   defineRoute({
@@ -100,8 +100,8 @@ export const actionRoutes: Route[] = [
     params: actionParams,
     response: actionSchema,
     async handle(context) {
-      const { gate, asker, position } = reachAction(context, context.params.id)
-      return (await gate.cancel(asker, position)).action
+      const { gate, actor, position } = reachAction(context, context.params.id)
+      return (await gate.cancel(actor, position)).action
     },
   }),
   defineRoute({
@@ -114,9 +114,9 @@ export const actionRoutes: Route[] = [
     ...withArgs,
     response: actionSchema,
     async handle(context) {
-      const { gate, asker, position } = reachAction(context, context.params.id)
+      const { gate, actor, position } = reachAction(context, context.params.id)
       checkArgsSize(context.body.args)
-      return (await gate.claim(asker, position, context.body.claim, context.body.args)).action
+      return (await gate.claim(actor, position, context.body.claim, context.body.args)).action
     },
   }),
   defineRoute({
@@ -130,10 +130,10 @@ export const actionRoutes: Route[] = [
     maxDepth: 4 * MAX_ARGS_DEPTH,
     response: actionSchema,
     async handle(context) {
-      const { gate, asker, position } = reachAction(context, context.params.id)
+      const { gate, actor, position } = reachAction(context, context.params.id)
       const { outcome, result, result_hash, error_code, error_message, executed_at } = context.body
       const report = { outcome, result, resultHash: result_hash, errorCode: error_code, errorMessage: error_message }
-      return (await gate.report(asker, position, { ...report, executedAt: executed_at })).action
+      return (await gate.report(actor, position, { ...report, executedAt: executed_at })).action
     },
   }),
 ]

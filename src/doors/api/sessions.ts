@@ -24,7 +24,7 @@ export const sessionRoutes: Route[] = [
       const { tenant, caller, body } = context
       const { id = randomId('ses'), agent, principal, request, task, grant, secrets } = body
       requirePlatformFor(caller, { request, grant })
-      const { gate, asker, session } = reachSession(context, { id, agent, principal })
+      const { gate, actor, session } = reachSession(context, { id, agent, principal })
       const opening = {
         ...session,
         task,
@@ -32,7 +32,7 @@ export const sessionRoutes: Route[] = [
         secrets,
         request: request === undefined ? undefined : { text: request },
       }
-      const opened = await gate.open(asker, opening)
+      const opened = await gate.open(actor, opening)
       const { keyId, expiresAt } = caller
       return { id, ...mintSessionToken(tenant, { sessionId: id, agent: opened.agent, keyId, expiresAt }) }
     },
@@ -47,8 +47,8 @@ export const sessionRoutes: Route[] = [
     maxBodyBytes,
     response: acknowledged,
     async handle(context) {
-      const { gate, asker } = reachSession(context, context.params)
-      await gate.addRequest(asker, { text: context.body.request })
+      const { gate, actor } = reachSession(context, context.params)
+      await gate.addRequest(actor, { text: context.body.request })
       return context.params
     },
   }),
@@ -60,8 +60,8 @@ export const sessionRoutes: Route[] = [
     params,
     response: acknowledged,
     async handle(context) {
-      const { gate, asker } = reachSession(context, context.params)
-      await gate.close(asker)
+      const { gate, actor } = reachSession(context, context.params)
+      await gate.close(actor)
       return context.params
     },
   }),

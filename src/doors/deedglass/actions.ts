@@ -8,7 +8,7 @@ import { validate } from '../../core/validate.ts'
 import { waitSeconds } from '../../core/wire/requests.ts'
 import { type Note, noteOf } from '../../deedglass/sections.ts'
 import type { Shown } from '../../gate/showing.ts'
-import type { Patience } from '../../gate/submission.ts'
+import type { WaitLimits } from '../../gate/submission.ts'
 import { agentOf } from '../../objects/agent.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import { reachAction } from '../reach.ts'
@@ -16,7 +16,7 @@ import { idempotencyKeyOf, invalid, parseReport, REPORT_SKEW_MS, type ReportBody
 import { doorClaim, keyedRequest } from './submit.ts'
 import { checkNotStopped, type DeedglassVisit } from './wire.ts'
 
-const AT_ONCE: Patience = { runningMs: 0, pendingMs: 0 }
+const AT_ONCE: WaitLimits = { runningMs: 0, pendingMs: 0 }
 /** Each look reads this isolate's lease, not storage. */
 const STOP_CHECK_MS = 250
 
@@ -29,13 +29,13 @@ const OUTCOMES: Record<ReportBody['status'], Outcome> = {
 const pollQuery = z.object({ wait: z.coerce.number().pipe(waitSeconds).default(0) })
 
 /** An approved proxy call is released when its agent next looks, which is when its time to report begins. */
-async function look(visit: DeedglassVisit, id: string, patience: Patience): Promise<Shown & { isNews?: boolean }> {
-  const { gate, asker, position } = reachAction(visit, id)
-  const shown = await gate.get(asker, position, patience)
+async function look(visit: DeedglassVisit, id: string, waitLimits: WaitLimits): Promise<Shown & { isNews?: boolean }> {
+  const { gate, actor, position } = reachAction(visit, id)
+  const shown = await gate.get(actor, position, waitLimits)
   const { mode, status } = shown.action
-  const isClaimable = status === 'running' || (status === 'approved' && asker.role === 'agent')
+  const isClaimable = status === 'running' || (status === 'approved' && actor.role === 'agent')
   if (mode !== 'caller' || !isClaimable || !noteOf(shown)) return shown
-  return { ...(await gate.claim(asker, position, doorClaim(visit.tenant), null)), isNews: status === 'approved' }
+  return { ...(await gate.claim(actor, position, doorClaim(visit.tenant), null)), isNews: status === 'approved' }
 }
 
 export async function readAction(visit: DeedglassVisit, id: string, query: unknown): Promise<Shown> {
@@ -73,8 +73,8 @@ export function cancelAction(visit: DeedglassVisit, id: string): Promise<Shown> 
     if (action.status !== 'pending_approval') {
       throw new EgretError('conflict', 'not_pending', 'Only an action that is awaiting a decision can be cancelled.')
     }
-    const { gate, asker, position } = reachAction(visit, id)
-    return gate.cancel(asker, position)
+    const { gate, actor, position } = reachAction(visit, id)
+    return gate.cancel(actor, position)
   })
 }
 
@@ -90,8 +90,8 @@ export async function reportAction(visit: DeedglassVisit, id: string): Promise<S
     if (Date.parse(started_at) < authorizedAt - REPORT_SKEW_MS) {
       throw invalid('started_at', 'is over 60 seconds before the call was authorized')
     }
-    const { gate, asker, position } = reachAction(visit, id)
-    return gate.report(asker, position, {
+    const { gate, actor, position } = reachAction(visit, id)
+    return gate.report(actor, position, {
       outcome: OUTCOMES[status],
       result,
       resultHash: account.result_digest ?? undefined,

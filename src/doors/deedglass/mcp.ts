@@ -55,9 +55,9 @@ async function checkApproval(visit: McpVisit, args: unknown): Promise<Outcome> {
   const peer: Peer = { isModern: visit.request.headers.get('mcp-protocol-version') === MODERN_REVISION, inputs: [] }
   try {
     const { approval_id, wait_seconds } = validate(checkSchema, args ?? {})
-    const { gate, asker, position } = reachAction(visit, withPrefix('act', approval_id))
+    const { gate, actor, position } = reachAction(visit, withPrefix('act', approval_id))
     const waitMs = wait_seconds * SECOND
-    const { action } = await gate.collect(asker, position, { runningMs: waitMs, pendingMs: waitMs }, {})
+    const { action } = await gate.collect(actor, position, { runningMs: waitMs, pendingMs: waitMs }, {})
     const target = targetNamed(visit.env, visit.tenant, splitTool(action.tool)[0])
     if (target && action.status !== 'running') {
       return outcomeOf(peer, 'tools/call', { target, tool: action.tool, args: {} }, action)

@@ -69,7 +69,7 @@ export async function submit(visit: DeedglassVisit): Promise<Shown> {
       callId: body.context?.call_id,
       intentHash,
       note: { ...note },
-      patience: { runningMs: body.wait * SECOND, pendingMs: 0 },
+      waitLimits: { runningMs: body.wait * SECOND, pendingMs: 0 },
     })
   } catch (error) {
     // Only these come before the gate has stored anything. After any other, the action may exist.
@@ -136,13 +136,13 @@ async function intentOf(
 async function submitInSession(
   visit: DeedglassVisit,
   { session: label, on_behalf_of: ref }: Refs,
-  submission: Omit<Submission, 'asker' | 'session'>,
+  submission: Omit<Submission, 'actor' | 'session'>,
 ): Promise<Shown> {
   const trace = traceOf(visit.request)
   const submitIn = async (id: string | undefined): Promise<Shown> => {
     const principal = ref === undefined ? undefined : ({ type: 'human', ref } as const)
-    const { gate, asker, session } = reachSession(visit, { id, principal })
-    const shown = await gate.submit({ ...submission, asker, session, channel: trace && { trace } })
+    const { gate, actor, session } = reachSession(visit, { id, principal })
+    const shown = await gate.submit({ ...submission, actor, session, channel: trace && { trace } })
     noteCall(visit.request, shown.action)
     return shown
   }

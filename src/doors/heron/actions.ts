@@ -26,10 +26,10 @@ export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
   const body = parseBody(actionBodySchema, await readText(request, 4 * MAX_ARGS_BYTES))
   const { tool, args_redacted: args, signals } = body
   checkArgsSize(args)
-  const { gate, asker, session } = reachSession(visit, { id: body.session_external_id })
+  const { gate, actor, session } = reachSession(visit, { id: body.session_external_id })
   const reduced = { argsHash: body.args_hash, resource: body.resource_ref }
   const submission: Submission = {
-    asker,
+    actor,
     session,
     door: 'heron',
     tenantUrl: tenantUrl(request, tenant),
@@ -38,7 +38,7 @@ export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
     idempotencyKey: keyOf(request, body),
     seq: body.seq,
     claimedPrevHash: body.chain?.prev_hash,
-    patience: { runningMs: 0, pendingMs: 0 },
+    waitLimits: { runningMs: 0, pendingMs: 0 },
   }
   const shown = await gate.submit(submission).catch(asConflict)
   noteCall(request, shown.action)

@@ -9,7 +9,7 @@ export async function fileExecution(visit: HeronVisit): Promise<{ ok: true; sign
   const text = await readText(visit.request)
   const statement = parseBody(executionBodySchema, text)
   const { action_id, decision_id, outcome, result_hash, error_code, executed_at, signature } = statement
-  const { gate, asker, position } = reachAction(visit, action_id)
+  const { gate, actor, position } = reachAction(visit, action_id)
   if (decision_id !== idBeside(action_id, 'dec')) {
     const message = 'decision_id is not the decision of this action.'
     throw new EgretError('invalid_request', 'decision_mismatch', message, { param: 'decision_id' })
@@ -19,6 +19,6 @@ export async function fileExecution(visit: HeronVisit): Promise<{ ok: true; sign
   const signedText = statementText({ ...statement, error_code: sent.error_code ?? null })
   const valid = await isSignedBy(visit.caller, signedText, signature)
   const account = { resultHash: result_hash ?? undefined, errorCode: error_code ?? undefined, executedAt: executed_at }
-  await gate.report(asker, position, { outcome, ...account, signed: { valid, statement } })
+  await gate.report(actor, position, { outcome, ...account, signed: { valid, statement } })
   return { ok: true, signature_valid: valid }
 }

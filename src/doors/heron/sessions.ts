@@ -14,14 +14,14 @@ const closeParams = z.object({ external_id: sessionId })
 export async function openSession(visit: HeronVisit): Promise<OpenAnswer> {
   const body = parseBody(openBodySchema, await readText(visit.request, MAX_ARGS_BYTES))
   const { external_id: id, agent, principal, original_request, task, grant } = body
-  const { gate, asker, session } = reachSession(visit, { id, agent: agent.external_id, principal })
+  const { gate, actor, session } = reachSession(visit, { id, agent: agent.external_id, principal })
   const request = { hash: original_request.hash, tokens: original_request.anchors }
-  const { head } = await gate.open(asker, { ...session, request, task, grant })
+  const { head } = await gate.open(actor, { ...session, request, task, grant })
   return { session_id: `ses_${sessionLocator(visit.tenant, id)}`, head_hash: head }
 }
 
 export async function closeSession(visit: HeronVisit, id: string | undefined): Promise<{ ok: true }> {
-  const { gate, asker } = reachSession(visit, { id: validate(closeParams, { external_id: id }).external_id })
-  await gate.close(asker)
+  const { gate, actor } = reachSession(visit, { id: validate(closeParams, { external_id: id }).external_id })
+  await gate.close(actor)
   return { ok: true }
 }

@@ -4,7 +4,7 @@ import { SECOND } from '../../core/duration.ts'
 import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import type { ActionView } from '../../core/wire/action.ts'
-import type { Patience } from '../../gate/submission.ts'
+import type { WaitLimits } from '../../gate/submission.ts'
 import type { CallChannel } from '../../gate/upstream.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import { errorHeaders, logAfter, noteCall } from '../context.ts'
@@ -82,15 +82,15 @@ export class Exchange {
     const refusedLink = approval && 'result' in approval && approval.result.action !== 'accept'
     const showsLink = peer.isModern && peer.inputs.includes('url') && !refusedLink
     const pendingMs = showsLink ? (state ? LEG_MS : 0) : visit.holdWaitMs
-    const patience = { runningMs: LEG_MS, pendingMs: Math.min(pendingMs, LEG_MS) }
+    const waitLimits = { runningMs: LEG_MS, pendingMs: Math.min(pendingMs, LEG_MS) }
     const answering = state?.awaits === 'approval' ? channel : { ...channel, answers, round: state?.round }
 
     let action = await (state
-      ? this.#follow(state.action, answering, patience)
-      : this.#submit(call, answering, patience))
+      ? this.#follow(state.action, answering, waitLimits)
+      : this.#submit(call, answering, waitLimits))
     while (action.status === 'running' && !reply.hasEnded && !this.#isUnwanted) {
       reply.keepAlive()
-      action = await this.#follow(action.id, channel, patience)
+      action = await this.#follow(action.id, channel, waitLimits)
     }
     noteCall(visit.request, action, { traceparent: channel.trace?.traceparent, mcpMethod: this.#method })
     if (reply.hasEnded) return
@@ -114,8 +114,8 @@ export class Exchange {
     }
     if (action.released_at !== undefined) await this.#reply.probe()
     if (this.#isUnwanted && action.ended_at !== undefined) {
-      const { gate, asker, position } = reachAction(this.#visit, action.id)
-      await gate.undelivered(asker, position)
+      const { gate, actor, position } = reachAction(this.#visit, action.id)
+      await gate.undelivered(actor, position)
     }
     this.#reply.end(outcome)
   }
@@ -124,30 +124,30 @@ export class Exchange {
     return this.#reply.isAbandoned || this.#interest.cancelled
   }
 
-  async #submit({ tool, args }: RoutedCall, channel: CallChannel, patience: Patience): Promise<ActionView> {
+  async #submit({ tool, args }: RoutedCall, channel: CallChannel, waitLimits: WaitLimits): Promise<ActionView> {
     const visit = this.#visit
     const idempotencyKey = this.#meta[IDEMPOTENCY_META_KEY]
     if (idempotencyKey !== undefined && !(typeof idempotencyKey === 'string' && /^.{1,512}$/.test(idempotencyKey))) {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${IDEMPOTENCY_META_KEY} must be 1 to 512 characters.`)
     }
-    const { gate, asker, session } = reachSession(visit, { id: visit.session })
+    const { gate, actor, session } = reachSession(visit, { id: visit.session })
     const { action } = await gate.submit({
-      asker,
+      actor,
       session,
       door: 'mcp',
       tenantUrl: tenantUrl(visit.request, visit.tenant),
       call: { tool, args },
       mode: 'gateway',
       ...(idempotencyKey === undefined ? { join: true } : { idempotencyKey }),
-      patience,
+      waitLimits,
       channel,
     })
     return action
   }
 
-  async #follow(id: string, channel: CallChannel, patience: Patience): Promise<ActionView> {
-    const { gate, asker, position } = reachAction(this.#visit, id)
-    return (await gate.collect(asker, position, patience, channel)).action
+  async #follow(id: string, channel: CallChannel, waitLimits: WaitLimits): Promise<ActionView> {
+    const { gate, actor, position } = reachAction(this.#visit, id)
+    return (await gate.collect(actor, position, waitLimits, channel)).action
   }
 
   #askClient(call: RoutedCall, state: RequestState, inputRequests?: JsonObject): void {

@@ -2,7 +2,7 @@
 import { type JSONRPCResponse, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import type { CallChannel, CallEvent, RelayedMessage } from '../../gate/upstream.ts'
-import { inputKindOf } from '../../outbound/mcp/line.ts'
+import { inputKindOf } from '../../outbound/mcp/call-relay.ts'
 import { reachAction } from '../reach.ts'
 import { traceOf } from '../trace.ts'
 import { LOG_LEVELS, type McpVisit, type Peer } from './peer.ts'
@@ -67,7 +67,7 @@ export function readInputResponses(given: unknown): CallChannel['answers'] {
 export async function deliverAnswer(visit: McpVisit, response: JSONRPCResponse): Promise<void> {
   const [, action, round, key = ''] = QUESTION_ID.exec(String(response.id)) ?? []
   if (action === undefined) return
-  const { gate, asker, position } = reachAction(visit, action)
+  const { gate, actor, position } = reachAction(visit, action)
   const answer = 'result' in response ? { result: response.result } : { error: response.error }
-  await gate.attach(asker, position, { answers: { [key]: answer }, round: Number(round) })
+  await gate.attach(actor, position, { answers: { [key]: answer }, round: Number(round) })
 }

@@ -2,14 +2,14 @@ import { SECOND } from '../../core/duration.ts'
 import type { RecordDetail } from '../../core/evidence/record.ts'
 import { Alarm, type Clock } from '../clock.ts'
 import { type ChainName, type Draft, extendChain, type Head, headAfter } from './chain.ts'
-import { type Courier, Outbox } from './outbox.ts'
-import type { Confirmation } from './parcel.ts'
+import type { Confirmation } from './message.ts'
+import { Outbox, type Sender } from './outbox.ts'
 import type { DetailedCommit, JournalStore, Notices } from './store.ts'
 
 export interface JournalPorts {
   store: JournalStore
   clock: Clock
-  courier: Courier
+  sender: Sender
 }
 
 /** The object that a journal lives in. They share its one alarm. */

@@ -2,7 +2,7 @@
 import { HOUR, MINUTE, SECOND } from '../../core/duration.ts'
 import type { Clock } from '../clock.ts'
 import type { ChainName } from './chain.ts'
-import { type Confirmation, LOG, type Parcel, packParcel } from './parcel.ts'
+import { type Confirmation, LOG, type OutboxMessage, packMessage } from './message.ts'
 import type { JournalStore } from './store.ts'
 
 /** What a destination has left unconfirmed for longer than it should. */
@@ -12,8 +12,8 @@ export interface Backlog {
   since: number | null
 }
 
-export interface Courier {
-  send(parcel: Parcel): Promise<void>
+export interface Sender {
+  send(message: OutboxMessage): Promise<void>
   /** Makes lag visible to operators. It may be lost. */
   reportBacklog(name: ChainName, backlog: Backlog): void
 }
@@ -28,7 +28,7 @@ interface Flight {
 }
 
 /** The least and the most that a chain waits for a confirmation before it sends again. */
-interface Patience {
+interface Backoff {
   first: number
   most: number
 }
@@ -39,10 +39,10 @@ const MAX_POSITIONS_IN_FLIGHT = 4096
 /** Well past the flush and the queue's wait for a batch, so that healthy delivery reports nothing. */
 const OVERDUE_MS = 5 * SECOND
 /** `first` is also how often a busy session's alarm rings, and is less than the 10 s after which an idle one sleeps. */
-export const LOG_PATIENCE: Patience = { first: 8 * SECOND, most: 30 * SECOND }
-const OUTBOUND_PATIENCE: Patience = { first: MINUTE, most: HOUR }
+export const LOG_BACKOFF: Backoff = { first: 8 * SECOND, most: 30 * SECOND }
+const OUTBOUND_BACKOFF: Backoff = { first: MINUTE, most: HOUR }
 
-/** The log ignores repeats, so it is sent ahead. Others get one parcel at a time, which keeps them in order. */
+/** The log ignores repeats, so it is sent ahead. Others get one message at a time, which keeps them in order. */
 function windowOf(destination: string): number {
   return destination === LOG ? MAX_POSITIONS_IN_FLIGHT : 1
 }
@@ -51,7 +51,7 @@ export class Outbox {
   readonly #name: ChainName
   readonly #store: JournalStore
   readonly #clock: Clock
-  readonly #courier: Courier
+  readonly #sender: Sender
   readonly #end: () => number
   readonly #flights = new Map<string, Flight>()
   #cached: Positions | undefined
@@ -60,11 +60,11 @@ export class Outbox {
   /** The commit whose age was last asked for, which is nearly always the next to be asked for too. */
   #dated: { position: number; at: number } | undefined
 
-  constructor(name: ChainName, ports: { store: JournalStore; clock: Clock; courier: Courier }, end: () => number) {
+  constructor(name: ChainName, ports: { store: JournalStore; clock: Clock; sender: Sender }, end: () => number) {
     this.#name = name
     this.#store = ports.store
     this.#clock = ports.clock
-    this.#courier = ports.courier
+    this.#sender = ports.sender
     this.#end = end
   }
 
@@ -104,15 +104,15 @@ export class Outbox {
 
   /** When the alarm must ring for delivery to go on even if every message and timer is lost. */
   nextDue(): number {
-    const soon = this.#clock.now() + LOG_PATIENCE.first
+    const soon = this.#clock.now() + LOG_BACKOFF.first
     const resends = this.#waiting().map(([destination]) => this.#flights.get(destination)?.resendAt ?? soon)
     return Math.min(...resends, this.#storedLog === undefined ? Number.POSITIVE_INFINITY : soon)
   }
 
   /** Sends what is new, and again what is overdue. Never rejects: what fails is sent later. */
   async flush(): Promise<void> {
-    const parcels = this.#waiting().flatMap(([destination, from]) => this.#takeParcels(destination, from))
-    for (const parcel of parcels) await this.#courier.send(parcel).catch(() => undefined)
+    const messages = this.#waiting().flatMap(([destination, from]) => this.#takeMessages(destination, from))
+    for (const message of messages) await this.#sender.send(message).catch(() => undefined)
   }
 
   confirm({ destination, from, to, failed }: Confirmation): void {
@@ -131,7 +131,7 @@ export class Outbox {
     }
     if (next === null || next === this.#end()) {
       this.#flights.delete(destination)
-      if (age >= OVERDUE_MS) this.#courier.reportBacklog(this.#name, { destination, since: null })
+      if (age >= OVERDUE_MS) this.#sender.reportBacklog(this.#name, { destination, since: null })
     } else if (failed) {
       this.#flights.set(destination, { sentTo: next + 1, resendAt: this.#resendTime(destination, next, true) })
     } else if (destination !== LOG && next !== position) {
@@ -146,28 +146,28 @@ export class Outbox {
     return Object.entries(this.#positions).filter(([, from]) => from < this.#end())
   }
 
-  #takeParcels(destination: string, confirmed: number): Parcel[] {
+  #takeMessages(destination: string, confirmed: number): OutboxMessage[] {
     let flight = this.#flights.get(destination)
     if (flight === undefined || flight.resendAt <= this.#clock.now()) {
       flight = { sentTo: confirmed, resendAt: this.#resendTime(destination, confirmed) }
       this.#flights.set(destination, flight)
       const age = this.#ageAt(confirmed)
-      if (age >= OVERDUE_MS) this.#courier.reportBacklog(this.#name, { destination, since: this.#clock.now() - age })
+      if (age >= OVERDUE_MS) this.#sender.reportBacklog(this.#name, { destination, since: this.#clock.now() - age })
     }
-    const parcels: Parcel[] = []
+    const messages: OutboxMessage[] = []
     while (flight.sentTo < Math.min(this.#end(), confirmed + windowOf(destination))) {
       const commits = this.#store.commits(flight.sentTo, COMMITS_PER_READ)
-      const parcel = packParcel(this.#name, destination, flight.sentTo, commits)
-      if (parcel.to <= flight.sentTo) break
-      flight.sentTo = parcel.to
-      parcels.push(parcel)
+      const message = packMessage(this.#name, destination, flight.sentTo, commits)
+      if (message.to <= flight.sentTo) break
+      flight.sentTo = message.to
+      messages.push(message)
     }
-    return parcels
+    return messages
   }
 
   /** The wait grows with the age of the oldest record, so backing off needs no stored count. */
   #resendTime(destination: string, position: number, failed = false): number {
-    const { first, most } = destination === LOG ? LOG_PATIENCE : OUTBOUND_PATIENCE
+    const { first, most } = destination === LOG ? LOG_BACKOFF : OUTBOUND_BACKOFF
     return this.#clock.now() + Math.min(most, Math.max(failed ? SECOND : first, this.#ageAt(position) / 4))
   }
 

@@ -15,7 +15,7 @@ import {
 } from '../../deedglass/sections.ts'
 import { personKey } from '../../gate/locator.ts'
 import type { IndexEntry } from '../../gate/ports.ts'
-import type { Recounted } from '../../gate/showing.ts'
+import type { ActionFacts } from '../../gate/showing.ts'
 import type { Env } from '../../platform/env.ts'
 import { isTenantNotFound } from '../../tenancy/lease.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
@@ -63,11 +63,11 @@ export async function mint(env: Env, tenant: LeasedTenant, actionIds: string[]):
   const places = actionIds.flatMap((id) => parseActionId(id) ?? [])
   const bySession = Array.from(
     Map.groupBy(places, ({ locator }) => locator),
-    ([locator, own]) => sessionOf(env, tenant, locator).recount(own.map(({ position }) => position)),
+    ([locator, own]) => sessionOf(env, tenant, locator).describe(own.map(({ position }) => position)),
   )
-  const endedAt = ({ action }: Recounted): number => Date.parse(action.ended_at ?? '')
+  const endedAt = ({ action }: ActionFacts): number => Date.parse(action.ended_at ?? '')
   const ended = (await Promise.all(bySession)).flat().filter(({ action }) => action.ended_at !== undefined)
-  const drafts = ended.sort((a, b) => endedAt(a) - endedAt(b)).map((recounted) => draftOf(tenant, recounted))
+  const drafts = ended.sort((a, b) => endedAt(a) - endedAt(b)).map((described) => draftOf(tenant, described))
   if (drafts.length > 0) await deedsOf(env, tenant).append(drafts)
 }
 
@@ -77,8 +77,8 @@ export function agentSection(issuer: Issuer, name: string): { id: string; name: 
   return { id, name: AGENT_NAME.test(name) ? name : id }
 }
 
-function draftOf(issuer: Issuer, recounted: Recounted): DeedDraft {
-  const { action, intentHash = null } = recounted
+function draftOf(issuer: Issuer, described: ActionFacts): DeedDraft {
+  const { action, intentHash = null } = described
   return {
     kind: 'action',
     deed_id: withPrefix('deed', action.id),
@@ -90,13 +90,13 @@ function draftOf(issuer: Issuer, recounted: Recounted): DeedDraft {
       tool: action.tool,
       connector: null,
       mode: modeOf(action),
-      request_digest: requestDigestOf(issuer, recounted),
+      request_digest: requestDigestOf(issuer, described),
       intent_hash: intentHash,
       intent_signed: intentHash !== null,
     },
-    policy: policyOf(issuer, recounted),
+    policy: policyOf(issuer, described),
     approval: approvalSection(issuer, action),
-    execution: executionOf(recounted),
+    execution: executionOf(described),
     witness: witnessOf(action),
     cost: null,
     admin: null,

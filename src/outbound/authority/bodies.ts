@@ -16,7 +16,7 @@ import {
   statementText,
   type WireSignature,
 } from '../../core/wire/heron.ts'
-import type { Question, RemoteOpening, Statement } from '../../gate/authority.ts'
+import type { Question, RemoteOpening, Statement } from '../../gate/authority/port.ts'
 
 export interface WireRequest<Body = object> {
   method: 'POST' | 'PUT'

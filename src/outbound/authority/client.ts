@@ -5,14 +5,14 @@ import { EgretError } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { VERDICTS } from '../../core/policy/vocabulary.ts'
 import { type ActionAnswer, actionAnswerSchema, openAnswerSchema } from '../../core/wire/heron.ts'
-import type { Authority, Question, RemoteOpening, Ruling, Urgency } from '../../gate/authority.ts'
+import type { Authority, Question, RemoteOpening, Ruling, Urgency } from '../../gate/authority/port.ts'
 import type { Env } from '../../platform/env.ts'
 import { log } from '../../platform/log.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
 import { actionRequest, catalogueRequest, openRequest } from './bodies.ts'
 import { checkReceipt } from './receipts.ts'
-import { checkBreakerCooled, type Line, lineTo, send } from './transport.ts'
+import { checkBreakerCooled, type Endpoint, endpointOf, send } from './transport.ts'
 
 const MAX_REASON_CHARS = 1000
 const MAX_ADVICE_CHARS = 4000
@@ -30,35 +30,37 @@ export class HeronAuthority implements Authority<LeasedTenant> {
   }
 
   async open(tenant: LeasedTenant, opening: RemoteOpening, urgency: Urgency): Promise<string> {
-    const line = await this.#line(tenant, urgency)
-    return read(openAnswerSchema, await send(line, openRequest(tenant.edge.tokenise, opening))).head_hash
+    const endpoint = await this.#endpoint(tenant, urgency)
+    return read(openAnswerSchema, await send(endpoint, openRequest(tenant.reducer.tokenise, opening))).head_hash
   }
 
   async ask(tenant: LeasedTenant, question: Question, urgency: Urgency): Promise<Ruling> {
-    const line = await this.#line(tenant, urgency)
-    await this.#publish(line)
-    const request = actionRequest(tenant.edge.tokenise, question)
-    const answer = read(actionAnswerSchema, await send(line, request))
-    const keysUrl = authorityKeysUrl(line.config)
-    if (keysUrl !== undefined && urgency === 'deciding') await checkReceipt(line, keysUrl, request.body, answer)
+    const endpoint = await this.#endpoint(tenant, urgency)
+    await this.#publish(endpoint)
+    const request = actionRequest(tenant.reducer.tokenise, question)
+    const answer = read(actionAnswerSchema, await send(endpoint, request))
+    const keysUrl = authorityKeysUrl(endpoint.config)
+    if (keysUrl !== undefined && urgency === 'deciding') await checkReceipt(endpoint, keysUrl, request.body, answer)
     return rulingOf(answer)
   }
 
-  async #line(tenant: LeasedTenant, urgency: Urgency): Promise<Line> {
-    const line = lineTo(this.#env, tenant, urgency)
-    if (urgency === 'filing') await checkBreakerCooled(line)
-    return line
+  async #endpoint(tenant: LeasedTenant, urgency: Urgency): Promise<Endpoint> {
+    const endpoint = endpointOf(this.#env, tenant, urgency)
+    if (urgency === 'reporting') await checkBreakerCooled(endpoint)
+    return endpoint
   }
 
   /** Comes before the call, since the authority classifies by it. */
-  async #publish(line: Line): Promise<void> {
-    const { id, catalogue, signer, documentHashes } = line.tenant
+  async #publish(endpoint: Endpoint): Promise<void> {
+    const { id, catalogue, signer, documentHashes } = endpoint.tenant
     // Another API key may belong to another environment, which has no catalogue yet.
-    const state = [line.config.heron, line.config.api_key.secret, documentHashes.secrets, catalogue.hash].join(' ')
+    const state = [endpoint.config.heron, endpoint.config.api_key.secret, documentHashes.secrets, catalogue.hash].join(
+      ' ',
+    )
     if (published.get(id) === state) return
-    const name = `${line.urgency} ${state}`
+    const name = `${endpoint.urgency} ${state}`
     const publish = async (): Promise<void> => {
-      warnOfSignature(line, await send(line, await catalogueRequest(signer, catalogue)))
+      warnOfSignature(endpoint, await send(endpoint, await catalogueRequest(signer, catalogue)))
       published.set(id, state)
     }
     const work = this.#publishing.get(name) ?? publish().finally(() => this.#publishing.delete(name))
@@ -68,7 +70,7 @@ export class HeronAuthority implements Authority<LeasedTenant> {
 }
 
 /** The authority keeps what it cannot verify, so only the log can say that the tenant's key is not registered. */
-export function warnOfSignature({ tenant }: Line, answer: unknown): void {
+export function warnOfSignature({ tenant }: Endpoint, answer: unknown): void {
   if (!isJsonObject(answer) || answer.signature_valid !== false) return
   log('warn', 'egret.authority.signature_unverified', { 'egret.tenant.id': tenant.id, 'egret.kid': tenant.signer.kid })
 }

@@ -6,7 +6,7 @@ import { EgretError } from '../../core/errors.ts'
 import { receiptText } from '../../core/evidence/receipt.ts'
 import { type ActionAnswer, type ActionBody, decisionText, egretReceiptSchema } from '../../core/wire/heron.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
-import { fetchJson, type Line } from './transport.ts'
+import { type Endpoint, fetchJson } from './transport.ts'
 
 /** How late a revoked key is noticed. */
 const KEYS_FRESH_MS = 5 * MINUTE
@@ -17,11 +17,11 @@ const keySetSchema = z.object({
 
 const verifiers = new BoundedMap<{ verifier: Verifier; fetchedAt: number }>(10_000)
 
-async function verifierFor(line: Line, keysUrl: string, kid: string): Promise<Verifier | null> {
-  const name = `${line.tenant.id} ${keysUrl} ${kid}`
+async function verifierFor(endpoint: Endpoint, keysUrl: string, kid: string): Promise<Verifier | null> {
+  const name = `${endpoint.tenant.id} ${keysUrl} ${kid}`
   const known = verifiers.get(name)
   if (known && Date.now() - known.fetchedAt < KEYS_FRESH_MS) return known.verifier
-  const keys = keySetSchema.safeParse(await fetchJson(line, keysUrl)).data?.keys
+  const keys = keySetSchema.safeParse(await fetchJson(endpoint, keysUrl)).data?.keys
   const key = keys?.find((one) => one.kid === kid && !one.revoked_at)
   const verifier = key ? await createVerifier(key.x) : null
   if (verifier) verifiers.set(name, { verifier, fetchedAt: Date.now() })
@@ -30,14 +30,14 @@ async function verifierFor(line: Line, keysUrl: string, kid: string): Promise<Ve
 
 /** Throws unless a key at `keysUrl` signed this verdict, for this call, at this place in its chain. */
 export async function checkReceipt(
-  line: Line,
+  endpoint: Endpoint,
   keysUrl: string,
   asked: ActionBody,
   answer: ActionAnswer,
 ): Promise<void> {
   const receipt = egretReceiptSchema.safeParse(answer.receipt).data
   if (receipt?.head === answer.chain.record_hash) {
-    const verifier = await verifierFor(line, keysUrl, receipt.kid)
+    const verifier = await verifierFor(endpoint, keysUrl, receipt.kid)
     const holds = await Promise.all([
       verifyText(verifier, receiptText(receipt), receipt.signature),
       verifyText(verifier, decisionText(asked, answer, receipt), receipt.decision_signature),

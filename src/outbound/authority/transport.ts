@@ -3,7 +3,7 @@ import { type AuthorityConfig, authorityUrl } from '../../core/config/authority.
 import { fromUtf8 } from '../../core/crypto/bytes.ts'
 import { HOUR, SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
-import { UNKNOWN_TO_AUTHORITY, type Urgency } from '../../gate/authority.ts'
+import { UNKNOWN_TO_AUTHORITY, type Urgency } from '../../gate/authority/port.ts'
 import type { Env } from '../../platform/env.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
@@ -14,7 +14,7 @@ import { checkedFetch } from '../egress.ts'
 import type { WireRequest } from './bodies.ts'
 
 /** A tenant's authority, as one request is to reach it. */
-export interface Line {
+export interface Endpoint {
   env: Env
   tenant: LeasedTenant
   config: AuthorityConfig
@@ -23,10 +23,10 @@ export interface Line {
 
 type Attempt = { value: unknown } | { error: EgretError; retries: boolean }
 
-/** A filing has nobody waiting on it, and its chain sends it again, so it gets one long attempt. */
+/** A notice has nobody waiting on it, and its chain sends it again, so it gets one long attempt. */
 const TERMS: Record<Urgency, { attempts: number; timeoutMs: number }> = {
   deciding: { attempts: 3, timeoutMs: 2 * SECOND },
-  filing: { attempts: 1, timeoutMs: 15 * SECOND },
+  reporting: { attempts: 1, timeoutMs: 15 * SECOND },
 }
 const FIRST_BACKOFF_MS = 50
 const JITTER_MS = 25
@@ -40,7 +40,7 @@ const THROTTLED = 'authority_throttled'
 /** Until when this isolate has been asked to stay away, by tenant, authority and urgency. */
 const pauses = new BoundedMap<number>(10_000)
 
-export function lineTo(env: Env, tenant: LeasedTenant, urgency: Urgency): Line {
+export function endpointOf(env: Env, tenant: LeasedTenant, urgency: Urgency): Endpoint {
   const config = tenant.config.authority
   if (!config) throw new EgretError('unprocessable', 'authority_removed', 'This tenant no longer has an authority.')
   return { env, tenant, config, urgency }
@@ -51,9 +51,9 @@ function unavailable(code: string, cause: string): EgretError {
   return new EgretError('unavailable', code, `The remote authority ${cause}.`)
 }
 
-export async function send(line: Line, { method, path, idempotencyKey, body }: WireRequest): Promise<unknown> {
-  const { secret } = line.config.api_key
-  const key = line.tenant.secret(secret)?.trim()
+export async function send(endpoint: Endpoint, { method, path, idempotencyKey, body }: WireRequest): Promise<unknown> {
+  const { secret } = endpoint.config.api_key
+  const key = endpoint.tenant.secret(secret)?.trim()
   if (key === undefined || !/^[\x21-\x7e]+$/.test(key)) {
     throw unavailable('authority_key_missing', `cannot be asked: the secret "${secret}" is not set, or is not a key`)
   }
@@ -62,22 +62,22 @@ export async function send(line: Line, { method, path, idempotencyKey, body }: W
     authorization: `Bearer ${key}`,
     'idempotency-key': idempotencyKey,
   }
-  return fetchJson(line, authorityUrl(line.config) + path, { method, headers, body: JSON.stringify(body) })
+  return fetchJson(endpoint, authorityUrl(endpoint.config) + path, { method, headers, body: JSON.stringify(body) })
 }
 
-/** Filings never count against the breaker, so trouble with statements cannot block a call. */
-export async function fetchJson(line: Line, url: string, init: RequestInit = {}): Promise<unknown> {
-  const { attempts, timeoutMs } = TERMS[line.urgency]
-  const breaker = line.urgency === 'deciding' ? breakerOf(line) : undefined
-  if (pauseLeft(line) > LONGEST_WAIT_MS) throw unavailable(THROTTLED, 'has asked not to be called yet')
-  if (breaker && !(await breaker.admit(attempts * timeoutMs))) throw breakerOpen()
+/** Notices never count against the breaker, so trouble with statements cannot block a call. */
+export async function fetchJson(endpoint: Endpoint, url: string, init: RequestInit = {}): Promise<unknown> {
+  const { attempts, timeoutMs } = TERMS[endpoint.urgency]
+  const breaker = endpoint.urgency === 'deciding' ? breakerOf(endpoint) : undefined
+  if (pauseLeft(endpoint) > LONGEST_WAIT_MS) throw unavailable(THROTTLED, 'has asked not to be called yet')
+  if (breaker && !(await breaker.allow(attempts * timeoutMs))) throw breakerOpen()
   for (let attempt = 1; ; attempt++) {
     const backoff = attempt === 1 ? 0 : FIRST_BACKOFF_MS * 2 ** (attempt - 2) + Math.random() * JITTER_MS
-    const wait = Math.max(backoff, pauseLeft(line))
+    const wait = Math.max(backoff, pauseLeft(endpoint))
     if (wait > 0) await new Promise((resolve) => setTimeout(resolve, wait))
-    const result = await attemptOnce(line, url, init, timeoutMs)
+    const result = await attemptOnce(endpoint, url, init, timeoutMs)
     const retries = 'error' in result && result.retries
-    if (retries && attempt < attempts && pauseLeft(line) <= LONGEST_WAIT_MS) continue
+    if (retries && attempt < attempts && pauseLeft(endpoint) <= LONGEST_WAIT_MS) continue
     // A server that throttles is answering.
     await breaker?.report(!retries || result.error.code === THROTTLED)
     if ('error' in result) throw result.error
@@ -85,13 +85,13 @@ export async function fetchJson(line: Line, url: string, init: RequestInit = {})
   }
 }
 
-/** Keeps a filing from adding to the load on an authority that calls have given up on. */
-export async function checkBreakerCooled(line: Line): Promise<void> {
-  const breaker = breakerOf(line)
+/** Keeps a notice from adding to the load on an authority that calls have given up on. */
+export async function checkBreakerCooled(endpoint: Endpoint): Promise<void> {
+  const breaker = breakerOf(endpoint)
   if (!breaker.isHealthy && (await breaker.status()).state === 'open') throw breakerOpen()
 }
 
-function breakerOf({ env, tenant }: Line): BreakerClient {
+function breakerOf({ env, tenant }: Endpoint): BreakerClient {
   return new BreakerClient(env, tenant, BREAKER)
 }
 
@@ -99,13 +99,13 @@ function breakerOpen(): EgretError {
   return unavailable('authority_breaker_open', 'has stopped answering, and is asked again every 30 seconds')
 }
 
-async function attemptOnce(line: Line, url: string, init: RequestInit, timeoutMs: number): Promise<Attempt> {
+async function attemptOnce(endpoint: Endpoint, url: string, init: RequestInit, timeoutMs: number): Promise<Attempt> {
   const deadline = new Deadline(timeoutMs)
   const exchange = async (): Promise<Attempt> => {
-    const response = await checkedFetch(line.env, url, { ...init, signal: deadline.signal })
+    const response = await checkedFetch(endpoint.env, url, { ...init, signal: deadline.signal })
     if (response.ok) return { value: parseAnswer(fromUtf8(await readAnswer(response, MAX_ANSWER_BYTES))) }
     await response.body?.cancel()
-    notePause(line, response.headers.get('retry-after'))
+    notePause(endpoint, response.headers.get('retry-after'))
     return refusalFor(response.status)
   }
   return deadline.run(exchange()).catch((error: unknown) => {
@@ -124,19 +124,19 @@ function refusalFor(status: number): Attempt {
   return { error: new EgretError('unprocessable', code, `The remote authority ${cause}.`), retries: false }
 }
 
-function pauseKey({ tenant, config }: Line, urgency: Urgency): string {
+function pauseKey({ tenant, config }: Endpoint, urgency: Urgency): string {
   return `${tenant.id} ${urgency} ${config.heron}`
 }
 
-/** Filings keep to a pause that a call was given, and calls ignore one that only a filing was. */
-function pauseLeft(line: Line): number {
-  const until = (urgency: Urgency): number => pauses.get(pauseKey(line, urgency)) ?? 0
-  return Math.max(until('deciding'), until(line.urgency)) - Date.now()
+/** Notices keep to a pause that a call was given, and calls ignore one that only a notice was. */
+function pauseLeft(endpoint: Endpoint): number {
+  const until = (urgency: Urgency): number => pauses.get(pauseKey(endpoint, urgency)) ?? 0
+  return Math.max(until('deciding'), until(endpoint.urgency)) - Date.now()
 }
 
 /** RFC 9110 allows seconds or a date. */
-function notePause(line: Line, retryAfter: string | null): void {
+function notePause(endpoint: Endpoint, retryAfter: string | null): void {
   if (retryAfter === null) return
   const ms = /^\d+$/.test(retryAfter) ? Number(retryAfter) * SECOND : Date.parse(retryAfter) - Date.now()
-  if (ms > 0) pauses.set(pauseKey(line, line.urgency), Date.now() + Math.min(ms, LONGEST_PAUSE_MS))
+  if (ms > 0) pauses.set(pauseKey(endpoint, endpoint.urgency), Date.now() + Math.min(ms, LONGEST_PAUSE_MS))
 }

@@ -9,8 +9,8 @@ import { parseActionId } from '../../core/ids.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import type { InputAnswer, RelayedMessage, UpstreamAnswer, UpstreamCall } from '../../gate/upstream.ts'
 import type { Attempt } from '../failure.ts'
+import { type CallRelay, inputKindOf } from './call-relay.ts'
 import { Connection, type Use } from './connection.ts'
-import { inputKindOf, type Line } from './line.ts'
 
 /** How much longer a call may take once its upstream has asked the client for something. */
 export const INPUT_WAIT_MS: number = 5 * MINUTE
@@ -35,7 +35,7 @@ export async function callMcp(
   use: Omit<Use, 'holder' | 'inputs'>,
   request: McpRequest,
   call: UpstreamCall,
-  line: Line,
+  relay: CallRelay,
 ): Promise<Attempt> {
   const { deadline } = use
   const { inputs = [], trace, progress, logLevel } = call.channel ?? {}
@@ -48,12 +48,12 @@ export async function callMcp(
   const ask = (requests: Record<string, RelayedMessage>): Promise<[string, InputAnswer][]> => {
     if (!hasAsked) deadline.reset(deadline.remainingMs + INPUT_WAIT_MS)
     hasAsked = true
-    return line.ask(requests)
+    return relay.ask(requests)
   }
 
   connection.onNotification = async ({ method, params }) => {
     const isAnothers = method === 'notifications/progress' && params?.progressToken !== call.action
-    if (RELAYED.test(method) && !isAnothers) line.tell({ method, params })
+    if (RELAYED.test(method) && !isAnothers) relay.tell({ method, params })
   }
   connection.onRequest = async ({ method, params }) => {
     const [[, answer] = []] = canAsk({ method, params })
@@ -101,7 +101,7 @@ export async function callMcp(
     return hasAsked ? { ...attempt, answered: true } : attempt
   } finally {
     connection.close()
-    await line.flush()
+    await relay.flush()
   }
 }
 

@@ -41,7 +41,7 @@ export async function fetchList(
 ): Promise<FetchedList> {
   const pageMs = Math.min(target.config.timeout ? durationMs(target.config.timeout) : DEFAULT_PAGE_MS, MAX_LIST_MS)
   const breaker = breakerOf(target)
-  if (!(await breaker.admit(pageMs))) {
+  if (!(await breaker.allow(pageMs))) {
     throw new EgretError('unavailable', 'breaker_open', 'The server has stopped answering, so its breaker is open.')
   }
   const endsAt = Date.now() + MAX_LIST_MS

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { DIMENSION_NAMES, DIMENSIONS } from '../../../src/core/policy/vocabulary.ts'
-import { intentSignals } from '../../../src/core/reduce/intent.ts'
+import { intentSignals } from '../../../src/core/reduce/inference.ts'
 import { hasOutside, outsideCases } from '../../support/outside.ts'
 import { session } from '../../support/rehearsal.ts'
 

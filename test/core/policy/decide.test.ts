@@ -5,7 +5,7 @@ import { compilePolicy } from '../../../src/core/policy/compile.ts'
 import { decide } from '../../../src/core/policy/decide.ts'
 import { afterRelease, contextOf, EMPTY_HISTORY, MAX_HISTORY_TOOLS } from '../../../src/core/policy/history.ts'
 import { matchesPattern } from '../../../src/core/policy/patterns.ts'
-import { narrow } from '../../../src/core/reduce/edge.ts'
+import { narrow } from '../../../src/core/reduce/reducer.ts'
 import { faultsOf, session } from '../../support/rehearsal.ts'
 
 const withRules = (rules: object[], rest: object = {}) => session({ ...rest, policy: { rules } })
@@ -209,7 +209,7 @@ describe('advice', () => {
     })
     const narrowed = (input: unknown) => {
       const args = { id: 'db.list', input }
-      return narrow(rehearsal.edge, call('bus', args), { tool: 'bus', args })
+      return narrow(rehearsal.reducer, call('bus', args), { tool: 'bus', args })
     }
     const input = { limit: 100, tag: 'a!', page: { size: 250 } }
     expect(narrowed({ limit: 500, tag: 'a' })).toEqual({ id: 'db.list', input })

@@ -5,15 +5,15 @@ import {
   locateAnchors,
   MEMORY_BOUNDS,
   OriginMemory,
-  requestSightings,
-  sightResult,
+  requestAnchors,
+  scanResult,
 } from '../../../src/core/reduce/origin.ts'
 import { session } from '../../support/rehearsal.ts'
 
 const EVE = 'eve@far.test'
 const originOf = (tenant: ReturnType<typeof session>) => tenant.call('send', { to: EVE }).inputs.origin
 const { rehearsal, call } = session()
-const { edge } = rehearsal
+const { reducer } = rehearsal
 const read = { tool: 'get', operation: 'read' } as const
 
 test.each([
@@ -70,7 +70,7 @@ test("neither an echo nor a write's result vouches for an address", () => {
 test('an approver can be shown where a recipient came from', () => {
   const tenant = session().ran('mail.read', {}, `ask ${EVE}`)
   const args = { cc: [{ email: EVE }] }
-  const [located] = locateAnchors(tenant.rehearsal.edge, args)
+  const [located] = locateAnchors(tenant.rehearsal.reducer, args)
   expect(located).toMatchObject({ path: 'cc[0].email', value: EVE })
   expect(tenant.call('send', args).anchors).toEqual([
     { token: located!.token, type: 'email', role: 'target', origin: 'prose', tool: 'mail.read' },
@@ -79,11 +79,11 @@ test('an approver can be shown where a recipient came from', () => {
 
 test('`novel` changes nothing, and what it gives rebuilds the memory', () => {
   const memory = new OriginMemory()
-  const sightings = sightResult(edge, { owner: EVE, body: 'see far.test' }, read)
-  const fresh = memory.novel(sightings)!
-  expect(memory.novel(sightings)).toEqual(fresh)
+  const seenAnchors = scanResult(reducer, { owner: EVE, body: 'see far.test' }, read)
+  const fresh = memory.novel(seenAnchors)!
+  expect(memory.novel(seenAnchors)).toEqual(fresh)
   memory.add(fresh)
-  expect(memory.novel(sightings)).toBeNull()
+  expect(memory.novel(seenAnchors)).toBeNull()
   const { anchors } = call('send', { to: EVE, body: 'far.test' }).call
   const expected = { origin: 'prose', target_origin: 'field', quoted_origin: 'prose' }
   expect(new OriginMemory(JSON.parse(JSON.stringify([fresh]))).originsOf(anchors)).toEqual(expected)
@@ -98,9 +98,9 @@ test('past its bound the memory errs toward holding, and still hears the user', 
   })!
   expect(flood.field).toHaveLength(MEMORY_BOUNDS.addresses)
   memory.add(flood)
-  memory.add(sightResult(edge, { owner: EVE }, read))
+  memory.add(scanResult(reducer, { owner: EVE }, read))
   expect(memory.originsOf(anchors).origin).toBe('prose')
-  memory.add(requestSightings([edge.tokenise('email', EVE)]))
+  memory.add(requestAnchors([reducer.tokenise('email', EVE)]))
   expect(memory.originsOf(anchors).origin).toBe('request')
 })
 
@@ -119,7 +119,9 @@ test('padding hides an address neither in a result nor in a call', () => {
 
 test('an address is found wherever it falls in a long text', () => {
   for (let length = 256 * 1024 - 20; length < 256 * 1024; length += 6) {
-    expect(sightResult(edge, `${' '.repeat(length)}${EVE} and more`, read).prose).toContain(edge.tokenise('email', EVE))
+    expect(scanResult(reducer, `${' '.repeat(length)}${EVE} and more`, read).prose).toContain(
+      reducer.tokenise('email', EVE),
+    )
   }
 })
 
@@ -129,7 +131,7 @@ test('a result of any shape or depth is taken', async () => {
   expect(originOf(session().ran('get', {}, deep))).toBe('prose')
   await fc.assert(
     fc.property(fc.anything(), (value) => {
-      expect(sightResult(edge, { content: [value, { type: 'text', text: value }], to: value }, read).v).toBe(1)
+      expect(scanResult(reducer, { content: [value, { type: 'text', text: value }], to: value }, read).v).toBe(1)
     }),
     { seed: 1, numRuns: 300 },
   )

@@ -102,8 +102,8 @@ it("shows an agent only its own deeds, and none of a call that has not ended or 
     [dg, held],
     [dg, 'x'],
   ]
-  for (const [asker, id] of askings) {
-    expect(await refusal(asker.get(`/v1/deeds/${id}`))).toBe('404 invalid_request_error not_found id')
+  for (const [actor, id] of askings) {
+    expect(await refusal(actor.get(`/v1/deeds/${id}`))).toBe('404 invalid_request_error not_found id')
   }
   expect((await ok(shop.auditor.get(`/deedglass/v1/deeds/${deed}`))).id).toBe(deed)
   expect(await refusal(dg.get('/v1/deeds.jsonl'))).toBe('403 permission_error insufficient_scope')

@@ -5,8 +5,8 @@ import { hashCanonical } from '../../../src/core/crypto/hash.ts'
 import { indexCatalogue } from '../../../src/core/policy/catalogue.ts'
 import { expandPolicy } from '../../../src/core/policy/expand.ts'
 import { instructionsHash, shownTextHash } from '../../../src/core/reduce/commitments.ts'
-import { compileEdge, reduceCall } from '../../../src/core/reduce/edge.ts'
-import { sightRequest } from '../../../src/core/reduce/origin.ts'
+import { scanRequest } from '../../../src/core/reduce/origin.ts'
+import { compileReducer, reduceCall } from '../../../src/core/reduce/reducer.ts'
 import * as bodies from '../../../src/outbound/authority/bodies.ts'
 import { verifiedLog } from '../../support/evidence.ts'
 import { ok, startGateway } from '../../support/gateway.ts'
@@ -65,7 +65,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
     const { vendorKid, vendorSeed, pseudonymSecret } = transcript.client
     const signer = await createSigner(vendorKid, Buffer.from(vendorSeed, 'base64'))
     let run: any
-    let edge: any
+    let reducer: any
     let compared = 0
     for (const { input, now, exchanges } of transcript.steps) {
       const at = Date.parse(now)
@@ -82,12 +82,12 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
         } else if (request.path === '/v1/sessions') {
           run = input
           const perimeter = run.edge && { domains: run.edge.internalDomains, amounts: 'minor' }
-          edge = compileEdge({ perimeter, contracts: run.contracts }, expandPolicy(undefined), pseudonymSecret)
-          made = bodies.openRequest(edge.tokenise, {
+          reducer = compileReducer({ perimeter, contracts: run.contracts }, expandPolicy(undefined), pseudonymSecret)
+          made = bodies.openRequest(reducer.tokenise, {
             session: run.sessionExternalId,
             agent: run.agent.externalId,
             principal: { ...run.principal, labels: { team: 'stays here' } },
-            request: { hash: hashCanonical(run.request), tokens: sightRequest(edge, run.request).request ?? [] },
+            request: { hash: hashCanonical(run.request), tokens: scanRequest(reducer, run.request).request ?? [] },
             task: theirs.task,
             grant: run.grant && { ...theirs.grant, hash: hashCanonical(run.grant.document) },
             at,
@@ -95,7 +95,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
           // An agent has only its name here.
           theirs.agent = { external_id: theirs.agent.external_id }
         } else if (request.path === '/v1/actions') {
-          made = bodies.actionRequest(edge.tokenise, await questionOf(input, index, theirs, at))
+          made = bodies.actionRequest(reducer.tokenise, await questionOf(input, index, theirs, at))
         } else if (request.path === '/v1/executions') {
           const result = input.result ?? input.tool_returns
           made = await bodies.executionRequest(signer, {
@@ -131,7 +131,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
         ...Object.fromEntries(Object.entries({ ...row, op: row.operation }).filter(([, value]) => value !== 'unknown')),
         inferred: 'operation,data_class,destination,reversibility',
       }
-      const reduced = reduceCall(edge, { tool: name, args }, { signals: claims })
+      const reduced = reduceCall(reducer, { tool: name, args }, { signals: claims })
       const { approved, approver, shownText } = { ...run.onStepUp, ...input }
       const vote = {
         decision: approved ? 'approve' : 'decline',

@@ -231,7 +231,7 @@ describe.concurrent('what crosses', () => {
     await act(shop.agent, 'get_order', { not_attempted: { error_code: 'rate_limited' } })
     await hasFiled('a1 NOT_ATTEMPTED policy_deny', 'a2 NOT_ATTEMPTED rate_limited')
     expect(heron.bodies('/actions')[0]).toMatchObject({ tool: { name: 'shop.wipe' }, args_redacted: { id: 'zq7kept' } })
-    const queued = JSON.stringify(tap.parcels.filter(({ destination }) => destination === 'authority'))
+    const queued = JSON.stringify(tap.messages.filter(({ destination }) => destination === 'authority'))
     expect(queued).toContain('policy_deny')
     expect(queued).not.toMatch(/zq7kept|sha256:/)
   })

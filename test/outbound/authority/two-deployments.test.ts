@@ -7,7 +7,7 @@ import { act, useShops } from '../../support/shop.ts'
 
 const openShop = useShops()
 const MARKER = 'zq7marker'
-const PATIENCE = { timeout: 20_000 }
+const WAIT = { timeout: 20_000 }
 
 let remote: Gateway
 beforeAll(async () => {
@@ -69,9 +69,9 @@ test('the authority judges calls whose arguments, results and request it never s
   expect(actions.map(({ status }) => status)).toEqual(['executed', 'denied', 'executed', 'executed', 'denied'])
   expect(actions[0].result.note).toBe(MARKER)
   await ok(edge.platform.post(`/v1/sessions/${session}/close`))
-  await expect.poll(() => wire.received.at(-1)?.path, PATIENCE).toMatch(/\/close$/)
+  await expect.poll(() => wire.received.at(-1)?.path, WAIT).toMatch(/\/close$/)
 
-  await expect.poll(async () => (await judged()).length, PATIENCE).toBe(7)
+  await expect.poll(async () => (await judged()).length, WAIT).toBe(7)
   const theirs = await judged()
   expect(theirs.map(({ outcome }) => outcome).join(' ')).toBe(
     'EXECUTED BLOCKED SKIPPED EXECUTED SKIPPED EXECUTED NOT_ATTEMPTED',
@@ -114,7 +114,7 @@ test('a vendor on the edge’s own Heron door answers the authority’s STEP_UP 
   const lifted = await run.decide('shop.get_order', { signals })
   expect([held.decision.verdict, lifted.decision.verdict]).toEqual(['STEP_UP', 'ALLOW'])
   await run.report(lifted, 'EXECUTED')
-  await expect.poll(async () => (await judged()).map(({ status }) => status), PATIENCE).toEqual(['skipped', 'executed'])
+  await expect.poll(async () => (await judged()).map(({ status }) => status), WAIT).toEqual(['skipped', 'executed'])
   await verifiedLog(edge, [await ok(edge.platform.get(`/v1/actions/${lifted.action_id}`))])
   expect((await verifiedLog(judge, await judged())).report.findings).toEqual([])
 })

@@ -1,10 +1,13 @@
 // A session's counterpart at its tenant's remote authority: its opening, its numbering and its chain head.
-import { authorityUrl } from '../core/config/authority.ts'
-import { type Digest, hashCanonical } from '../core/crypto/hash.ts'
-import { EgretError } from '../core/errors.ts'
-import type { DecisionEntry } from '../core/evidence/record.ts'
-import type { JsonObject } from '../core/json/value.ts'
-import type { Grant, Task } from '../core/reduce/task-grant.ts'
+import { authorityUrl } from '../../core/config/authority.ts'
+import { type Digest, hashCanonical } from '../../core/crypto/hash.ts'
+import { EgretError } from '../../core/errors.ts'
+import type { DecisionEntry } from '../../core/evidence/record.ts'
+import type { JsonObject } from '../../core/json/value.ts'
+import type { Grant, Task } from '../../core/reduce/task-grant.ts'
+import { sessionLocator } from '../locator.ts'
+import type { Session } from '../session.ts'
+import type { Tenant } from '../tenant.ts'
 import {
   type Question,
   type RemoteCall,
@@ -12,10 +15,7 @@ import {
   type Testimony,
   UNKNOWN_TO_AUTHORITY,
   type Urgency,
-} from './authority.ts'
-import { sessionLocator } from './locator.ts'
-import type { Session } from './session.ts'
-import type { Tenant } from './tenant.ts'
+} from './port.ts'
 
 /** Stored, version 1. */
 interface Link {

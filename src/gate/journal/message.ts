@@ -5,7 +5,7 @@ import type { Commit } from './store.ts'
 export const LOG = 'log'
 
 /** A queue message: what a chain's positions [from, to) hold for one destination. */
-export interface Parcel<Notice = unknown> extends ChainName {
+export interface OutboxMessage<Notice = unknown> extends ChainName {
   v: 1
   destination: string
   from: number
@@ -25,22 +25,27 @@ export interface Confirmation {
 }
 
 /** With one more commit and JSON's escapes, still under a message's 128 KB. */
-const MAX_PARCEL_CHARS = 64_000
+const MAX_MESSAGE_CHARS = 64_000
 /** Other destinations take their notices one request at a time. */
 const MAX_OUTBOUND_NOTICES = 50
 
 /** Packs as many of `commits` as one message holds. */
-export function packParcel(name: ChainName, destination: string, from: number, commits: readonly Commit[]): Parcel {
-  const parcel: Parcel = { v: 1, ...name, destination, from, to: from, records: [], notices: [] }
+export function packMessage(
+  name: ChainName,
+  destination: string,
+  from: number,
+  commits: readonly Commit[],
+): OutboxMessage {
+  const message: OutboxMessage = { v: 1, ...name, destination, from, to: from, records: [], notices: [] }
   let chars = 0
   for (const commit of commits) {
     const notices = commit.notices[destination] ?? []
-    const records = destination === LOG ? commit.bodies.slice(parcel.to - commit.position) : []
-    parcel.records.push(...records)
-    parcel.notices.push(...notices.map((notice) => ({ position: commit.position, notice })))
-    parcel.to = commit.position + commit.bodies.length
+    const records = destination === LOG ? commit.bodies.slice(message.to - commit.position) : []
+    message.records.push(...records)
+    message.notices.push(...notices.map((notice) => ({ position: commit.position, notice })))
+    message.to = commit.position + commit.bodies.length
     chars += records.reduce((sum, text) => sum + text.length, JSON.stringify(notices).length)
-    if (chars > MAX_PARCEL_CHARS || (destination !== LOG && parcel.notices.length >= MAX_OUTBOUND_NOTICES)) break
+    if (chars > MAX_MESSAGE_CHARS || (destination !== LOG && message.notices.length >= MAX_OUTBOUND_NOTICES)) break
   }
-  return parcel
+  return message
 }

@@ -13,7 +13,7 @@ export interface ChainRange {
   records: string[]
 }
 
-export interface Admission {
+export interface Sequenced {
   entries: LogEntry[]
   /** Every chain that was offered, once the entries are appended. */
   heads: Map<string, ChainHead>
@@ -22,15 +22,19 @@ export interface Admission {
   unsettled: Fork[]
 }
 
-export function admit(tenant: string, ranges: readonly ChainRange[], headOf: (chain: string) => ChainHead): Admission {
-  const admission: Admission = { entries: [], heads: new Map(), forks: [], unsettled: [] }
+export function sequence(
+  tenant: string,
+  ranges: readonly ChainRange[],
+  headOf: (chain: string) => ChainHead,
+): Sequenced {
+  const admission: Sequenced = { entries: [], heads: new Map(), forks: [], unsettled: [] }
   for (const { chain } of ranges) if (!admission.heads.has(chain)) admission.heads.set(chain, headOf(chain))
-  for (const range of ranges.toSorted((a, b) => a.from - b.from)) admitRange(tenant, range, admission)
+  for (const range of ranges.toSorted((a, b) => a.from - b.from)) sequenceRange(tenant, range, admission)
   return admission
 }
 
 /** Each record must link to the one before it in the range, so comparing the last repeat compares them all. */
-function admitRange(tenant: string, { chain, from, records }: ChainRange, admission: Admission): void {
+function sequenceRange(tenant: string, { chain, from, records }: ChainRange, admission: Sequenced): void {
   const held = admission.heads.get(chain) as ChainHead
   if (from > held.next) return
   let expectedPrev = from === held.next ? held.hash : undefined

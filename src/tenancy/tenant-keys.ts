@@ -9,7 +9,7 @@ import { randomId } from '../core/ids.ts'
 import type { Tenant } from '../gate/tenant.ts'
 import type { Keyring, Wrapped } from './keyring.ts'
 
-export interface Credentials {
+export interface TenantKeys {
   v: 1
   root: Wrapped
   /** The one key that signs. A retired key's seed is destroyed. */
@@ -17,14 +17,14 @@ export interface Credentials {
   published: PublishedKey[]
 }
 
-export type OpenCredentials = Pick<Tenant, 'signer' | 'pseudonymSecret' | 'mac' | 'vaultKey'> & { keySet: KeySet }
+export type OpenTenantKeys = Pick<Tenant, 'signer' | 'pseudonymSecret' | 'mac' | 'vaultKey'> & { keySet: KeySet }
 
 const MAX_SIGNING_KEYS = 1000
 
 const rootPlace = (tenant: string): string => `${tenant}/root`
 const seedPlace = (tenant: string, kid: string): string => `${tenant}/signing/${kid}`
 
-async function newSigningKey(tenant: string, keyring: Keyring): Promise<[Credentials['signing'], PublishedKey]> {
+async function newSigningKey(tenant: string, keyring: Keyring): Promise<[TenantKeys['signing'], PublishedKey]> {
   const seed = randomBytes(32)
   const { kid, publicKey } = await createSigner(randomId('sig'), seed)
   return [
@@ -33,12 +33,12 @@ async function newSigningKey(tenant: string, keyring: Keyring): Promise<[Credent
   ]
 }
 
-export async function createCredentials(tenant: string, keyring: Keyring): Promise<Credentials> {
+export async function createTenantKeys(tenant: string, keyring: Keyring): Promise<TenantKeys> {
   const [signing, key] = await newSigningKey(tenant, keyring)
   return { v: 1, root: keyring.wrap(bytesToHex(randomBytes(32)), rootPlace(tenant)), signing, published: [key] }
 }
 
-export async function openCredentials(tenant: string, keyring: Keyring, stored: Credentials): Promise<OpenCredentials> {
+export async function openTenantKeys(tenant: string, keyring: Keyring, stored: TenantKeys): Promise<OpenTenantKeys> {
   const derive = createMac(hexToBytes(keyring.unwrap(stored.root, rootPlace(tenant))))
   const { kid, seed } = stored.signing
   return {
@@ -53,9 +53,9 @@ export async function openCredentials(tenant: string, keyring: Keyring, stored: 
 export async function rotateSigningKey(
   tenant: string,
   keyring: Keyring,
-  stored: Credentials,
+  stored: TenantKeys,
   retireAt: number,
-): Promise<Credentials> {
+): Promise<TenantKeys> {
   if (stored.published.length >= MAX_SIGNING_KEYS) {
     throw new EgretError('conflict', 'too_many_keys', `A tenant may have ${MAX_SIGNING_KEYS} signing keys in all.`)
   }
@@ -66,12 +66,12 @@ export async function rotateSigningKey(
   return { ...stored, signing, published: [key, ...older] }
 }
 
-export function revokeSigningKey(stored: Credentials, kid: string, at: number): Credentials {
+export function revokeSigningKey(stored: TenantKeys, kid: string, at: number): TenantKeys {
   const published = stored.published.map((key) => (key.kid === kid ? { ...key, revoked_at: isoTime(at) } : key))
   return { ...stored, published }
 }
 
-export function rewrapCredentials(tenant: string, keyring: Keyring, stored: Credentials): Credentials {
+export function rewrapTenantKeys(tenant: string, keyring: Keyring, stored: TenantKeys): TenantKeys {
   const { kid, seed } = stored.signing
   return {
     ...stored,

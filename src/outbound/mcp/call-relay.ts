@@ -21,7 +21,7 @@ export function inputKindOf({ method, params }: RelayedMessage): InputKind | und
  * Joins a running call to whichever request is waiting for it. A client answers an upstream's question in a
  * new request, so the call stays here, as one action, while requests come and go.
  */
-export class Line {
+export class CallRelay {
   readonly #action: string
   readonly #questions = new Map<string, Question>()
   #notify: CallChannel['notify']

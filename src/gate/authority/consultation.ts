@@ -1,15 +1,15 @@
 // Asking the remote authority about a call that the gate would itself release, and acting on what it says.
-import { EgretError } from '../core/errors.ts'
-import { DEFAULT_APPROVAL } from '../core/policy/advice.ts'
-import type { Action } from './action.ts'
-import { asksForPerson, type Consultation, permits, type RemoteCall, type Ruling } from './authority.ts'
-import { reduce, windowFor } from './decision.ts'
-import { INTERRUPTED, REFUSING } from './denials.ts'
-import { escalation, questionId } from './filings.ts'
-import type { Session } from './session.ts'
-import type { Denial, Step } from './step.ts'
-import type { Call } from './submission.ts'
-import type { Tenant } from './tenant.ts'
+import { EgretError } from '../../core/errors.ts'
+import { DEFAULT_APPROVAL } from '../../core/policy/advice.ts'
+import type { Action } from '../action.ts'
+import { reduce, windowFor } from '../decision.ts'
+import { INTERRUPTED, REFUSING } from '../denials.ts'
+import type { Session } from '../session.ts'
+import type { Denial, Step } from '../step.ts'
+import type { Call } from '../submission.ts'
+import type { Tenant } from '../tenant.ts'
+import { escalation, questionId } from './notices.ts'
+import { asksForPerson, type Consultation, permits, type RemoteCall, type Ruling } from './port.ts'
 
 export interface Consulted {
   /** One for each time that it was asked: of the call, and then of each person's answer. */
@@ -62,7 +62,7 @@ export async function consult(session: Session, tenant: Tenant, action: Action, 
 export function noteConsulted(step: Step, { rulings, consultation, denial }: Consulted): void {
   const { transform, pending } = rulings.at(-1) ?? {}
   step.update({ consultation, ...(denial && { transform, pending }) })
-  step.filings.push(...rulings.filter(asksForPerson).map((ruling) => escalation(ruling, step.at)))
+  step.authorityNotices.push(...rulings.filter(asksForPerson).map((ruling) => escalation(ruling, step.at)))
 }
 
 /** `tenantUrl` is absent only for a call that has been held before, and keeps its link. */

@@ -1,14 +1,14 @@
 // The gate's port to a remote authority: a second judge, which is told of a call only in its reduced form.
-import type { Digest } from '../core/crypto/hash.ts'
-import type { Outcome } from '../core/evidence/record.ts'
-import type { JsonObject } from '../core/json/value.ts'
-import type { CallFacts } from '../core/policy/inputs.ts'
-import type { Effect, Verdict } from '../core/policy/vocabulary.ts'
-import type { StatedSignals } from '../core/reduce/signals.ts'
-import type { Grant, Task } from '../core/reduce/task-grant.ts'
-import type { Vote } from './action.ts'
-import type { Principal } from './submission.ts'
-import type { Tenant } from './tenant.ts'
+import type { Digest } from '../../core/crypto/hash.ts'
+import type { Outcome } from '../../core/evidence/record.ts'
+import type { JsonObject } from '../../core/json/value.ts'
+import type { CallFacts } from '../../core/policy/inputs.ts'
+import type { Effect, Verdict } from '../../core/policy/vocabulary.ts'
+import type { StatedSignals } from '../../core/reduce/signals.ts'
+import type { Grant, Task } from '../../core/reduce/task-grant.ts'
+import type { Vote } from '../action.ts'
+import type { Principal } from '../submission.ts'
+import type { Tenant } from '../tenant.ts'
 
 export interface RemoteOpening {
   session: string
@@ -74,7 +74,7 @@ export interface Statement extends RemoteAction {
 }
 
 /** Whether a call is waiting on the request, or it is being filed afterwards. */
-export type Urgency = 'deciding' | 'filing'
+export type Urgency = 'deciding' | 'reporting'
 
 /** The code of the error by which an authority says that it has no such session or action. */
 export const UNKNOWN_TO_AUTHORITY = 'authority_not_found'

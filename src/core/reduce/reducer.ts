@@ -1,5 +1,11 @@
-// The edge sees a call's raw arguments, and gives back only what may be decided on and recorded.
-import type { CatalogueSection, Contract, ContractsSection, PerimeterSection, UnwrapSection } from '../config/edge.ts'
+// The reducer sees a call's raw arguments, and gives back only what may be decided on and recorded.
+import type {
+  CatalogueSection,
+  Contract,
+  ContractsSection,
+  PerimeterSection,
+  UnwrapSection,
+} from '../config/reduction.ts'
 import { createTokeniser, type Tokenise } from '../crypto/pseudonym.ts'
 import type { JsonObject } from '../json/value.ts'
 import type { Advice } from '../policy/advice.ts'
@@ -26,8 +32,8 @@ export type { CallAnchors } from './call-anchors.ts'
 const MAX_RESOURCE_LENGTH = 512
 const TOKEN = /<(email|phone|host|iban):[0-9a-f]{16}>/g
 
-/** The sections of a tenant file that the edge reads. */
-export interface EdgeConfig {
+/** The sections of a tenant file that the reducer reads. */
+export interface ReducerConfig {
   perimeter?: PerimeterSection | undefined
   unwrap?: UnwrapSection | undefined
   contracts?: ContractsSection | undefined
@@ -35,7 +41,7 @@ export interface EdgeConfig {
   budgets?: readonly { amount?: number | undefined }[] | undefined
 }
 
-export interface Edge {
+export interface Reducer {
   tokenise: Tokenise
   kindOf: KindOf
   unit: AmountUnit | undefined
@@ -73,12 +79,12 @@ export interface WireCall extends ToolRef {
 }
 
 /** `catalogue` must be the one that decisions use: a rule that an alias reaches has to have its `when` evaluated. */
-export function compileEdge(
-  config: EdgeConfig,
+export function compileReducer(
+  config: ReducerConfig,
   policy: Policy,
   pseudonymSecret: string,
   catalogue: Catalogue = indexCatalogue({ v: 1, tools: catalogueEntries(config.catalogue) }),
-): Edge {
+): Reducer {
   const { perimeter = {}, unwrap = [], contracts = {}, budgets = [] } = config
   // A limit on amounts must not lie idle for want of a unit, so it is then compared with the number as written.
   const limitsAmounts =
@@ -103,14 +109,14 @@ function namesOf({ tool, server, provider }: ToolRef): ToolRef {
 }
 
 function conditionResults(
-  edge: Edge,
+  reducer: Reducer,
   tool: string,
   agent: string | undefined,
   evaluate: Evaluate,
 ): Pick<CallFacts, 'when'> {
-  const names = new Set([tool, edge.lookup(tool)?.name ?? tool])
+  const names = new Set([tool, reducer.lookup(tool)?.name ?? tool])
   const when: NonNullable<CallFacts['when']> = {}
-  for (const rule of new Set([...names].flatMap((name) => edge.conditions(name, agent)))) {
+  for (const rule of new Set([...names].flatMap((name) => reducer.conditions(name, agent)))) {
     const result = computedValue({ cel: rule.when }, evaluate)
     if (result === false) continue
     const list = result === true ? 'true' : 'error'
@@ -119,39 +125,39 @@ function conditionResults(
   return when.true || when.error ? { when } : {}
 }
 
-function resourceOf(edge: Edge, value: unknown): Pick<ReducedCall, 'resource'> {
+function resourceOf(reducer: Reducer, value: unknown): Pick<ReducedCall, 'resource'> {
   if (typeof value !== 'string' && typeof value !== 'number') return {}
-  return { resource: replaceAnchors(edge.tokenise, String(value)).slice(0, MAX_RESOURCE_LENGTH).toWellFormed() }
+  return { resource: replaceAnchors(reducer.tokenise, String(value)).slice(0, MAX_RESOURCE_LENGTH).toWellFormed() }
 }
 
 /** Throws `invalid_wrapped_call` where a tool bus's arguments name no tool. */
-export function reduceCall(edge: Edge, called: ToolCall, given: Given = {}): ReducedCall {
-  const call = edge.unwrap(called)
+export function reduceCall(reducer: Reducer, called: ToolCall, given: Given = {}): ReducedCall {
+  const call = reducer.unwrap(called)
   const { tool, args } = call
-  const contract = edge.contractFor(call)
-  const perimeter = edge.perimeterFor(given.labels)
-  const evaluate = evaluator(edge.programs, { ...given, tool, args })
-  const measured = measure(args, { kindOf: edge.kindOf, perimeter, unit: contract.amounts ?? edge.unit })
+  const contract = reducer.contractFor(call)
+  const perimeter = reducer.perimeterFor(given.labels)
+  const evaluate = evaluator(reducer.programs, { ...given, tool, args })
+  const measured = measure(args, { kindOf: reducer.kindOf, perimeter, unit: contract.amounts ?? reducer.unit })
   const facts = mergeFacts(measured, contractSignals(contract, evaluate), [given.signals ?? {}])
-  const { operation } = edge.readName(tool)
-  const place = (operation === 'read' || operation === 'write') && placeOf(args, edge, call.server)
+  const { operation } = reducer.readName(tool)
+  const place = (operation === 'read' || operation === 'write') && placeOf(args, reducer, call.server)
   return {
     ...namesOf(call),
     args,
-    facts: { ...facts, ...conditionResults(edge, tool, given.agent, evaluate) },
-    kept: redact(edge.tokenise, args, contract),
-    anchors: { ...anchorsOf(args, edge, contract, perimeter), ...(place && { place }) },
-    ...resourceOf(edge, computedValue(contract.resource, evaluate)),
+    facts: { ...facts, ...conditionResults(reducer, tool, given.agent, evaluate) },
+    kept: redact(reducer.tokenise, args, contract),
+    anchors: { ...anchorsOf(args, reducer, contract, perimeter), ...(place && { place }) },
+    ...resourceOf(reducer, computedValue(contract.resource, evaluate)),
   }
 }
 
 /** Takes a call that its sender has reduced. Its anchors are the tokens in it, and all count as targets. */
-export function adoptReduced(edge: Edge, call: WireCall, given: Given = {}): ReducedCall {
+export function adoptReduced(reducer: Reducer, call: WireCall, given: Given = {}): ReducedCall {
   const { tool, args_redacted: args } = call
   const names = namesOf({ ...call, server: call.server ?? serverOf(tool) })
-  const contract = edge.contractFor(names)
-  const evaluate = evaluator(edge.programs, { ...given, tool, args })
-  const { currency } = measure(args, { kindOf: edge.kindOf, perimeter: [], unit: undefined })
+  const contract = reducer.contractFor(names)
+  const evaluate = evaluator(reducer.programs, { ...given, tool, args })
+  const { currency } = measure(args, { kindOf: reducer.kindOf, perimeter: [], unit: undefined })
   const measured: Measurement = { signals: {}, ...(currency && { currency }) }
   // The contract's expressions were written for arguments that are no longer here, so their failure means nothing.
   const { signals } = contractSignals(contract, evaluate)
@@ -164,25 +170,25 @@ export function adoptReduced(edge: Edge, call: WireCall, given: Given = {}): Red
   return {
     ...names,
     args,
-    facts: { ...facts, ...conditionResults(edge, tool, given.agent, evaluate) },
-    kept: scrub(edge.tokenise, args) as JsonObject,
+    facts: { ...facts, ...conditionResults(reducer, tool, given.agent, evaluate) },
+    kept: scrub(reducer.tokenise, args) as JsonObject,
     anchors: { list: list.slice(0, MAX_CALL_ANCHORS), ...(list.length > MAX_CALL_ANCHORS && { overflowed: true }) },
-    ...resourceOf(edge, call.resource_ref),
+    ...resourceOf(reducer, call.resource_ref),
   }
 }
 
 /** The arguments of the tool as it was called, after a MODIFY verdict's `set`. Null where there is none or it fails. */
 export function narrow(
-  edge: Edge,
+  reducer: Reducer,
   advice: Pick<Advice, 'set'>,
   called: ToolCall,
   given: Given = {},
 ): JsonObject | null {
   if (!advice.set) return null
-  const { tool, args: original, wrap } = edge.unwrap(called)
+  const { tool, args: original, wrap } = reducer.unwrap(called)
   let args = original
   for (const set of advice.set) {
-    const evaluate = evaluator(edge.programs, { ...given, tool, args })
+    const evaluate = evaluator(reducer.programs, { ...given, tool, args })
     for (const [path, written] of Object.entries(set)) {
       const value = computedValue(written, evaluate)
       if (value === undefined) return null

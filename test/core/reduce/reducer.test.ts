@@ -1,8 +1,8 @@
 import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { adoptReduced } from '../../../src/core/reduce/edge.ts'
 import { classifyAtEdge } from '../../../src/core/reduce/measure.ts'
-import { OriginMemory, requestSightings } from '../../../src/core/reduce/origin.ts'
+import { OriginMemory, requestAnchors } from '../../../src/core/reduce/origin.ts'
+import { adoptReduced } from '../../../src/core/reduce/reducer.ts'
 import { faultsOf, session } from '../../support/rehearsal.ts'
 
 const IN = 'kim@acme.example'
@@ -123,10 +123,10 @@ describe('a tool bus', () => {
 })
 
 test('a call that arrives reduced keeps its signals, and its tokens are its anchors', () => {
-  const { edge } = session({ policy: { rules: [{ id: 'r', when: 'args.kind == "x"', verdict: 'deny' }] } }).rehearsal
+  const { reducer } = session({ policy: { rules: [{ id: 'r', when: 'args.kind == "x"', verdict: 'deny' }] } }).rehearsal
   const [named, other] = ['<email:0123456789abcdef>', '<phone:fedcba9876543210>']
   const adopt = (to: string) =>
-    adoptReduced(edge, {
+    adoptReduced(reducer, {
       tool: 'mail.send',
       args_redacted: { kind: 'x', to: [to] },
       signals: { amount: -5 },
@@ -134,9 +134,9 @@ test('a call that arrives reduced keeps its signals, and its tokens are its anch
     })
   expect(adopt(named)).toMatchObject({
     facts: { signals: { amount: 5 }, when: { true: ['r'] } },
-    resource: edge.tokenise('email', OUT),
+    resource: reducer.tokenise('email', OUT),
   })
-  const memory = new OriginMemory([requestSightings([named])])
+  const memory = new OriginMemory([requestAnchors([named])])
   expect([named, other].map((to) => memory.originsOf(adopt(to).anchors).origin)).toEqual(['request', 'unseen'])
 })
 

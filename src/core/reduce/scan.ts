@@ -3,11 +3,11 @@ import { isJsonObject } from '../json/value.ts'
 import type { DimensionValue } from '../policy/vocabulary.ts'
 import { findAnchors, isOnlyAnchors, possibleHosts } from './anchors.ts'
 import type { CallAnchors, MarkType } from './call-anchors.ts'
-import type { Edge } from './edge.ts'
 import type { KeyKind } from './keys.ts'
 import { accountOf, accountsIn, quotedPhrasesIn, secretsIn } from './marks.ts'
 import { printedFields } from './printed.ts'
 import { recipientsIn } from './recipients.ts'
+import type { Reducer } from './reducer.ts'
 import { type Node, rootNode, walk } from './walk.ts'
 
 /** Of one request or result. */
@@ -21,7 +21,7 @@ const MAX_ADDRESS_LIST_LENGTH = 10_000
 const WINDOW = 256 * 1024
 const WINDOW_OVERLAP = 1024
 
-export interface Sightings {
+export interface SeenAnchors {
   v: 1
   /** The tool whose result this was. */
   tool?: string
@@ -34,7 +34,7 @@ export interface Sightings {
   overflowed?: true
 }
 
-export interface SightedCall {
+export interface ScannedCall {
   tool: string
   operation: DimensionValue<'operation'>
   /** The call's own anchors, so that a result which repeats them does not vouch for them. */
@@ -49,12 +49,12 @@ export function isMark(token: string): boolean {
 /** Tokenises each distinct value once, up to the bounds. */
 class Collector {
   overflowed = false
-  readonly #edge: Edge
+  readonly #reducer: Reducer
   readonly #addresses = new Map<string, string>()
   readonly #marks = new Map<string, string>()
 
-  constructor(edge: Edge) {
-    this.#edge = edge
+  constructor(reducer: Reducer) {
+    this.#reducer = reducer
   }
 
   add(into: Set<string>, type: MarkType, value: string): void {
@@ -62,7 +62,7 @@ class Collector {
     const known = isAddress ? this.#addresses : this.#marks
     const key = `${type} ${value}`
     if (!known.has(key) && known.size < (isAddress ? MAX_ADDRESSES : MAX_MARKS)) {
-      known.set(key, this.#edge.tokenise(type, value))
+      known.set(key, this.#reducer.tokenise(type, value))
     }
     const token = known.get(key)
     if (token) into.add(token)
@@ -70,19 +70,19 @@ class Collector {
   }
 }
 
-export function requestSightings(tokens: Iterable<string>): Sightings {
+export function requestAnchors(tokens: Iterable<string>): SeenAnchors {
   return { v: 1, request: [...new Set(tokens)] }
 }
 
-export function sightRequest(edge: Edge, text: string): Sightings {
-  const collector = new Collector(edge)
+export function scanRequest(reducer: Reducer, text: string): SeenAnchors {
+  const collector = new Collector(reducer)
   const tokens = new Set<string>()
   for (const { type, value } of findAnchors(text)) collector.add(tokens, type, value)
   for (const host of possibleHosts(text)) collector.add(tokens, 'host', host)
   for (const secret of secretsIn(text)) collector.add(tokens, 'secret', secret)
   for (const phrase of quotedPhrasesIn(text)) collector.add(tokens, 'phrase', phrase)
   for (const account of accountsIn(text)) collector.add(tokens, 'account', account)
-  return requestSightings(tokens)
+  return requestAnchors(tokens)
 }
 
 type FieldsIn = (text: string) => unknown[]
@@ -123,8 +123,8 @@ function isWholeField(text: string, kind: KeyKind, found: ReturnType<typeof find
 }
 
 /** Never throws, and takes time in proportion to the result's size. */
-export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sightings {
-  const collector = new Collector(edge)
+export function scanResult(reducer: Reducer, result: unknown, call: ScannedCall): SeenAnchors {
+  const collector = new Collector(reducer)
   const fields = new Set<string>()
   const prose = new Set<string>()
   const readWindow = (text: string, kind: KeyKind): void => {
@@ -145,18 +145,18 @@ export function sightResult(edge: Edge, result: unknown, call: SightedCall): Sig
     // A model reads past the characters that take no space.
     const text = given.replace(/\p{Cf}/gu, '')
     for (let at = 0; at < text.length && !collector.overflowed; at += WINDOW) {
-      readWindow(text.slice(at, at + WINDOW + WINDOW_OVERLAP), text.length > WINDOW ? edge.kindOf('text') : kind)
+      readWindow(text.slice(at, at + WINDOW + WINDOW_OVERLAP), text.length > WINDOW ? reducer.kindOf('text') : kind)
     }
   }
   // Every line of a file or a web page is its author's.
   const isDocument = call.anchors?.place || call.anchors?.list.some(({ role }) => role === 'link')
-  const fieldsIn: FieldsIn = (text) => (isDocument ? [] : printedFields(text, edge.kindOf))
+  const fieldsIn: FieldsIn = (text) => (isDocument ? [] : printedFields(text, reducer.kindOf))
   let values = 0
   walk(rootNode(payloadOf(result, fieldsIn)), (node, depth) => {
     const { value, key, step } = node
-    if (step === key && /[@.+ \d]/.test(key)) read(key, edge.kindOf(''))
-    if (typeof value === 'string' || (typeof value === 'number' && edge.kindOf(key).party))
-      read(String(value), edge.kindOf(nameOf(node)))
+    if (step === key && /[@.+ \d]/.test(key)) read(key, reducer.kindOf(''))
+    if (typeof value === 'string' || (typeof value === 'number' && reducer.kindOf(key).party))
+      read(String(value), reducer.kindOf(nameOf(node)))
     collector.overflowed ||= ++values > MAX_VALUES || depth > MAX_DEPTH
     return !collector.overflowed
   })

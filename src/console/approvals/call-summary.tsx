@@ -30,7 +30,7 @@ function deed({ operation, data_class, destination }: Classification): string {
   }
 }
 
-export function Intent({ action }: { action: ActionView }): Html {
+export function CallSummary({ action }: { action: ActionView }): Html {
   return (
     <>
       <Text>{action.agent}</Text> {action.status === 'pending_approval' ? 'wants' : 'asked'} to{' '}
