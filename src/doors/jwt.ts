@@ -17,6 +17,7 @@ import { checkedFetch } from '../outbound/egress.ts'
 import type { Env } from '../platform/env.ts'
 import type { Caller } from '../tenancy/caller.ts'
 import { readText } from './body.ts'
+import { aliasesIn, claim, nameIn } from './claims.ts'
 
 type Agents = NonNullable<Identity['agents']>
 
@@ -24,7 +25,6 @@ const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256
 const CLOCK_TOLERANCE_SECONDS = 5
 const REFETCH_AFTER_MS = 5 * SECOND
 const MAX_JWKS_BYTES = 256 * 1024
-const MAX_NAME_LENGTH = 256
 /** The last moment that a `Date` can hold. */
 const LATEST_TIME = 8.64e15
 
@@ -72,16 +72,6 @@ function refusal(error: unknown): EgretError {
   return new EgretError('authentication', 'invalid_token', `This JWT ${cause}.`)
 }
 
-function claim(payload: JWTPayload, name: string): unknown {
-  return Object.hasOwn(payload, name) ? payload[name] : undefined
-}
-
-function nameIn(payload: JWTPayload, name: string): string | undefined {
-  const value = claim(payload, name)
-  const isName = typeof value === 'string' && value !== '' && value.length <= MAX_NAME_LENGTH && value.isWellFormed()
-  return isName ? value : undefined
-}
-
 function meets(payload: JWTPayload, required: Agents['require']): boolean {
   return Object.entries(required).every(([name, wanted]) => {
     const value = claim(payload, name)
@@ -100,11 +90,13 @@ function agentOf(
   agents: Agents,
   personClaim = 'sub',
 ): Pick<Caller, 'role' | 'name' | 'principal'> {
-  const nameClaim = agents.name_claim ?? (payload.client_id === undefined ? 'azp' : 'client_id')
+  // A service token of Cloudflare Access stands for no person, so it is its own principal.
+  const ownClaim = payload.sub === '' && nameIn(payload, 'common_name') ? 'common_name' : undefined
+  const nameClaim = agents.name_claim ?? ownClaim ?? (payload.client_id === undefined ? 'azp' : 'client_id')
   const name = agents.name ?? nameIn(payload, nameClaim)
   if (name === undefined || !AGENT_NAME.test(name)) throw unmapped(`its "${nameClaim}" claim is not an agent's name`)
   // A principal must be named as approvers are, or they could approve their own calls.
-  const principalClaim = agents.principal_claim ?? (nameIn(payload, personClaim) ? personClaim : 'sub')
+  const principalClaim = agents.principal_claim ?? (nameIn(payload, personClaim) ? personClaim : (ownClaim ?? 'sub'))
   const ref = nameIn(payload, principalClaim)
   if (ref === undefined) throw unmapped(`its "${principalClaim}" claim names no principal`)
   const labels = Object.entries(agents.labels).flatMap(([label, from]) => {
@@ -123,7 +115,8 @@ export async function callerOfJwt(env: Env, identity: Identity, token: string): 
   }).catch((error: unknown) => {
     throw refusal(error)
   })
-  const proof = { via: 'jwt', expiresAt: Math.min(Number(payload.exp) * SECOND, LATEST_TIME) } as const
+  const aliases = aliasesIn(payload, [approvers?.name_claim, agents?.principal_claim])
+  const proof = { via: 'jwt', aliases, expiresAt: Math.min(Number(payload.exp) * SECOND, LATEST_TIME) } as const
   // A token that an agent holds for a person often carries that person's groups. It must never approve.
   if (agents && meets(payload, agents.require)) return { ...agentOf(payload, agents, approvers?.name_claim), ...proof }
   if (!approvers || !meets(payload, approvers.require)) throw unmapped('it lacks the claims that `identity` requires')

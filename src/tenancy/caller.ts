@@ -15,6 +15,8 @@ export interface Caller {
   session?: { id: string }
   /** The person for whom an agent's JWT was issued. */
   principal?: { ref: string; labels: Record<string, string> }
+  /** Every name that a JWT gives for its person, who is the principal of an agent's token or else the approver. */
+  aliases?: string[]
   /** When the credential lapses, in epoch milliseconds. */
   expiresAt?: number
 }

@@ -3,7 +3,7 @@ import * as z from 'zod'
 import { agentName } from './fields.ts'
 
 const text = z.string().min(1).max(2048)
-const claimName = z.string().min(1).max(256)
+const claimName = z.string().min(1).max(256).describe('A claim. A dot steps into an object, as in `custom.groups`.')
 const oneOrMore = z.union([text, z.array(text).min(1).max(100)], 'must be a string or a list of strings')
 
 const requiredClaims = z
@@ -18,7 +18,11 @@ const agents = z
   .strictObject({
     require: requiredClaims.default({}),
     name: agentName.optional().describe('The one agent that every such token stands for.'),
-    name_claim: claimName.optional().describe('The claim that names the agent: `client_id`, else `azp`, unless given.'),
+    name_claim: claimName
+      .optional()
+      .describe(
+        "The claim that names the agent: unless given, `client_id`, `azp`, or an Access service token's `common_name`.",
+      ),
     principal_claim: claimName.optional().describe('Unless given, the claim that names approvers, else `sub`.'),
     labels: z.record(claimName, claimName).default({}).describe("The principal's labels, each from a claim."),
   })
