@@ -71,6 +71,7 @@ export async function linkPrincipal(session: Session, tenant: Tenant, ref: Sessi
       principalKey(tenant, ref.principal.ref),
       journal.name.chain,
       info ? journal.head.next : 0,
+      journal.now(),
     )
   }
   const present = await ports.tenant()

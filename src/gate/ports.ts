@@ -47,8 +47,11 @@ export type IndexEntry = ActionSummary & { version: number; door: Door }
 
 /** The tenant's search index. */
 export interface SessionIndex {
-  /** Makes a session findable by its principal's pseudonym, which erasure depends on, and its actions from `from` on. */
-  linkPrincipal(principalKey: string, locator: string, from: number): Promise<void>
+  /**
+   * Makes a session findable by its principal's pseudonym, which erasure depends on, and its actions from `from` on.
+   * `erased` says that an erasure of that principal was requested at or after the time `at`.
+   */
+  linkPrincipal(principalKey: string, locator: string, from: number, at: number): Promise<{ erased: boolean }>
   /** Tells it at once what delivery would tell it a moment later. */
   note(entries: IndexEntry[]): Promise<void>
   unlinkPrincipal(principalKey: string, locator: string): Promise<void>

@@ -1,5 +1,6 @@
 import { durationMs, isoTime } from '../core/duration.ts'
 import type { Backlog } from '../gate/journal/outbox.ts'
+import { ERASURES_TABLE } from '../platform/activity/principals.ts'
 import type { Env } from '../platform/env.ts'
 import { type Remote, remote } from '../platform/rpc.ts'
 import { migrate } from '../platform/sql.ts'
@@ -14,7 +15,7 @@ class Activity extends SqlActivity {
   readonly #health: SqlDeliveryHealth
 
   constructor(storage: DurableObjectStorage) {
-    migrate(storage, [ACTIVITY_TABLES + DELIVERY_TABLES])
+    migrate(storage, [ACTIVITY_TABLES + DELIVERY_TABLES, ERASURES_TABLE])
     super(storage.sql)
     this.#health = new SqlDeliveryHealth(storage.sql)
   }

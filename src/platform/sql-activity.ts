@@ -1,9 +1,10 @@
 // A tenant's search index. It is derived from the log, bounded, and erasable.
 import type { Status } from '../core/evidence/record.ts'
-import { actionId, parseActionId } from '../core/ids.ts'
+import { parseActionId } from '../core/ids.ts'
 import type { Verdict } from '../core/policy/vocabulary.ts'
 import type { ActionSummary } from '../core/wire/action.ts'
 import type { IndexEntry } from '../gate/ports.ts'
+import { PrincipalRegistry } from './activity/principals.ts'
 
 /** Filters scan by time, since an index for each would multiply the rows written for every call. */
 export const ACTIVITY_TABLES = `
@@ -51,9 +52,11 @@ const CONDITIONS: Record<keyof ActionFilter, string> = {
 
 export class SqlActivity {
   readonly #sql: SqlStorage
+  readonly #principals: PrincipalRegistry
 
   constructor(sql: SqlStorage) {
     this.#sql = sql
+    this.#principals = new PrincipalRegistry(sql)
   }
 
   note(entries: readonly IndexEntry[]): void {
@@ -91,30 +94,29 @@ export class SqlActivity {
     return this.#sql.exec<VerdictCount>(query, bucketMs, bucketMs, ...values).toArray()
   }
 
-  /** A standing session is used again after an erasure, and its earlier actions must not be found again with it. */
-  linkPrincipal(principalKey: string, locator: string, from: number): void {
-    const firstId = actionId({ locator, position: from })
-    this.#sql.exec('INSERT OR REPLACE INTO principals VALUES (?, ?, ?)', principalKey, locator, firstId)
+  linkPrincipal(principalKey: string, locator: string, from: number, at: number): { erased: boolean } {
+    return this.#principals.link(principalKey, locator, from, at)
+  }
+
+  unlinkPrincipal(principalKey: string, locator: string): void {
+    this.#principals.unlink(principalKey, locator)
   }
 
   sessionsOf(principalKey: string, limit: number): string[] {
-    const query = 'SELECT locator FROM principals WHERE principal = ? LIMIT ?'
-    return this.#sql
-      .exec<{ locator: string }>(query, principalKey, limit)
-      .toArray()
-      .map(({ locator }) => locator)
+    return this.#principals.sessionsOf(principalKey, limit)
   }
 
-  /** The session's actions stay listed, and can no longer be found by principal. */
-  unlinkPrincipal(principalKey: string, locator: string): void {
-    this.#sql.exec('DELETE FROM principals WHERE principal = ? AND locator = ?', principalKey, locator)
+  /** Marks an erasure requested at `at`, and gives the sessions to erase. */
+  beginErasure(principalKey: string, at: number, limit: number): string[] {
+    this.#principals.markErased(principalKey, at)
+    return this.#principals.sessionsOf(principalKey, limit)
   }
 
   /** Drops actions from before `oldest`, and the oldest past the bound. Says whether any are left. */
   trim(oldest: string): boolean {
     const bound = 'SELECT created_at FROM actions ORDER BY created_at DESC LIMIT 1 OFFSET ?'
     this.#sql.exec(`DELETE FROM actions WHERE created_at < max(?, coalesce((${bound}), ''))`, oldest, MAX_ACTIONS)
-    return this.#sql.exec('SELECT 1 FROM actions LIMIT 1').toArray().length > 0
+    return this.#principals.trim(Date.now()) || this.#sql.exec('SELECT 1 FROM actions LIMIT 1').toArray().length > 0
   }
 }
 

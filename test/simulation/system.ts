@@ -9,6 +9,7 @@ import { METER } from '../../src/gate/notices.ts'
 import type { GatePorts } from '../../src/gate/ports.ts'
 import type { UpstreamAnswer, UpstreamCall } from '../../src/gate/upstream.ts'
 import { Ledger } from '../../src/ledger/ledger.ts'
+import { ERASURES_TABLE } from '../../src/platform/activity/principals.ts'
 import { migrate } from '../../src/platform/sql.ts'
 import { ACTIVITY_TABLES, SqlActivity } from '../../src/platform/sql-activity.ts'
 import { SqlMeter } from '../../src/platform/sql-meter.ts'
@@ -42,7 +43,7 @@ export class System {
     this.#sabotage = sabotage
     this.meter = new Host(world, ({ storage, clock }) => new SqlMeter(storage, clock.now))
     this.index = new Host(world, ({ storage }) => {
-      migrate(storage, [ACTIVITY_TABLES])
+      migrate(storage, [ACTIVITY_TABLES, ERASURES_TABLE])
       return new SqlActivity(storage.sql)
     })
     this.ledger = new Host(

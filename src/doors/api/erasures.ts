@@ -36,11 +36,17 @@ export const erasureRoutes: Route[] = [
     response: erasedSchema,
     async handle(context): Promise<z.output<typeof erasedSchema>> {
       const { env, tenant, caller, body } = context
-      const { locators, principal } = await sessionsNamed(context, body)
-      const taken = locators.slice(0, MAX_SESSIONS_PER_REQUEST)
+      const { locators: known, principal } = await sessionsNamed(context, body)
       // Logged first, so that nothing is ever erased without a record of who asked.
-      const data = { scope: principal === undefined ? 'session' : 'principal', sessions: taken.length }
+      const scope = principal === undefined ? 'session' : 'principal'
+      const data = { scope, sessions: Math.min(known.length, MAX_SESSIONS_PER_REQUEST) }
       await tenantObject(env, tenant.id).logEvent(caller, { event: 'erasure.requested', data })
+      // A session that has yet to link itself to the principal finds the mark when it does, and erases itself.
+      const locators =
+        principal === undefined
+          ? known
+          : await activityOf(env, tenant.id).beginErasure(principal, Date.now(), MAX_SESSIONS_PER_REQUEST + 1)
+      const taken = locators.slice(0, MAX_SESSIONS_PER_REQUEST)
       let sessions = 0
       for (let at = 0; at < taken.length; at += SESSIONS_AT_ONCE) {
         const batch = taken.slice(at, at + SESSIONS_AT_ONCE)
