@@ -2,7 +2,7 @@ import { durationMs, isoTime } from '../core/duration.ts'
 import type { Backlog } from '../gate/journal/outbox.ts'
 import { ERASURES_TABLE } from '../platform/activity/principals.ts'
 import type { Env } from '../platform/env.ts'
-import { type Remote, remote } from '../platform/rpc.ts'
+import { expose, type Remote, remote } from '../platform/rpc.ts'
 import { migrate } from '../platform/sql.ts'
 import { ACTIVITY_TABLES, SqlActivity } from '../platform/sql-activity.ts'
 import { DELIVERY_TABLES, SqlDeliveryHealth } from '../platform/sql-delivery-health.ts'
@@ -38,6 +38,10 @@ export function activityOf(env: Env, tenantId: string): Remote<Activity & Wipeab
 }
 
 export class ActivityObject extends TrimmedObject<Activity> {
+  static {
+    expose(ActivityObject, Activity, (object, tenantId: string) => object.serviceFor(tenantId))
+  }
+
   protected open(): Activity {
     return new Activity(this.ctx.storage)
   }

@@ -1,6 +1,6 @@
 import type { Tenant } from '../gate/tenant.ts'
 import type { Env } from '../platform/env.ts'
-import { type Remote, remote } from '../platform/rpc.ts'
+import { expose, type Remote, remote } from '../platform/rpc.ts'
 import { SqlAgent } from '../platform/sql-agent.ts'
 import { TrimmedObject } from './trimmed.ts'
 
@@ -10,6 +10,10 @@ export function agentOf(env: Env, tenant: Tenant, agent: string): Remote<SqlAgen
 
 /** Nothing lists a tenant's agents, so a deletion cannot reach these. Each empties itself within two days. */
 export class AgentObject extends TrimmedObject<SqlAgent> {
+  static {
+    expose(AgentObject, SqlAgent, (object, tenantId: string) => object.serviceFor(tenantId))
+  }
+
   protected open(): SqlAgent {
     return new SqlAgent(this.ctx.storage, Date.now)
   }

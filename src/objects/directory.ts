@@ -1,12 +1,12 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { Env } from '../platform/env.ts'
-import { type Reply, type Served, serve } from '../platform/rpc.ts'
+import { expose } from '../platform/rpc.ts'
 import { DirectoryService } from '../tenancy/directory-service.ts'
 
-export class DirectoryObject extends DurableObject<Env> implements Served<null> {
+export class DirectoryObject extends DurableObject<Env> {
   readonly #service: DirectoryService = new DirectoryService(this.ctx.storage)
 
-  invoke(_address: null, method: string, args: unknown[]): Promise<Reply> {
-    return serve(this.#service, method, args)
+  static {
+    expose(DirectoryObject, DirectoryService, (object) => object.#service)
   }
 }

@@ -6,7 +6,7 @@ import { type ChainPlace, catchUp, type ReadChain, readDetails } from '../ledger
 import type { Env } from '../platform/env.ts'
 import { logBucket, SqlLedgerStore } from '../platform/ledger-storage.ts'
 import { log, logError } from '../platform/log.ts'
-import { type Remote, type Reply, remote, type Served, serve } from '../platform/rpc.ts'
+import { expose, type Remote, remote } from '../platform/rpc.ts'
 import { tenantObject } from '../tenancy/clients.ts'
 import { tenantById } from '../tenancy/tenants.ts'
 import { sessionOf } from './session.ts'
@@ -51,12 +51,14 @@ class LedgerService extends Ledger {
   }
 }
 
-export class LedgerObject extends DurableObject<Env> implements Served<string> {
+export class LedgerObject extends DurableObject<Env> {
   #service: LedgerService | undefined
 
-  invoke(tenant: string, method: string, args: unknown[]): Promise<Reply> {
-    this.#service ??= new LedgerService(this.ctx, this.env, tenant)
-    return serve(this.#service, method, args)
+  static {
+    expose(LedgerObject, LedgerService, (object, tenant: string) => {
+      object.#service ??= new LedgerService(object.ctx, object.env, tenant)
+      return object.#service
+    })
   }
 }
 

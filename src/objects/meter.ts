@@ -1,5 +1,5 @@
 import type { Env } from '../platform/env.ts'
-import { type Remote, remote } from '../platform/rpc.ts'
+import { expose, type Remote, remote } from '../platform/rpc.ts'
 import { SqlMeter } from '../platform/sql-meter.ts'
 import { TrimmedObject, type Wipeable } from './trimmed.ts'
 
@@ -8,6 +8,10 @@ export function meterOf(env: Env, tenantId: string): Remote<SqlMeter & Wipeable>
 }
 
 export class MeterObject extends TrimmedObject<SqlMeter> {
+  static {
+    expose(MeterObject, SqlMeter, (object, tenantId: string) => object.serviceFor(tenantId))
+  }
+
   protected open(): SqlMeter {
     return new SqlMeter(this.ctx.storage, Date.now)
   }

@@ -7,7 +7,7 @@ import { createUpstreams } from '../outbound/upstreams.ts'
 import type { Env } from '../platform/env.ts'
 import { objectClock, queueSender } from '../platform/journal-ports.ts'
 import { logError } from '../platform/log.ts'
-import { type Remote, type Reply, remote, type Served, serve } from '../platform/rpc.ts'
+import { expose, type Remote, remote, rpcResult } from '../platform/rpc.ts'
 import { SqlSessionStore } from '../platform/sql-session.ts'
 import { isTenantNotFound } from '../tenancy/lease.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
@@ -29,15 +29,20 @@ export function sessionOf(env: Env, tenant: { id: string; version?: number }, lo
   return remote(env.SESSION, `${tenant.id}/${locator}`, address)
 }
 
-export class SessionObject extends DurableObject<Env> implements Served<SessionAddress> {
+export class SessionObject extends DurableObject<Env> {
   readonly #waitUntil: WaitUntil = (work) => this.ctx.waitUntil(work)
   #gate: Gate | undefined
   #minVersion = 0
 
-  async invoke(address: SessionAddress, method: string, args: unknown[]): Promise<Reply> {
-    if (method === 'wipe') return { value: await this.#wipe() }
-    this.#minVersion = Math.max(this.#minVersion, address.version ?? 0)
-    return serve(this.#gateOf(address), method, args)
+  static {
+    expose(SessionObject, Gate, (object, address: SessionAddress) => {
+      object.#minVersion = Math.max(object.#minVersion, address.version ?? 0)
+      return object.#gateOf(address)
+    })
+  }
+
+  wipe(): Promise<unknown> {
+    return rpcResult('wipe', () => this.#wipe())
   }
 
   override async alarm(): Promise<void> {

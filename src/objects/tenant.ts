@@ -1,6 +1,6 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { Env } from '../platform/env.ts'
-import { type Reply, type Served, serve } from '../platform/rpc.ts'
+import { expose } from '../platform/rpc.ts'
 import type { TenantObjects } from '../tenancy/deletion.ts'
 import { TenantService } from '../tenancy/tenant-service.ts'
 import { activityOf } from './activity.ts'
@@ -28,11 +28,11 @@ function objectsOf(env: Env, id: string): TenantObjects {
   }
 }
 
-export class TenantObject extends DurableObject<Env> implements Served<string> {
+export class TenantObject extends DurableObject<Env> {
   #service: TenantService | undefined
 
-  invoke(id: string, method: string, args: unknown[]): Promise<Reply> {
-    return serve(this.#open(id), method, args)
+  static {
+    expose(TenantObject, TenantService, (object, id: string) => object.#open(id))
   }
 
   override async alarm(): Promise<void> {

@@ -1,7 +1,7 @@
 import { DurableObject } from 'cloudflare:workers'
 import { DAY } from '../core/duration.ts'
 import type { Env } from '../platform/env.ts'
-import { type Reply, type Served, serve } from '../platform/rpc.ts'
+import { rpcResult } from '../platform/rpc.ts'
 
 export interface Wipeable {
   wipe(): void
@@ -10,7 +10,7 @@ export interface Wipeable {
 const OWNER = 'tenant'
 
 /** The shell of an object that belongs to one tenant, drops what has expired once a day, and goes with its tenant. */
-export abstract class TrimmedObject<Service extends object> extends DurableObject<Env> implements Served<string> {
+export abstract class TrimmedObject<Service extends object> extends DurableObject<Env> {
   #service: Service | undefined
 
   protected abstract open(): Service
@@ -18,15 +18,14 @@ export abstract class TrimmedObject<Service extends object> extends DurableObjec
   /** Says whether anything is left to expire. */
   protected abstract trim(service: Service, tenantId: string): boolean | Promise<boolean>
 
-  async invoke(tenantId: string, method: string, args: unknown[]): Promise<Reply> {
-    if (method === 'wipe') return { value: await this.wipe() }
+  protected serviceFor(tenantId: string): Service {
     if (this.ctx.storage.kv.get(OWNER) === undefined) {
       // The owner is stored for just as long as an alarm is set.
       this.ctx.storage.kv.put(OWNER, tenantId)
       void this.ctx.storage.setAlarm(Date.now() + DAY)
     }
     this.#service ??= this.open()
-    return serve(this.#service, method, args)
+    return this.#service
   }
 
   override async alarm(): Promise<void> {
@@ -39,8 +38,8 @@ export abstract class TrimmedObject<Service extends object> extends DurableObjec
     await this.ctx.storage.deleteAlarm()
   }
 
-  protected async wipe(): Promise<void> {
+  wipe(): Promise<unknown> {
     this.#service = undefined
-    await this.ctx.storage.deleteAll()
+    return rpcResult('wipe', () => this.ctx.storage.deleteAll())
   }
 }

@@ -44,7 +44,7 @@ export async function callHttp(
     if (response.status === 401) credentials.refused()
     return statusAttempt(response.status, true, await readResult(response).catch(() => undefined))
   }
-  return deadline.run(exchange()).catch((error: unknown) => failedAttempt(error, sent))
+  return deadline.run(exchange).catch((error: unknown) => failedAttempt(error, sent))
 }
 
 /** Null for what is not text, or is in a character set that the runtime lacks. */

@@ -1,8 +1,8 @@
 // Asks the agent's own model, once a turn, what its calls do.
 import { stripMeasured } from '../core/reduce/claims.ts'
 import { buildIntentQuestion, intentSignals, parseIntentAnswer } from '../core/reduce/inference.ts'
+import { Timeout } from '../core/timeout.ts'
 import type { Call } from './call.ts'
-import { within } from './deadline.ts'
 import { EgretError } from './error.ts'
 import type { Signals } from './signals.ts'
 
@@ -21,7 +21,7 @@ export async function withClaims(fork: IntentFork, calls: Call[], outer?: AbortS
   const idsDiffer = new Set(calls.map(({ id }) => id)).size === calls.length
   const { prompt, refs } = buildIntentQuestion(idsDiffer ? calls : calls.map(({ tool }) => ({ tool })))
   const late = (): Error => new EgretError('unavailable', 'intent_timeout', 'The model did not describe its calls.')
-  const answer = await within(fork.timeoutMs ?? 2000, outer, late, (signal) => fork.ask({ prompt, signal }))
+  const answer = await new Timeout(fork.timeoutMs ?? 2000, late).run((signal) => fork.ask({ prompt, signal }), outer)
   const claims = new Map(parseIntentAnswer(answer, refs).map((claim) => [claim.ref, claim]))
   return calls.map(({ signals = {} }, at) => {
     const claim = signals.inferred ? undefined : claims.get(refs[at] ?? '')

@@ -1,6 +1,7 @@
 // Honours a decision: runs the tool and reports its ending, or gives what stands in for it.
+
+import { Timeout } from '../core/timeout.ts'
 import type { Api } from './api.ts'
-import { within } from './deadline.ts'
 import type { Decision, Run } from './decision.ts'
 import { EgretError } from './error.ts'
 import { explain } from './explain.ts'
@@ -63,10 +64,10 @@ export async function runTool<Args extends object, Result>(
   let overdue: EgretError | undefined
   const giveUp = (): EgretError => (overdue = late())
   try {
-    const value = await within(leftMs, signal, giveUp, (signal) => {
+    const value = await new Timeout(leftMs, giveUp).run((signal) => {
       running = Promise.resolve(tool(call.args, { signal, actionId: action.id }))
       return running
-    })
+    }, signal)
     await returned(value)
     return value
   } catch (error) {

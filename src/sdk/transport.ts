@@ -1,8 +1,9 @@
 // One request to the gateway: its credential, retries, timeout and breaker.
 import { isJsonObject } from '../core/json/value.ts'
+import { Timeout } from '../core/timeout.ts'
 import { Breaker, type BreakerOptions } from './breaker.ts'
-import { pause, within } from './deadline.ts'
 import { EgretError, invalid } from './error.ts'
+import { pause } from './pause.ts'
 
 export interface TransportOptions {
   /** The tenant's URL, such as `https://egret.example/t/acme`. `EGRET_URL` unless given. */
@@ -88,7 +89,7 @@ export class Transport {
     const late = (): Error => new EgretError('unavailable', 'timeout', `The gateway gave no answer in ${allowedMs} ms.`)
     if (!insist) this.#breaker?.allow()
     try {
-      const answer = await within(allowedMs, signal, late, async (signal) => {
+      const answer = await new Timeout(allowedMs, late).run(async (signal) => {
         for (let retries = 0; ; retries++) {
           signal.throwIfAborted()
           const answer = await this.#attempt(path, { ...init, signal })
@@ -100,7 +101,7 @@ export class Transport {
           if (!mayPass || isSpent || signal.aborted) throw answer
           await pause(delay, signal)
         }
-      })
+      }, signal)
       this.#breaker?.answered()
       return answer as T
     } catch (thrown) {

@@ -1,5 +1,6 @@
 import { SECOND } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
+import { within } from '../core/timeout.ts'
 
 /** Keeps work alive after its request has been answered or cancelled. */
 export type WaitUntil = (work: Promise<unknown>) => void
@@ -11,7 +12,6 @@ interface Load<T> {
 
 const WAIT_MS = 3 * SECOND
 const ATTEMPTS = 3
-const LATE: unique symbol = Symbol('late')
 
 /**
  * Lets the requests of an isolate share one load of a thing. A load dies unannounced with the request or object
@@ -42,10 +42,11 @@ export class SharedLoads<T> {
     const results: Promise<T>[] = []
     while (results.length < ATTEMPTS) {
       results.push(this.ensure(key, load, waitUntil))
-      const late = Promise.withResolvers<typeof LATE>()
-      const timer = setTimeout(() => late.resolve(LATE), WAIT_MS)
-      const first = await Promise.race([...results, late.promise]).finally(() => clearTimeout(timer))
-      if (first !== LATE) return first
+      const first = await within(
+        WAIT_MS,
+        Promise.race(results).then((value) => ({ value })),
+      )
+      if (first) return first.value
     }
     const message = 'The gateway timed out while loading what it needs for this request.'
     throw new EgretError('unavailable', 'load_timeout', message, { retryAfterSeconds: 1 })

@@ -2,6 +2,7 @@
 import { hashText } from '../core/crypto/hash.ts'
 import { SECOND } from '../core/duration.ts'
 import { TENANT_SLUG } from '../core/names.ts'
+import { within } from '../core/timeout.ts'
 import type { Env } from '../platform/env.ts'
 import { logError } from '../platform/log.ts'
 import type { Remote } from '../platform/rpc.ts'
@@ -39,9 +40,7 @@ async function readKv(env: Env, key: string): Promise<string | null> {
     logError('egret.kv.read_failed', error)
     return null
   })
-  const late = Promise.withResolvers<null>()
-  const timer = setTimeout(() => late.resolve(null), KV_WAIT_MS)
-  return Promise.race([read, late.promise]).finally(() => clearTimeout(timer))
+  return (await within(KV_WAIT_MS, read)) ?? null
 }
 
 /** The documents that changed, from KV; or, where it lacks one, a whole new snapshot from the object. */

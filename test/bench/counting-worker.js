@@ -43,14 +43,25 @@ function watchStorage(kind, { ctx: { id, storage } }) {
   })
 }
 
+/** An object's own hooks, which no request calls. */
+const NOT_RPC = ['constructor', 'alarm', 'open', 'trim']
+const isRpc = (kind, method) => !NOT_RPC.includes(method) || (kind === 'SESSION' && method === 'open')
+
 for (const [name, { prototype }] of Object.entries(egret).filter(([name]) => name.endsWith('Object'))) {
   const kind = name.replace('Object', '').toUpperCase()
-  const { invoke, alarm } = prototype
-  prototype.invoke = function (address, method, args) {
+  const { alarm } = prototype
+  const methods = Object.getOwnPropertyNames(prototype).filter((method) => isRpc(kind, method))
+  for (const method of methods) {
+    const original = prototype[method]
+    prototype[method] = function (...args) {
+      watchStorage(kind, this)
+      count(`object_requests ${kind} ${method}`)
+      return original.apply(this, args)
+    }
+  }
+  prototype.ring = function () {
     watchStorage(kind, this)
-    if (method === 'ring') return this.ctx.storage.deleteAlarm().then(() => this.alarm())
-    count(`object_requests ${kind} ${method}`)
-    return invoke.call(this, address, method, args)
+    return this.ctx.storage.deleteAlarm().then(() => this.alarm())
   }
   if (!alarm) continue
   prototype.alarm = function () {
@@ -72,7 +83,7 @@ watch(Object.getPrototypeOf(env.LOG), 'put', () => count('r2_writes'))
 async function ring(kind) {
   const due = [...alarms].filter(([, alarm]) => alarm.kind === kind)
   skipped += Math.max(0, ...due.map(([, { at }]) => at - Date.now()))
-  await Promise.all(due.map(([id]) => env[kind].get(env[kind].idFromString(id)).invoke(null, 'ring', [])))
+  await Promise.all(due.map(([id]) => env[kind].get(env[kind].idFromString(id)).ring()))
   return due.length
 }
 

@@ -75,7 +75,7 @@ try {
     let aloneSeconds = 0
     while (size < records) {
       const ranges = Array.from({ length: SESSIONS_PER_BATCH }, () => sessionRange(log))
-      await ledger.invoke(keys.tenant, 'append', [ranges])
+      await ledger.append(keys.tenant, ranges)
       const before = process.threadCpuUsage()
       await alone.append(ranges)
       await alone.archive()
@@ -83,7 +83,7 @@ try {
       aloneSeconds += (user + system) / 1e6
       size += SESSIONS_PER_BATCH * RECORDS_PER_SESSION
     }
-    await ledger.invoke(keys.tenant, 'archive', [])
+    await ledger.archive(keys.tenant)
     const rate = (seconds: number) => Math.round((size - start.size) / seconds)
     console.log(
       `append up to ${size}: ${rate(workerSeconds() - start.seconds)} a second; logic alone ${rate(aloneSeconds)}`,

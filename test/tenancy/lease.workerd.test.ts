@@ -35,12 +35,21 @@ async function setUp(config: object = {}) {
   const calls: string[] = []
   const faults: { kv?: () => Promise<string | null>; object?: () => Promise<never> } = {}
   const watched = (namespace: any) => ({
-    getByName: (name: string) => ({
-      invoke: (address: unknown, method: string, args: unknown[]) => {
+    getByName: (name: string) => {
+      const call = (method: string, args: unknown[]) => {
         calls.push(method)
-        return faults.object?.() ?? namespace.getByName(name).invoke(address, method, args)
-      },
-    }),
+        return faults.object?.() ?? namespace.getByName(name)[method](...args)
+      }
+      return new Proxy(
+        {},
+        {
+          get:
+            (_, method: string) =>
+            (...args: unknown[]) =>
+              call(method, args),
+        },
+      )
+    },
   })
   const get = (key: string) => {
     calls.push('kv')

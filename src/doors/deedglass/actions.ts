@@ -1,9 +1,11 @@
 // Reading, cancelling and reporting on an action.
+
 import * as z from 'zod'
 import { SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
 import type { Outcome } from '../../core/evidence/record.ts'
 import { randomId } from '../../core/ids.ts'
+import { within } from '../../core/timeout.ts'
 import { validate } from '../../core/validate.ts'
 import { waitSeconds } from '../../core/wire/requests.ts'
 import { type Note, noteOf } from '../../deedglass/sections.ts'
@@ -60,9 +62,7 @@ export async function readAction(visit: DeedglassVisit, id: string, query: unkno
 async function unlessStopped(visit: DeedglassVisit, poll: Promise<Shown>): Promise<Shown> {
   const { env, waitUntil } = visit
   for (;;) {
-    const tick = Promise.withResolvers<undefined>()
-    const timer = setTimeout(() => tick.resolve(undefined), STOP_CHECK_MS)
-    const shown = await Promise.race([poll, tick.promise]).finally(() => clearTimeout(timer))
+    const shown = await within(STOP_CHECK_MS, poll)
     if (shown) return shown
     checkNotStopped({ ...visit, tenant: await tenantById(env, visit.tenant.id, { waitUntil }) })
   }

@@ -1,6 +1,6 @@
 import { DurableObject } from 'cloudflare:workers'
 import type { Env } from '../../platform/env.ts'
-import { type Remote, type Reply, remote, type Served, serve } from '../../platform/rpc.ts'
+import { expose, type Remote, remote, rpcResult } from '../../platform/rpc.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import type { Wipeable } from '../trimmed.ts'
 import { DeedChain } from './chain.ts'
@@ -15,19 +15,24 @@ export function deedsOf(env: Env, { id, version }: DeedsAddress): Remote<DeedCha
   return remote<DeedChain & Wipeable, DeedsAddress>(env.DEEDS, id, { id, version })
 }
 
-export class DeedsObject extends DurableObject<Env> implements Served<DeedsAddress> {
+export class DeedsObject extends DurableObject<Env> {
   #deeds: DeedChain | undefined
   #minVersion = 0
 
-  async invoke({ id, version = 0 }: DeedsAddress, method: string, args: unknown[]): Promise<Reply> {
-    if (method === 'wipe') {
-      this.#deeds = undefined
-      return { value: await this.ctx.storage.deleteAll() }
-    }
+  static {
+    expose(DeedsObject, DeedChain, (object, address: DeedsAddress) => object.#open(address))
+  }
+
+  wipe(): Promise<unknown> {
+    this.#deeds = undefined
+    return rpcResult('wipe', () => this.ctx.storage.deleteAll())
+  }
+
+  #open({ id, version = 0 }: DeedsAddress): DeedChain {
     this.#minVersion = Math.max(this.#minVersion, version)
     this.#deeds ??= new DeedChain(this.ctx.storage, () =>
       tenantById(this.env, id, { minVersion: this.#minVersion, waitUntil: (work) => this.ctx.waitUntil(work) }),
     )
-    return serve(this.#deeds, method, args)
+    return this.#deeds
   }
 }

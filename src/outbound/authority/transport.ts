@@ -108,7 +108,7 @@ async function attemptOnce(endpoint: Endpoint, url: string, init: RequestInit, t
     notePause(endpoint, response.headers.get('retry-after'))
     return refusalFor(response.status)
   }
-  return deadline.run(exchange()).catch((error: unknown) => {
+  return deadline.run(exchange).catch((error: unknown) => {
     const isMisplaced = error instanceof EgretError && ['egress_refused', 'redirect_refused'].includes(error.code)
     const cause = isMisplaced ? 'redirects, or has a URL that is not allowed' : 'gave no usable answer'
     return { error: unavailable('authority_unavailable', cause), retries: !isMisplaced }

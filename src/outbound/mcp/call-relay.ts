@@ -1,7 +1,7 @@
 import { SECOND } from '../../core/duration.ts'
 import { isJsonObject } from '../../core/json/value.ts'
+import { within } from '../../core/timeout.ts'
 import type { CallChannel, CallEvent, InputAnswer, InputKind, RelayedMessage } from '../../gate/upstream.ts'
-import { within } from '../deadline.ts'
 
 const MAX_EVENTS = 10_000
 const FLUSH_MS = SECOND

@@ -94,7 +94,7 @@ export async function callMcp(
   }
 
   try {
-    return { answer: await deadline.run(exchange()), answered: true }
+    return { answer: await deadline.run(exchange), answered: true }
   } catch (error) {
     const attempt = connection.explain(error)
     // A person who is slow to answer says nothing of the upstream's health.

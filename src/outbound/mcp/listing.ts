@@ -49,7 +49,7 @@ export async function fetchList(
   // Lists are read in a session of the gateway's own, which carries no one's calls.
   const connection = new Connection({ target, credentials, deadline, inputs, holder: `lists ${inputs}` })
   try {
-    const items = await deadline.run(
+    const items = await deadline.run(() =>
       readPages(connection, kind, () => deadline.reset(Math.min(pageMs, endsAt - Date.now()))),
     )
     await breaker.report(true)
