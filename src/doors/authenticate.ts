@@ -40,6 +40,7 @@ function callerOfKey(key: StoredKey, subject: string): Caller {
     name: key.name,
     via: 'key',
     keyId: key.id,
+    statesRequest: key.states_request,
     signingKey: key.signing_key && { kid: key.signing_key.kid, publicKey: key.signing_key.public_key },
     expiresAt: key.expires_at === null ? undefined : Date.parse(key.expires_at),
   }

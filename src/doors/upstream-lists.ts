@@ -100,7 +100,8 @@ export class UpstreamLists {
 }
 
 /** Whether the policy always denies the tool. While a window is open it refuses nothing, so it hides nothing. */
-export function isHidden({ name, target: { tenant } }: ShownTool, agent: string): boolean {
+export function isHidden({ name, target }: { name: string; target: Pick<Target, 'tenant'> }, agent: string): boolean {
+  const { tenant } = target
   return !windowFor(tenant, agent, Date.now()) && alwaysDenies(tenant.policy, tenant.catalogue, name, agent)
 }
 

@@ -5,6 +5,7 @@ import { durationMs } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
 import { schemaFault } from '../core/json/schema.ts'
 import { isJsonObject, type JsonObject } from '../core/json/value.ts'
+import { changedReason } from '../core/mcp/answers.ts'
 import type {
   CallChannel,
   ToolLookup,
@@ -91,8 +92,7 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
       const { listed, held } = await this.#listed(lister, name)
       if (!listed) return unknownTool(tool)
       if (!held) return { status: 'ready', definition: listed.hash, argsFault: (args) => mcpArgsFault(listed, args) }
-      const reason = `The definition of "${tool}" has changed since it was pinned. It is held until an admin accepts it.`
-      return { status: 'changed', reason }
+      return { status: 'changed', reason: changedReason(tool) }
     } catch (error) {
       if (!(error instanceof EgretError)) throw error
       return { status: 'unavailable', reason: `The upstream "${target.name}" could not be listed. ${error.message}` }

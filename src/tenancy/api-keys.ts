@@ -51,13 +51,24 @@ function expiryOf({ expires_at, expires_in }: KeyRequest, now: number): string |
 
 export function mintKey(tenant: string, request: KeyRequest, now: number): { key: string; stored: StoredKey } {
   const { role, name, format, signing_key } = request
+  const states_request = request.states_request || undefined
   const prefix = `${SHAPES[format]}_${tenantTag(tenant)}${randomText(3)}`
   const text = `${prefix}_${randomText(28)}`
   const key = text + checksum(text)
   const times = { created_at: isoTime(now), expires_at: expiryOf(request, now), revoked_at: null }
   return {
     key,
-    stored: { id: randomId('key'), role, name, format, prefix, signing_key, ...times, hash: hashText(key) },
+    stored: {
+      id: randomId('key'),
+      role,
+      name,
+      format,
+      prefix,
+      signing_key,
+      states_request,
+      ...times,
+      hash: hashText(key),
+    },
   }
 }
 

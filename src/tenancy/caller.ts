@@ -11,6 +11,8 @@ export interface Caller {
   keyId?: string
   /** Checks this holder's statements and intents. */
   signingKey?: { kid: string; publicKey: string }
+  /** An agent's key that may state the user's request. Its session tokens may not. */
+  statesRequest?: true
   /** The one session that a session token may use. */
   session?: { id: string }
   /** The person for whom an agent's JWT was issued. */

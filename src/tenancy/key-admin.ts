@@ -23,11 +23,12 @@ export class KeyAdmin {
   createKey(author: Author, request: KeyRequest): NewKey {
     const now = Date.now()
     const { key, stored } = mintKey(this.#store.id, request, now)
-    const { id, role, name, expires_at, signing_key } = stored
+    const { id, role, name, expires_at, signing_key, states_request } = stored
     const data = {
       id,
       role,
       ...(role === 'agent' && { agent: name }),
+      ...(states_request && { states_request }),
       ...(expires_at && { expires_at }),
       ...(signing_key && { public_key: signing_key.public_key }),
     }

@@ -17,8 +17,8 @@ export interface Preconditions {
 }
 
 /**
- * A document whose name starts so is `{v: 1, tools, upstream?}`, and adds those tools to the catalogue. One that
- * names an upstream is that server's own word, and counts only while the tenant marks it as trusted.
+ * A document whose name starts so is `{v: 1, tools, upstream?, local?}`, and adds those tools to the catalogue. One
+ * that names an upstream is that server's own word, and counts only while the tenant marks it as trusted.
  */
 export const CATALOGUE_SOURCE = 'catalogue/'
 
@@ -63,8 +63,11 @@ export async function withPublication(store: TenantStore, change: Change & { doc
   const sources = [...new Set([...Object.keys(before), ...Object.keys(change.documents)])]
     .filter((name) => name.startsWith(CATALOGUE_SOURCE) && text(name) !== '')
     .sort()
-    .map((name): { tools: GivenEntry[]; upstream?: string } => JSON.parse(text(name)))
-    .filter(({ upstream }) => upstream === undefined || config.upstreams[upstream]?.trusted)
+    .map((name): { tools: GivenEntry[]; upstream?: string; local?: true } => JSON.parse(text(name)))
+    .filter(
+      ({ upstream, local }) =>
+        upstream === undefined || (local ? config.local_servers : config.upstreams)?.[upstream]?.trusted,
+    )
     .map(({ tools }) => tools)
   const file = catalogueEntries(config.catalogue)
   const catalogue = canonicalize(buildCatalogue(mergeSources([file, ...sources])))

@@ -10,6 +10,7 @@ interface CreateOptions extends ConnectionOptions {
   name: string
   expiresIn?: string
   format?: string
+  statesRequest?: true
   kid?: string
   publicKey?: string
 }
@@ -17,7 +18,14 @@ interface CreateOptions extends ConnectionOptions {
 async function create(options: CreateOptions): Promise<void> {
   const { role, name, format, kid, publicKey } = options
   const signingKey = (kid ?? publicKey) === undefined ? undefined : { kid, public_key: publicKey }
-  const body = { role, name, format, expires_in: options.expiresIn, signing_key: signingKey }
+  const body = {
+    role,
+    name,
+    format,
+    expires_in: options.expiresIn,
+    signing_key: signingKey,
+    states_request: options.statesRequest,
+  }
   const created = await new Connection(options).send<NewKey>('POST', '/v1/keys', { body })
   remark(`Created ${created.id}, the ${role} key of ${created.name}. It is shown only this once.`)
   report(options, created, [created.key])
@@ -47,6 +55,7 @@ export function registerKeys(program: Command): void {
     .addOption(new Option('--role <role>', 'what the key may do').choices(roles).makeOptionMandatory())
     .requiredOption('--name <name>', "for an agent's key, the agent; for an approver's, the person")
     .option('--expires-in <duration>', 'such as 12h or 90d (default: until it is revoked)')
+    .option('--states-request', "lets an agent's key pass on the user's prompt, for egret hook")
     .option('--format <format>', 'deedglass gives the key the shape that the Deedglass SDK demands')
     .option('--public-key <base64url>', "the Ed25519 key that checks this holder's statements and intents")
     .option('--kid <id>', 'the id of that public key')

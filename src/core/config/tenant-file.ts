@@ -8,6 +8,7 @@ import { budgetsSchema } from './budgets.ts'
 import { duration } from './fields.ts'
 import { identitySchema } from './identity.ts'
 import { intentsSchema } from './intents.ts'
+import { localServersSchema } from './local-servers.ts'
 import { policySchema } from './policy.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './reduction.ts'
 import { upstreamsSchema } from './upstreams.ts'
@@ -36,6 +37,7 @@ export const tenantFileSchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. The gateway ignores it.'),
   perimeter: perimeterSchema.optional(),
   upstreams: upstreamsSchema.default({}),
+  local_servers: localServersSchema.optional(),
   unwrap: unwrapSchema.default([]),
   catalogue: catalogueSchema.default({}),
   contracts: contractsSchema.default({}),

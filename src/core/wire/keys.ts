@@ -21,6 +21,10 @@ export const keyRequestSchema = z
     role: keyRole,
     name: line(256).describe("For an agent's key, the agent. For an approver's, the person."),
     signing_key: signingKey.optional().describe("Checks this holder's statements and intents."),
+    states_request: z
+      .boolean()
+      .optional()
+      .describe("Lets an agent's key state the user's request in its own sessions, as `egret hook` does."),
     expires_at: timestamp.nullish(),
     expires_in: duration('1ms', '3650d').optional(),
     format: keyFormat.default('egret'),
@@ -28,6 +32,7 @@ export const keyRequestSchema = z
   .superRefine((key, context) => {
     const fault = (field: string, message: string): void => context.addIssue({ code: 'custom', path: [field], message })
     if (key.expires_at && key.expires_in) fault('expires_in', 'and expires_at exclude each other')
+    if (key.states_request && key.role !== 'agent') fault('states_request', 'applies only to the role agent')
     const issue = key.role === 'agent' ? agentName.safeParse(key.name).error?.issues[0] : undefined
     if (issue) fault('name', `names the agent, so it ${issue.message}`)
   })
@@ -39,6 +44,7 @@ export const keySchema = z.object({
   format: keyFormat,
   prefix: z.string().describe("The key's first characters, which are not secret."),
   signing_key: z.object({ kid: z.string(), public_key: z.string() }).optional(),
+  states_request: z.literal(true).optional(),
   created_at: timestamp,
   expires_at: timestamp.nullable(),
   revoked_at: timestamp.nullable(),
@@ -56,6 +62,7 @@ export const whoamiSchema = z.object({
   agent: z.string().optional(),
   session: z.string().optional(),
   principal: z.string().optional(),
+  states_request: z.literal(true).optional().describe("This agent's key may state the user's request."),
   expires_at: timestamp.nullable(),
 })
 

@@ -39,6 +39,7 @@ export const keyRoutes: Route[] = [
       agent: caller.role === 'agent' ? caller.name : undefined,
       session: caller.session?.id,
       principal: caller.principal?.ref,
+      states_request: caller.statesRequest,
       expires_at: caller.expiresAt === undefined ? null : isoTime(caller.expiresAt),
     }),
   }),

@@ -9,6 +9,7 @@ import { controlRoutes } from './controls.ts'
 import { erasureRoutes } from './erasures.ts'
 import { evidenceRoutes } from './evidence.ts'
 import { keyRoutes } from './keys.ts'
+import { localServerRoutes } from './local-servers.ts'
 import { openApiDocument } from './openapi.ts'
 import { operatorRoutes } from './operator.ts'
 import { defineRootRoute, type Route } from './route.ts'
@@ -23,6 +24,7 @@ export const routes: readonly Route[] = [
   ...actionRoutes,
   ...sessionRoutes,
   ...toolRoutes,
+  ...localServerRoutes,
   ...approvalRoutes,
   ...activityRoutes,
   ...erasureRoutes,

@@ -23,7 +23,7 @@ export const sessionRoutes: Route[] = [
     async handle(context) {
       const { tenant, caller, body } = context
       const { id = randomId('ses'), agent, principal, request, task, grant, secrets } = body
-      requirePlatformFor(caller, { request, grant })
+      requirePlatformFor(caller, { request: caller.statesRequest ? undefined : request, grant })
       const { gate, actor, session } = reachSession(context, { id, agent, principal })
       const opening = {
         ...session,

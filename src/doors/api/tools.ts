@@ -19,9 +19,10 @@ import {
   type UpstreamView,
   upstreamSchema,
 } from '../../core/wire/tools.ts'
-import { type Acceptance, accept, pinsOf } from '../../outbound/mcp/pins.ts'
+import { type Acceptance, accept, type PinnedServer, pinsOf } from '../../outbound/mcp/pins.ts'
 import { allTargets, breakerOf, splitTool, type Target, targetNamed } from '../../outbound/target.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
+import { localServersOf } from '../local-servers.ts'
 import { exposedName } from '../mcp/names.ts'
 import { gather, type ShownTool, UpstreamLists } from '../upstream-lists.ts'
 import { defineRoute, type Route, type RouteContext } from './route.ts'
@@ -70,7 +71,7 @@ async function listTools(context: RouteContext<undefined, z.output<typeof toolsQ
   return { data, next_cursor, ...(unavailable.length > 0 && { unavailable }) }
 }
 
-function changesOf(target: Target): ToolChange[] {
+function changesOf(target: PinnedServer): ToolChange[] {
   if (target.config.pin === false) return []
   return [...pinsOf(target)].flatMap(([name, { changed, ...pinned }]) => {
     if (!changed) return []
@@ -83,7 +84,8 @@ function changesOf(target: Target): ToolChange[] {
 
 /** As the tenant stands after whatever this request has changed. */
 async function presentChanges({ env, tenant, waitUntil }: RouteContext): Promise<ToolChange[]> {
-  return allTargets(env, await tenantById(env, tenant.id, { waitUntil })).flatMap(changesOf)
+  const present = await tenantById(env, tenant.id, { waitUntil })
+  return [...allTargets(env, present), ...localServersOf(env, present)].flatMap(changesOf)
 }
 
 async function upstreamView(target: Target): Promise<UpstreamView> {
@@ -129,9 +131,10 @@ export const toolRoutes: Route[] = [
     response: listOf(toolChangeSchema),
     async handle(context) {
       const { caller, body, waitUntil } = context
+      const localServers = localServersOf(context.env, context.tenant)
       const byUpstream = Map.groupBy(Object.entries(body.tools), ([tool]) => splitTool(tool)[0])
-      const accepted = Array.from(byUpstream, ([upstream, tools]): [Target, Acceptance] => [
-        upstreamNamed(context, upstream, 'tools'),
+      const accepted = Array.from(byUpstream, ([upstream, tools]): [PinnedServer, Acceptance] => [
+        localServers.find(({ name }) => name === upstream) ?? upstreamNamed(context, upstream, 'tools'),
         new Map(tools.map(([tool, hash]) => [splitTool(tool)[1], hash])),
       ])
       await accept(accepted, caller, waitUntil)

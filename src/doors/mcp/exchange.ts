@@ -3,6 +3,7 @@ import { type JSONRPCRequest, ProtocolError, ProtocolErrorCode, type RequestId }
 import { SECOND } from '../../core/duration.ts'
 import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
 import type { JsonObject } from '../../core/json/value.ts'
+import { APPROVAL_KEY, APPROVAL_LEGS, IDEMPOTENCY_META_KEY, linkTo, toolError } from '../../core/mcp/answers.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import type { WaitLimits } from '../../gate/submission.ts'
 import type { CallChannel } from '../../gate/upstream.ts'
@@ -13,15 +14,11 @@ import type { McpVisit, Peer } from './peer.ts'
 import { openChannel, readInputResponses } from './relay.ts'
 import { Reply } from './reply.ts'
 import { type RequestState, readState, writeState } from './request-state.ts'
-import { inEra, jsonRpcError, outcomeOf, toolError } from './results.ts'
+import { inEra, jsonRpcError, outcomeOf } from './results.ts'
 import { type RoutedCall, route } from './routing.ts'
 
 /** Less than the 30 s that a Worker outlives its client, so that an answer which finds no one is always noticed. */
 const LEG_MS = 20 * SECOND
-/** How many legs a client is kept waiting for a person. Clients give up after ten rounds. */
-const APPROVAL_LEGS = 6
-const APPROVAL_KEY = 'approval'
-const IDEMPOTENCY_META_KEY = 'egret/idempotency-key'
 
 /** The requests under way in this isolate that a 2025 client could cancel. */
 const cancellable = new BoundedMap<{ cancelled: boolean }>(10_000)
@@ -165,9 +162,4 @@ export class Exchange {
       this.#reply.end(jsonRpcError(error), { status: ERROR_STATUS[error.type], headers: errorHeaders(error) })
     }
   }
-}
-
-function linkTo({ tool, reason, approval }: ActionView): JsonObject {
-  const params = { mode: 'url', url: approval?.url, message: `A call to ${tool} needs approval. ${reason}` }
-  return { [APPROVAL_KEY]: { method: 'elicitation/create', params } }
 }

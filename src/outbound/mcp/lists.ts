@@ -59,7 +59,7 @@ function listedTool(definition: JsonObject): Listed | undefined {
   }
 }
 
-function index(kind: ListKind, items: JsonObject[]): Map<string, Listed> {
+export function index(kind: ListKind, items: JsonObject[]): Map<string, Listed> {
   const entries = new Map<string, Listed>()
   for (const definition of items) {
     const name = String(definition[LISTS[kind].key])

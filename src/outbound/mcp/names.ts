@@ -1,15 +1,7 @@
 // How an MCP server's tools and other requests are named to the gate, after `<upstream>.`.
 import { UPSTREAM_TOOL_NAME } from '../../core/config/upstreams.ts'
 import { hashText } from '../../core/crypto/hash.ts'
-
-/** Each request that carries data to a server, or brings content from it, is decided as a tool of this name. */
-export const GATED_METHODS: ReadonlyMap<string, string> = new Map([
-  ['resources/read', 'resources/read'],
-  ['resources/subscribe', 'resources/subscribe'],
-  ['resources/unsubscribe', 'resources/unsubscribe'],
-  ['prompts/get', 'prompts/get'],
-  ['completion/complete', 'completions/list'],
-])
+import { GATED_METHODS } from '../../core/mcp/methods.ts'
 
 export const METHODS_BY_TOOL: ReadonlyMap<string, string> = new Map(
   Array.from(GATED_METHODS, ([method, tool]) => [tool, method]),

@@ -12,6 +12,14 @@ import type { AdminEvent } from '../../tenancy/tenant-store.ts'
 import { changeTenant, tenantById } from '../../tenancy/tenants.ts'
 import type { Target } from '../target.ts'
 
+/** An upstream, or a local server: one that a caller runs, and whose tools it reports. */
+export interface PinnedServer extends Pick<Target, 'env' | 'tenant' | 'name'> {
+  config: Pick<Target['config'], 'pin' | 'trusted'>
+  isLocal?: true
+}
+
+type PinsOwner = Pick<PinnedServer, 'tenant' | 'name' | 'isLocal'>
+
 export interface Definition {
   hash: Digest
   definition: JsonObject
@@ -41,20 +49,25 @@ const ATTEMPTS = 4
 const NO_PINS: PinsDocument = { v: 1, tools: [] }
 const indexes = new WeakMap<PinsDocument, Pins>()
 
-const documentName = (upstream: string): string => `pins/${upstream}`
+/** Local servers' pins are kept apart, so that what an agent reports never becomes an upstream's pin. */
+export const LOCAL_PINS = 'local-pins/'
 
-export function pinsVersion({ tenant, name }: Pick<Target, 'tenant' | 'name'>): Digest | null {
-  return tenant.documentHashes[documentName(name)] ?? null
+export const documentName = ({ name, isLocal }: PinsOwner): string => `${isLocal ? LOCAL_PINS : 'pins/'}${name}`
+export const catalogueName = ({ name, isLocal }: PinsOwner): string =>
+  `${CATALOGUE_SOURCE}${isLocal ? 'local' : 'upstream'}/${name}`
+
+export function pinsVersion(server: PinsOwner): Digest | null {
+  return server.tenant.documentHashes[documentName(server)] ?? null
 }
 
-export function pinsOf({ tenant, name }: Pick<Target, 'tenant' | 'name'>): Pins {
-  const document = tenant.document<PinsDocument>(documentName(name)) ?? NO_PINS
+export function pinsOf(server: PinsOwner): Pins {
+  const document = server.tenant.document<PinsDocument>(documentName(server)) ?? NO_PINS
   const pins = indexes.get(document) ?? new Map(document.tools)
   indexes.set(document, pins)
   return pins
 }
 
-export function isHeld(target: Target, tool: string, { hash }: Definition): boolean {
+export function isHeld(target: PinnedServer, tool: string, { hash }: Definition): boolean {
   if (target.config.pin === false) return false
   const pin = pinsOf(target).get(tool)
   return pin?.hash !== hash || pin.changed !== undefined
@@ -62,7 +75,7 @@ export function isHeld(target: Target, tool: string, { hash }: Definition): bool
 
 /** Records what a listing shows, and returns the tenant that knows of it. */
 export async function observe(
-  target: Target,
+  target: PinnedServer,
   listed: ReadonlyMap<string, Definition>,
   waitUntil: WaitUntil,
 ): Promise<LeasedTenant> {
@@ -89,7 +102,11 @@ export async function observe(
 export type Acceptance = ReadonlyMap<string, Digest>
 
 /** Each upstream's pins are written apart, so all are checked before any is. */
-export async function accept(accepted: [Target, Acceptance][], author: Author, waitUntil: WaitUntil): Promise<void> {
+export async function accept(
+  accepted: [PinnedServer, Acceptance][],
+  author: Author,
+  waitUntil: WaitUntil,
+): Promise<void> {
   for (const [target, hashes] of accepted) repin(target.name, new Map(pinsOf(target)), hashes)
   for (const [target, hashes] of accepted)
     await revise(target, author, waitUntil, (pins) => repin(target.name, pins, hashes))
@@ -119,17 +136,22 @@ function summarised(changes: AdminEvent[], event: string, upstream: string): Adm
   return [{ event, data: { upstream, count: changes.length, hashes: hashCanonical(changes) } }]
 }
 
-async function revise(target: Target, author: Author, waitUntil: WaitUntil, change: Revise): Promise<LeasedTenant> {
-  const { env, name } = target
+async function revise(
+  target: PinnedServer,
+  author: Author,
+  waitUntil: WaitUntil,
+  change: Revise,
+): Promise<LeasedTenant> {
+  const { env } = target
   let { tenant } = target
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const pins = new Map(pinsOf({ tenant, name }))
+    const pins = new Map(pinsOf({ ...target, tenant }))
     const events = change(pins)
     if (events.length === 0) return tenant
     const write = {
-      documents: documentsOf(name, pins),
+      documents: documentsOf(target, pins),
       events,
-      expect: { [documentName(name)]: pinsVersion({ tenant, name }) },
+      expect: { [documentName(target)]: pinsVersion({ ...target, tenant }) },
     }
     const lease = await changeTenant({ env, tenant, waitUntil }, (object) =>
       object.putDocuments(author, write).catch((error: unknown) => {
@@ -142,7 +164,8 @@ async function revise(target: Target, author: Author, waitUntil: WaitUntil, chan
   throw new EgretError('unavailable', 'pins_busy', 'The pinned definitions kept changing.', { retryAfterSeconds: 1 })
 }
 
-function documentsOf(upstream: string, pins: Pins): Record<string, object> {
+function documentsOf(server: PinsOwner, pins: Pins): Record<string, object> {
+  const { name: upstream, isLocal: local } = server
   const document: PinsDocument = { v: 1, tools: [...pins] }
   if (pins.size > MAX_PINS || JSON.stringify(document).length > MAX_PINS_CHARS) {
     const message = `An upstream may have ${MAX_PINS} pinned definitions, of ${MAX_PINS_CHARS} characters in all.`
@@ -151,7 +174,7 @@ function documentsOf(upstream: string, pins: Pins): Record<string, object> {
   const tools = document.tools
     .map(([name, { definition }]) => ({ name: `${upstream}.${name}`, signals: signalsOf(definition.annotations) }))
     .filter(({ signals }) => Object.keys(signals).length > 0)
-  return { [documentName(upstream)]: document, [`${CATALOGUE_SOURCE}upstream/${upstream}`]: { v: 1, upstream, tools } }
+  return { [documentName(server)]: document, [catalogueName(server)]: { v: 1, upstream, local, tools } }
 }
 
 /** Only hints that a server states count. MCP's defaults would call every unmarked tool destructive. */

@@ -35,6 +35,8 @@ const ADMITTED: Record<string, string> = {
   'GET /t/{tenant}/v1/tools': 'operator admin platform agent token',
   'GET /t/{tenant}/v1/tools/changes': ADMINS,
   'POST /t/{tenant}/v1/tools/changes/accept': ADMINS,
+  'POST /t/{tenant}/v1/local-servers/{name}/tools': 'platform agent token',
+  'DELETE /t/{tenant}/v1/local-servers/{name}': ADMINS,
   'GET /t/{tenant}/v1/upstreams': 'operator admin platform auditor',
 
   'GET /t/{tenant}/v1/stops': 'operator admin auditor',
