@@ -14,10 +14,38 @@ export function malformedAnswer(cause: string): EgretError {
   return new EgretError('unavailable', 'upstream_malformed', `The server's answer ${cause}.`)
 }
 
+const FORMATS: Record<string, 'gzip' | 'deflate'> = { gzip: 'gzip', 'x-gzip': 'gzip', deflate: 'deflate' }
+const MAX_CODINGS = 3
+
+function undecodable(): EgretError {
+  return malformedAnswer('is in a Content-Encoding that the gateway could not decode. It reads gzip, br and deflate')
+}
+
+/** The runtime decodes a body that is marked exactly `gzip` or `br`, and hands over any other as it came. */
+async function decodedAnswer(response: Response): Promise<Response> {
+  const declared = response.headers.get('content-encoding') ?? ''
+  // Some servers put the character set there.
+  const codings = declared
+    .toLowerCase()
+    .split(/\s*,\s*/)
+    .filter((one) => !/^(identity|none|utf-?8|)$/.test(one))
+  if (declared === 'gzip' || declared === 'br' || codings.length === 0 || !response.body) return response
+  let body: ReadableStream = response.body
+  for (const coding of codings.reverse()) {
+    const format = codings.length <= MAX_CODINGS && Object.hasOwn(FORMATS, coding) && FORMATS[coding]
+    if (!format) return body.cancel().then(() => Promise.reject(undecodable()))
+    body = body.pipeThrough(new DecompressionStream(format))
+  }
+  return new Response(body)
+}
+
 export async function readAnswer(response: Response, maxBytes: number): Promise<Uint8Array> {
-  const bytes = await readBounded(response, maxBytes)
+  const decoded = response.headers.has('content-encoding') ? await decodedAnswer(response) : response
+  const bytes = await readBounded(decoded, maxBytes).catch((error: unknown) => {
+    throw decoded === response ? error : undecodable()
+  })
   if (bytes !== null) return bytes
-  await response.body?.cancel()
+  await decoded.body?.cancel()
   throw answerTooLarge(maxBytes)
 }
 

@@ -1,17 +1,14 @@
-import { base64 } from '@scure/base'
-import type { HttpToolConfig } from '../core/config/upstreams.ts'
+import type { HttpToolConfig } from '../core/config/http-tool.ts'
 import { MAX_RESULT_BYTES } from '../core/limits.ts'
 import type { UpstreamCall } from '../gate/upstream.ts'
-import { parseAnswer, readAnswer } from './answer-body.ts'
+import { readAnswer } from './answer-body.ts'
 import type { Credentials } from './credentials.ts'
 import type { Deadline } from './deadline.ts'
 import { checkedFetch } from './egress.ts'
 import { type Attempt, failedAttempt, statusAttempt } from './failure.ts'
+import { resultOf } from './http-answer.ts'
 import { buildHttpRequest } from './http-request.ts'
 import type { Target } from './target.ts'
-
-/** `xml` must end the subtype, since an office document's has it in the middle. */
-const TEXT = /^text\/|json|[/+]xml\s*(;|$)|yaml|javascript|x-www-form-urlencoded/i
 
 export async function callHttp(
   target: Target,
@@ -23,13 +20,18 @@ export async function callHttp(
   let sent = false
   const exchange = async (): Promise<Attempt> => {
     const { http = '', idempotency_header: keyHeader = 'idempotency-key' } = target.config
-    const { url, body, contentType } = buildHttpRequest(http, tool, call.args)
+    const { url, body, headers: own } = buildHttpRequest(http, tool, call.args)
+    const shared = await credentials.headers(deadline.signal)
     const headers = {
       accept: 'application/json, */*;q=0.5',
       'user-agent': 'egret',
-      ...(contentType && { 'content-type': contentType }),
+      ...own,
       ...call.channel?.trace,
-      ...(await credentials.headers(deadline.signal)),
+      ...shared,
+      ...(own.cookie && shared.cookie && { cookie: `${shared.cookie}; ${own.cookie}` }),
+      // The boundary is known only to this request.
+      ...(tool.body === 'multipart' && { 'content-type': own['content-type'] }),
+      ...Object.fromEntries(Object.entries(tool.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
       ...(keyHeader && { [keyHeader.toLowerCase()]: call.action }),
     }
     deadline.signal.throwIfAborted()
@@ -47,29 +49,6 @@ export async function callHttp(
   return deadline.run(exchange).catch((error: unknown) => failedAttempt(error, sent))
 }
 
-/** Null for what is not text, or is in a character set that the runtime lacks. */
-function textOf(bytes: Uint8Array, contentType: string): string | null {
-  const isUnlabelled = contentType === ''
-  if (!isUnlabelled && !TEXT.test(contentType)) return null
-  // JSON is UTF-8 whatever its label says (RFC 8259, 11).
-  const charset = /json/i.test(contentType) ? undefined : /;\s*charset="?([\w-]+)/i.exec(contentType)?.[1]
-  try {
-    return new TextDecoder(charset ?? 'utf-8', { fatal: isUnlabelled, ignoreBOM: false }).decode(bytes)
-  } catch {
-    return null
-  }
-}
-
-/** JSON as its value, other text as a string, bytes in base64, and no body as null. */
 async function readResult(response: Response): Promise<unknown> {
-  const bytes = await readAnswer(response, MAX_RESULT_BYTES)
-  if (bytes.length === 0) return null
-  const contentType = response.headers.get('content-type') ?? ''
-  const text = textOf(bytes, contentType)
-  if (text === null) return { content_type: contentType, base64: base64.encode(bytes) }
-  try {
-    return contentType === '' || /json/i.test(contentType) ? parseAnswer(text) : text
-  } catch {
-    return text
-  }
+  return resultOf(await readAnswer(response, MAX_RESULT_BYTES), response.headers.get('content-type') ?? '')
 }

@@ -10,6 +10,7 @@ import { checkedFetch } from './egress.ts'
 import type { Target } from './target.ts'
 
 const MAX_ANSWER_BYTES = 64 * 1024
+const MAX_REFUSAL_LENGTH = 300
 const DEFAULT_LIFE_SECONDS = 300
 /** The part of a token's life in which it is used, so that none lapses on its way. */
 const USED_SHARE = 0.9
@@ -19,6 +20,9 @@ const tokenAnswer = z.object({
   expires_in: z.coerce.number().positive().catch(DEFAULT_LIFE_SECONDS),
 })
 
+/** RFC 6749, section 5.2. */
+const errorAnswer = z.object({ error: z.string(), error_description: z.string().catch('') })
+
 const tokens = new BoundedMap<{ token: string; until: number }>(2000)
 
 function keyOf({ tenant, config }: Target, oauth: OAuthConfig, secret: string): string {
@@ -27,6 +31,24 @@ function keyOf({ tenant, config }: Target, oauth: OAuthConfig, secret: string): 
 
 export function forgetAccessToken(target: Target, oauth: OAuthConfig, secret: string): void {
   tokens.delete(keyOf(target, oauth, secret))
+}
+
+function remedyFor(said: string, oauth: OAuthConfig, sentResource: boolean): string {
+  if (sentResource && /invalid_target|invalid_request|resource/i.test(said)) {
+    return '. If it does not take `resource`, set `resource: false` under `oauth`'
+  }
+  if (!said.startsWith('invalid_client') || oauth.client_auth === 'post') return ''
+  return '. Check the client id and secret, or try `client_auth: post` under `oauth`'
+}
+
+/** The provider's own words, on one line and without the `secrets` that it may quote. */
+function refusalIn(body: unknown, oauth: OAuthConfig, sentResource: boolean, secrets: string[]): string {
+  const { data } = errorAnswer.safeParse(body)
+  if (!data) return ''
+  const whole = [data.error, data.error_description].filter(Boolean).join(': ')
+  const hidden = secrets.reduce((text, secret) => text.replaceAll(secret, '[secret]'), whole)
+  const said = hidden.replace(/[^ -~]+/g, ' ').slice(0, MAX_REFUSAL_LENGTH)
+  return ` (${said})${remedyFor(said, oauth, sentResource)}`
 }
 
 export async function accessToken(
@@ -49,11 +71,20 @@ export async function accessToken(
     const response = await checkedFetch(target.env, oauth.token_url, {
       method: 'POST',
       headers: { accept: 'application/json', ...(!inBody && { authorization: basic }) },
-      body: new URLSearchParams(fields.filter((field): field is [string, string] => field[1] !== undefined)),
+      body: new URLSearchParams(fields.filter((field): field is [string, string] => typeof field[1] === 'string')),
       signal,
     })
     cause = `answered with HTTP ${response.status} and no token`
-    const answer = tokenAnswer.parse(parseAnswer(fromUtf8(await readAnswer(response, MAX_ANSWER_BYTES))))
+    const text = fromUtf8(await readAnswer(response, MAX_ANSWER_BYTES))
+    // Some providers answer with a form, whatever is asked for.
+    const isForm = /x-www-form-urlencoded/i.test(response.headers.get('content-type') ?? '')
+    const body = isForm ? Object.fromEntries(new URLSearchParams(text)) : parseAnswer(text)
+    cause += refusalIn(body, oauth, Boolean(resource), [
+      basic.slice('Basic '.length),
+      secret,
+      encodeURIComponent(secret),
+    ])
+    const answer = tokenAnswer.parse(body)
     tokens.set(key, { token: answer.access_token, until: Date.now() + answer.expires_in * SECOND * USED_SHARE })
     return answer.access_token
   } catch {

@@ -1,3 +1,4 @@
+import type { HttpToolConfig } from '../core/config/http-tool.ts'
 import type { UpstreamConfig } from '../core/config/upstreams.ts'
 import type { Env } from '../platform/env.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
@@ -19,6 +20,10 @@ export function targetNamed(env: Env, tenant: LeasedTenant, name: string): Targe
 
 export function allTargets(env: Env, tenant: LeasedTenant): Target[] {
   return Object.entries(tenant.config.upstreams).map(([name, config]) => ({ env, tenant, name, config }))
+}
+
+export function httpToolOf({ config: { tools = {} } }: Target, name: string): HttpToolConfig | undefined {
+  return Object.hasOwn(tools, name) ? tools[name] : undefined
 }
 
 /** `crm.get.customer` is the tool `get.customer` of the upstream `crm`. */

@@ -1,5 +1,5 @@
 // The gate's upstreams: MCP servers and HTTP APIs.
-import type { HttpToolConfig } from '../core/config/upstreams.ts'
+import type { HttpToolConfig } from '../core/config/http-tool.ts'
 import { hashCanonical } from '../core/crypto/hash.ts'
 import { durationMs } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
@@ -20,15 +20,15 @@ import type { WaitUntil } from '../tenancy/shared-loads.ts'
 import { Credentials } from './credentials.ts'
 import { Deadline } from './deadline.ts'
 import { type Attempt, failedAttempt } from './failure.ts'
+import { httpArgsFault } from './http-arguments.ts'
 import { callHttp } from './http-call.ts'
-import { httpArgsFault } from './http-request.ts'
 import { callMcp, INPUT_WAIT_MS, type McpRequest } from './mcp/call.ts'
 import { CallRelay } from './mcp/call-relay.ts'
 import { argumentHeaders } from './mcp/headers.ts'
 import { type Listed, type Lister, Lists } from './mcp/lists.ts'
 import { METHODS_BY_TOOL } from './mcp/names.ts'
 import { isHeld } from './mcp/pins.ts'
-import { breakerOf, splitTool, type Target, targetNamed } from './target.ts'
+import { breakerOf, httpToolOf, splitTool, type Target, targetNamed } from './target.ts'
 
 const DEFAULT_TIMEOUT = { http: '30s', mcp: '60s' } as const
 
@@ -36,10 +36,6 @@ const DEFAULT_TIMEOUT = { http: '30s', mcp: '60s' } as const
 const REQUEST_PARAMS: readonly string[] = ['uri', 'name', 'arguments', 'ref', 'argument', 'context']
 
 const httpLookups = new WeakMap<HttpToolConfig, ToolLookup>()
-
-function httpToolOf({ config: { tools = {} } }: Target, name: string): HttpToolConfig | undefined {
-  return Object.hasOwn(tools, name) ? tools[name] : undefined
-}
 
 function timeoutOf(target: Target, name: string): number {
   const { mcp, timeout } = target.config
@@ -50,11 +46,11 @@ function unknownTool(tool: string): ToolLookup {
   return { status: 'unknown', reason: `No upstream has a tool named "${tool}". List the tools to see their names.` }
 }
 
-function findHttp({ config: { http = '' } }: Target, tool: HttpToolConfig): ToolLookup {
+function findHttp({ config }: Target, tool: HttpToolConfig): ToolLookup {
   const lookup: ToolLookup = httpLookups.get(tool) ?? {
     status: 'ready',
-    definition: hashCanonical({ http, ...tool }),
-    argsFault: (args) => httpArgsFault(http, tool, args),
+    definition: hashCanonical({ http: config.http, ...tool }),
+    argsFault: (args) => httpArgsFault(config, tool, args),
   }
   httpLookups.set(tool, lookup)
   return lookup

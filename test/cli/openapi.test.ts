@@ -35,7 +35,7 @@ it('makes tools that really call the API', async () => {
 
   const order = { id: 7, note: null, item: { name: 'kit', parts: [{ name: 'nut', parts: [] }] } }
   const calls = {
-    listOrders: { limit: 5, state: ['new', 'paid'], fields: 'id,note' },
+    listOrders: { limit: 5, state: ['new', 'paid'], fields: ['id', 'note'] },
     orders_update: { path_id: 'a b', notify: true, ...order },
     delete_orders_by_id: { id: '7' },
     sendReceipt: { to: 'ann@acme.example' },
@@ -43,7 +43,7 @@ it('makes tools that really call the API', async () => {
   for (const [name, args] of Object.entries(calls))
     await ok(tenant.agent.post('/v1/actions', { tool: `shop.${name}`, args }))
   expect(shop.received.map(({ method, path, body }) => `${method} ${path} ${body}`.trim())).toEqual([
-    'GET /v2/orders?limit=5&state=new&state=paid&fields=id%2Cnote',
+    'GET /v2/orders?limit=5&state=new&state=paid&fields=id,note',
     `PUT /v2/orders/a%20b?notify=true ${JSON.stringify(order)}`,
     'DELETE /v2/orders/7',
     'POST /v2/receipts to=ann%40acme.example',
@@ -61,13 +61,14 @@ it('makes tools that really call the API', async () => {
 
 it('reports what it left out by line, and classifies by method without loosening a name', async () => {
   const { out, err } = await egret(['import', 'openapi', SHOP])
-  expect(err).toContain(`${SHOP}:18:5: Skipped HEAD /orders: it uses HEAD`)
-  expect(err).toContain(`${SHOP}:42:5: Skipped POST /photos: it has a body of multipart/form-data`)
-  expect(err).toContain(`${SHOP}:9:5: Note: GET /orders has the header parameter "X-Trace"`)
-  expect(err).toContain('Imported 4 tools as shop.*, and skipped 2.')
+  expect(err).toContain(`${SHOP}:23:5: Note: PUT /orders/{id} has "id" in its path and elsewhere`)
+  expect(err).toContain('Imported 6 tools as shop.*, and skipped 0.')
+  expect(err).not.toContain('no credential')
   expect(parse(out).upstreams.shop.http).toBe('https://eu.shop.example/v2')
   expect(parse(out).catalogue).toEqual({
     'shop.listOrders': { op: 'read' },
+    'shop.countOrders': { op: 'read' },
+    'shop.uploadPhoto': { op: 'send' },
     'shop.orders_update': { op: 'write' },
     'shop.delete_orders_by_id': { op: 'delete' },
     'shop.sendReceipt': { op: 'send' },
@@ -102,15 +103,16 @@ it('gives distinct names that fit, and keeps hostile text as it was without prin
 describe('says so', () => {
   const parameter = (given: object) => ({ get: { parameters: [{ name: 'q', in: 'query', ...given }] } })
   it.each([
-    [posting({ type: 'array' }), 'Skipped POST /x: it has a body that is not an object'],
+    [{ trace: {} }, 'Skipped TRACE /x: it uses TRACE'],
+    [{ get: {} }, 'no credential will be sent'],
     [posting({ properties: { a: { $ref: 'other.yaml#/A' } } }), 'other.yaml#/A, which is outside the document'],
     [posting({ properties: { a: ref('Gone') } }), 'which the document does not hold'],
     [posting({ properties: { a: { pattern: '(?i)a' } } }), '"pattern" the gateway cannot check'],
     [posting({ properties: { a: { type: 'file', required: true } } }), '"required" the gateway cannot check'],
     [posting({ oneOf: [{ required: ['a'] }, { required: ['b'] }] }), 'several forms'],
-    [posting({ properties: { q: {} } }, parameter({ required: true }).get), 'both its query and its body'],
-    [parameter({ schema: { type: 'object' } }), 'being optional, that was left out'],
-    [parameter({ in: 'header', required: true }), 'give it under `headers`'],
+    [posting({ properties: { q: {} } }, parameter({ required: true }).get), 'named "query_q"'],
+    [parameter({ style: 'label', schema: { type: 'object' } }), 'being optional, that was left out'],
+    [parameter({ in: 'header', name: 'a b', required: true }), 'cannot send under that name'],
     [{ get: { parameters: [{ $ref: '#/paths/~1x/get/parameters/0' }] } }, 'refers to itself'],
     [{ get: { servers: [{ url: 'https://other.example' }] } }, 'is on another server'],
     [{ get: { security: [{ inQuery: [] }] } }, 'needs the security scheme inQuery'],
@@ -151,7 +153,7 @@ it.each([
 })
 
 it.each([
-  [{ swagger: '2.0' }, 'Swagger 2'],
+  [{ swagger: '1.2' }, 'swagger must be 2.0'],
   [{ openapi: undefined }, 'must be a version of OpenAPI 3'],
   [{ servers: [{ url: '/v1' }] }, '--server'],
   [{ paths: null }, 'has no operation'],

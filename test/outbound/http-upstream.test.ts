@@ -1,8 +1,8 @@
-import { gzipSync } from 'node:zlib'
+import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
 import { type Gateway, ok, startGateway } from '../support/gateway.ts'
 import { type Received, recordingServer } from '../support/http-server.ts'
-import { ALLOW_ALL } from '../support/mcp.ts'
+import { ALLOW_ALL, connect } from '../support/mcp.ts'
 
 let gateway: Gateway
 beforeAll(async () => {
@@ -15,6 +15,7 @@ const tools = {
   get: { method: 'GET', path: '/orders/{id}?expand=all' },
   update: { method: 'patch', path: '/orders/{id}', query: ['dry_run'] },
   refund: { path: '/refunds', body: 'form' },
+  search: { method: 'GET', path: '/search', input_schema: { required: ['$top'], properties: { $top: {}, top: {} } } },
   slow: { path: '/slow', timeout: '100ms' },
   typed: {
     path: '/typed',
@@ -138,10 +139,75 @@ describe('an answer', () => {
     expect(received.map(({ path }) => path)).toEqual(cases.map(() => '/v2/send'))
   })
 
+  it('is decoded, or is an error, and is never garbled', async () => {
+    const text = '{"a":"é"}'
+    const sent = (bytes: Uint8Array<ArrayBuffer>, coding: string, type = 'application/json') =>
+      status(200, bytes, { 'content-type': type, ...(coding && { 'content-encoding': coding }) })
+    const read = { status: 'executed', result: { a: 'é' } }
+    const unread = { status: 'unknown', failure: { message: expect.stringContaining('Content-Encoding') } }
+    const cases = [
+      [sent(gzipSync(text), 'gzip'), read],
+      [sent(gzipSync(text), 'GZIP'), read],
+      [sent(gzipSync(text), 'x-gzip'), read],
+      [sent(brotliCompressSync(text), 'br'), read],
+      [sent(deflateSync(text), 'deflate'), read],
+      [sent(gzipSync(deflateSync(text)), 'deflate, gzip'), read],
+      [sent(Buffer.from(text), 'identity'), read],
+      [sent(Buffer.from(`\ufeff${text}`, 'utf16le'), ''), read],
+      [sent(Buffer.from(text, 'latin1'), '', 'application/json; charset=iso-8859-1'), read],
+      [sent(Buffer.from('é', 'latin1'), '', 'text/plain'), { result: { base64: '6Q==' } }],
+      [sent(Buffer.from(text), 'zstd'), unread],
+      [sent(Buffer.from(text), 'deflate'), unread],
+    ] as const
+    const { act } = await setUp(({ body }) => cases[JSON.parse(body).n]![0])
+    for (const [n, [, expected]] of cases.entries()) expect(await act('send', { n }), `${n}`).toMatchObject(expected)
+  })
+
   it('that is late leaves the call unknown', async () => {
     const { act } = await setUp(() => new Promise(() => {}))
     expect(await act('slow')).toMatchObject({ status: 'unknown', failure: { code: 'upstream_timeout' } })
   })
+})
+
+describe('at the MCP endpoint', () => {
+  it('bytes come as an image, audio or a resource', async () => {
+    const { tenant } = await setUp(({ body }) => status(200, 'abc', { 'content-type': JSON.parse(body).type }))
+    const { call, mcp } = await connect('v1', tenant, { path: '/mcp/api' })
+    onTestFinished(() => mcp.close())
+    const blocks = async (type: string) => (await call('send', { type })).content
+    expect(await blocks('image/png; q=1')).toEqual([{ type: 'image', mimeType: 'image/png', data: 'YWJj' }])
+    expect(await blocks('audio/mpeg')).toEqual([{ type: 'audio', mimeType: 'audio/mpeg', data: 'YWJj' }])
+    expect(await blocks('application/pdf')).toMatchObject([{ resource: { mimeType: 'application/pdf', blob: 'YWJj' } }])
+  })
+
+  it('a name that model APIs refuse is listed as a safe one, and mapped back', async () => {
+    const { tenant, received } = await setUp()
+    const { call, mcp } = await connect('v1', tenant, { path: '/mcp/api' })
+    onTestFinished(() => mcp.close())
+    const { inputSchema } = (await mcp.listTools()).tools.find(({ name }: any) => name === 'search')
+    expect(inputSchema).toEqual({ type: 'object', required: ['top_2'], properties: { top_2: {}, top: {} } })
+    await call('search', { top_2: 1, top: 2 })
+    await call('search', { $top: 3 })
+    expect(received.map(({ path }) => path)).toEqual(['/v2/search?%24top=1&top=2', '/v2/search?%24top=3'])
+  })
+})
+
+it("gives a token endpoint's reason, and leaves `resource` out when told to", async () => {
+  const refusal = { error: 'invalid_target', error_description: 'No resource for\nhunter2' }
+  const server = await recordingServer(({ path, body }) => {
+    if (path !== '/token') return status(500)
+    return body.includes('resource') ? Response.json(refusal, { status: 400 }) : { access_token: 'granted' }
+  })
+  onTestFinished(server.close)
+  const oauth = { token_url: `${server.url}/token`, client_id: 'egret', client_secret: { secret: 'client' } }
+  const upstreams = { a: { mcp: server.url, oauth }, b: { mcp: server.url, oauth: { ...oauth, resource: false } } }
+  const tenant = await gateway.tenant({ upstreams, policy: ALLOW_ALL })
+  await ok(tenant.admin.put('/v1/secrets/client', { value: 'hunter2' }))
+  expect(JSON.stringify((await tenant.agent.post('/v1/actions', { tool: 'a.x', args: {} })).body)).toMatch(
+    /invalid_target: No resource for \[secret\].*set `resource: false`/,
+  )
+  await tenant.agent.post('/v1/actions', { tool: 'b.x', args: {} })
+  expect(server.received.at(-1)!.headers.authorization).toBe('Bearer granted')
 })
 
 describe('the breaker', () => {
@@ -174,6 +240,11 @@ it('refuses a file whose upstream could not work, naming the field', async () =>
     [{}, ''],
     [{ mcp: http, http }, ''],
     [{ http }, '.tools'],
+    [{ command: 'npx', args: ['server'], env: {} }, '.command'],
+    [withTool({ body: 'raw' }), '.tools.t.body_argument'],
+    [withTool({ parameters: { a: { in: 'header', name: 'Host' } } }), '.tools.t.parameters.a.name'],
+    [withTool({ parameters: { a: { in: 'query', style: 'matrix' } } }), '.tools.t.parameters.a.style'],
+    [{ ...withTool({ headers: { Key: 'x' } }), headers: { key: { secret: 's' } } }, '.tools.t.headers.Key'],
     [{ mcp: http, tools: {} }, '.tools'],
     [{ mcp: 'https://10.0.0.1/mcp' }, '.mcp'],
     [{ mcp: http, headers: { Host: 'x' } }, '.headers.Host'],
@@ -187,5 +258,6 @@ it('refuses a file whose upstream could not work, naming the field', async () =>
   for (const [api, path] of cases) {
     const { body } = await tenant.admin.put('/v1/config', { upstreams: { api } })
     expect(body.error).toMatchObject({ code: 'invalid_config', param: `upstreams.api${path}` })
+    if (path === '.command') expect(body.error.message).toContain('`egret mcp -- COMMAND`')
   }
 })

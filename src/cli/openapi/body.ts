@@ -1,6 +1,8 @@
 // A request body's members, which become arguments beside the parameters.
 import type { JsonObject } from '../../core/json/value.ts'
-import { Inexpressible, listOf, type Note, objectOf, targetOf, unresolved } from './document.ts'
+import { type Argument, Inexpressible, listOf, type Note, objectOf, targetOf, textOf, unresolved } from './document.ts'
+import type { Schemas } from './schemas.ts'
+import { encodingOf, isFileSchema, isJsonMedia, itemsOf, typesOf } from './serialisation.ts'
 
 /** Unconverted. `isOpen` says whether members that are not listed may be sent. */
 interface Members {
@@ -9,10 +11,36 @@ interface Members {
   isOpen: boolean
 }
 
-export interface Body extends Members {
-  encoding: 'json' | 'form'
+export interface Body {
+  kind: 'json' | 'form' | 'multipart' | 'raw'
+  members: Argument[]
+  isOpen: boolean
+  /** Its one member is the whole body. */
+  isWhole?: true
+  contentType?: string | undefined
 }
 
+interface Content {
+  /** As it is declared, with its parameters. */
+  declared: string
+  type: string
+  media: JsonObject
+}
+
+const FILE: JsonObject = {
+  anyOf: [
+    { type: 'string', description: 'The content, as text.' },
+    {
+      type: 'object',
+      description: 'The content in base64 or as text, with its name and media type.',
+      properties: Object.fromEntries(
+        ['base64', 'text', 'filename', 'content_type'].map((name) => [name, { type: 'string' }]),
+      ),
+      additionalProperties: false,
+    },
+  ],
+}
+const MULTIPART = 'multipart/form-data'
 const FORM = 'application/x-www-form-urlencoded'
 const UNCARRIED = [
   ...['not', 'if', 'patternProperties', 'propertyNames'],
@@ -37,6 +65,11 @@ function merged(parts: Members[], keyword: 'allOf' | 'anyOf'): Members {
   return { properties: new Map(properties), required: new Set(required), isOpen }
 }
 
+function mayBeObject(document: JsonObject, schema: unknown): boolean {
+  const types = typesOf(document, schema)
+  return types.length === 0 || types.includes('object')
+}
+
 /** Model APIs take no `allOf` or `oneOf` at the top of a tool's schema, so those are flattened into one object. */
 function membersOf(document: JsonObject, root: unknown, note: Note): Members {
   const anything: Members = { properties: new Map(), required: new Set(), isOpen: true }
@@ -56,9 +89,6 @@ function membersOf(document: JsonObject, root: unknown, note: Note): Members {
   const flatten = (given: unknown, depth: number): Members => {
     if (depth > MAX_DEPTH) throw new Inexpressible(`has a body whose schema is nested more than ${MAX_DEPTH} deep`)
     const schema = objectOf(given)
-    if (![schema.type ?? (schema.items ? 'array' : 'object')].flat().includes('object')) {
-      throw new Inexpressible('has a body that is not an object, and arguments have names')
-    }
     const { additionalProperties: others } = schema
     const uncarried = UNCARRIED.filter((keyword) => keyword in schema)
     if (Object.keys(objectOf(others)).length > 0) uncarried.push('additionalProperties')
@@ -73,7 +103,7 @@ function membersOf(document: JsonObject, root: unknown, note: Note): Members {
       ...listOf(schema.allOf).map((part) => flatten(part, depth + 1)),
     ]
     for (const choices of [schema.oneOf, schema.anyOf].map(listOf)) {
-      const forms = choices.filter((form) => objectOf(form).type !== 'null').map((form) => flatten(form, depth + 1))
+      const forms = choices.filter((form) => mayBeObject(document, form)).map((form) => flatten(form, depth + 1))
       if (forms.length > 1) note('has a body of several forms, whose members were merged; the API checks the choice')
       if (forms.length > 0) parts.push(merged(forms, 'anyOf'))
     }
@@ -82,23 +112,68 @@ function membersOf(document: JsonObject, root: unknown, note: Note): Members {
   return flatten(root, 0)
 }
 
-export function bodyOf(document: JsonObject, requestBody: JsonObject, note: Note): Body {
-  const content = Object.entries(objectOf(requestBody.content)).map(([type, media]) => ({
-    type: (type.split(';')[0] ?? '').trim().toLowerCase(),
+/** JSON where it is offered. Of the two kinds of form, only multipart can carry a file. */
+function chosenContent(document: JsonObject, requestBody: JsonObject): Content {
+  const content = Object.entries(objectOf(requestBody.content)).map(([declared, media]) => ({
+    declared,
+    type: (declared.split(';')[0] ?? '').trim().toLowerCase(),
     media: objectOf(media),
   }))
+  const hasFile = ({ media }: Content): boolean =>
+    [...membersOf(document, media.schema, () => {}).properties.values()].some((member) =>
+      isFileSchema(document, itemsOf(document, member) ?? member),
+    )
   const chosen =
     content.find(({ type }) => ['application/json', 'application/*', '*/*'].includes(type)) ??
+    content.find((one) => one.type === MULTIPART && hasFile(one)) ??
     content.find(({ type }) => type === FORM) ??
-    content.find(({ type }) => type.endsWith('+json'))
-  if (!chosen) {
-    const types = content.map(({ type }) => type).join(' or ') || 'no stated type'
-    throw new Inexpressible(`has a body of ${types}, and the gateway sends only JSON and forms`)
+    content.find(({ type }) => isJsonMedia(type)) ??
+    content.find(({ type }) => type === MULTIPART) ??
+    content.find(({ type }) => !type.startsWith('multipart/'))
+  if (chosen) return chosen
+  const types = content.map(({ type }) => type).join(' or ') || 'no stated type'
+  throw new Inexpressible(`has a body of ${types}, which the gateway does not write`)
+}
+
+function fileArgument(document: JsonObject, schema: unknown): JsonObject {
+  const description = textOf(objectOf(schema).description)
+  return { ...(itemsOf(document, schema) ? { type: 'array', items: FILE } : FILE), description }
+}
+
+export function bodyOf(document: JsonObject, requestBody: JsonObject, schemas: Schemas, note: Note): Body {
+  const { declared, type, media } = chosenContent(document, requestBody)
+  const isAnyType = type.includes('*')
+  const contentType = isAnyType || declared === 'application/json' ? undefined : declared
+  const whole = (kind: 'json' | 'raw', schema: JsonObject): Body => {
+    const member: Argument = {
+      name: 'body',
+      place: 'body',
+      schema,
+      isRequired: requestBody.required === true,
+      sent: {},
+    }
+    return { kind, contentType, members: [member], isOpen: false, isWhole: true }
   }
-  const members = membersOf(document, chosen.media.schema, note)
-  if (chosen.type.endsWith('+json')) note(`takes ${chosen.type}, and is sent application/json`)
-  if (chosen.type === FORM && Object.keys(objectOf(chosen.media.encoding)).length > 0) {
-    note('says how its form is encoded; the gateway repeats the name of a list, and writes an object as a[b]')
+  const isJson = isJsonMedia(type) || (/^(\*|application)\/\*$/.test(type) && !isFileSchema(document, media.schema))
+  const kind = isJson ? 'json' : type === FORM ? 'form' : type === MULTIPART ? 'multipart' : 'raw'
+  if (kind === 'raw' || (kind === 'form' && !mayBeObject(document, media.schema))) {
+    const description = [textOf(requestBody.description), `The request's body, as ${type}.`].filter(Boolean).join(' ')
+    return whole('raw', { ...FILE, description })
   }
-  return { ...members, encoding: chosen.type === FORM ? 'form' : 'json' }
+  if (!mayBeObject(document, media.schema)) {
+    if (kind === 'json') return whole('json', schemas.convert(media.schema))
+    throw new Inexpressible('has a multipart body whose parts have no names')
+  }
+
+  const { properties, required, isOpen } = membersOf(document, media.schema, note)
+  for (const name of required) if (!properties.has(name)) properties.set(name, {})
+  const members = [...properties]
+    .filter(([, schema]) => !schemas.isReadOnly(schema))
+    .map(([name, source]): Argument => {
+      const encoding = objectOf(media.encoding)[name]
+      const sent = kind === 'json' ? {} : encodingOf(document, name, source, encoding, kind === 'multipart')
+      const schema = sent.file ? fileArgument(document, source) : schemas.convert(source)
+      return { name, place: 'body', schema, isRequired: required.has(name), sent }
+    })
+  return { kind, members, isOpen, contentType: kind === 'json' ? contentType : undefined }
 }

@@ -7,10 +7,10 @@ import { matchesPattern } from '../../core/policy/patterns.ts'
 import { faultText } from '../../core/validate.ts'
 import { CommandFailure } from '../failure.ts'
 import { faultsOf } from '../tenant-file.ts'
-import { Inexpressible, listOf, type Note, objectOf, resolved, textOf, wordOf } from './document.ts'
+import { Inexpressible, listOf, type Note, type Operation, objectOf, resolved, textOf, wordOf } from './document.ts'
 import { catalogueOperation, toolName } from './naming.ts'
 import { type Credential, Security } from './security.ts'
-import { type Operation, toolOf } from './tool.ts'
+import { toolOf } from './tool.ts'
 
 export interface Choices {
   upstream: string

@@ -1,4 +1,5 @@
 // An OpenAPI document as people publish it: any member may be missing or of the wrong type.
+import type { HttpParameter, Place } from '../../core/config/http-tool.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 
 /** Why an operation cannot become a tool, as the end of a sentence about it. */
@@ -6,6 +7,35 @@ export class Inexpressible extends Error {}
 
 /** Says what was left out of a tool, or changed, as the end of a sentence about its operation. */
 export type Note = (message: string) => void
+
+export interface Operation {
+  method: string
+  path: string
+  /** The path item, whose parameters and servers its operations share. */
+  item: JsonObject
+  spec: JsonObject
+}
+
+/** A parameter or a member of a body, under the name that the API knows. */
+export interface Argument {
+  name: string
+  place: Place
+  /** In JSON Schema 2020-12. */
+  schema: JsonObject
+  isRequired: boolean
+  sent: HttpParameter
+}
+
+/** What is optional and cannot be sent costs the tool that part. What is required costs the whole tool. */
+export function unlessOptional<T>(part: JsonObject, note: Note, read: () => T): T | undefined {
+  try {
+    return read()
+  } catch (error) {
+    if (!(error instanceof Inexpressible) || part.required === true) throw error
+    note(`${error.message}; being optional, that was left out`)
+    return undefined
+  }
+}
 
 export const objectOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {})
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])

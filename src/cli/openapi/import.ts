@@ -12,6 +12,7 @@ import { jsonLines, type Output, remark, several, visible } from '../terminal.ts
 import { type Choices, convert, type Remark, serverIn, tooLarge } from './convert.ts'
 import { objectOf, textOf, wordOf } from './document.ts'
 import { upstreamNameFrom } from './naming.ts'
+import { fromSwagger } from './swagger.ts'
 
 export interface ImportOptions extends Output, Partial<Omit<Choices, 'upstream'>> {
   name?: string
@@ -19,15 +20,25 @@ export interface ImportOptions extends Output, Partial<Omit<Choices, 'upstream'>
   force?: boolean
 }
 
+const NO_CREDENTIAL =
+  'These operations name no security scheme that the gateway can use, so no credential will be sent. If the API needs one, give the upstream `headers: { authorization: { secret: NAME, prefix: "Bearer " } }`.'
 const MAX_DOCUMENT_BYTES = 32 * 1024 * 1024
 /** Whether loopback is allowed is for `egret check` and the gateway to say. */
 const ANYWHERE = { EGRET_ALLOW_LOOPBACK: 'true' }
 
+function readSwagger(source: SourceFile, document: JsonObject): JsonObject {
+  if (!/^2(\.0)*$/.test(wordOf(document.swagger))) throw source.refuse([{ path: 'swagger', message: 'must be 2.0' }])
+  try {
+    return fromSwagger(document)
+  } catch (error) {
+    const message = `marks a Swagger 2.0 document, which could not be converted: ${(error as Error).message}`
+    throw source.refuse([{ path: 'swagger', message }])
+  }
+}
+
 function readDocument(source: SourceFile): JsonObject {
   const document = objectOf(JSON.parse(source.text))
-  if (document.swagger !== undefined) {
-    throw source.refuse([{ path: 'swagger', message: 'marks a Swagger 2 document. Convert it to OpenAPI 3 first' }])
-  }
+  if (document.swagger !== undefined) return readSwagger(source, document)
   if (/^3(\.|$)/.test(wordOf(document.openapi))) return document
   throw source.refuse([{ path: 'openapi', message: 'must be a version of OpenAPI 3, such as 3.1.0' }])
 }
@@ -75,6 +86,7 @@ export function importOpenApi(path: string, options: ImportOptions): void {
   checkWhole(file)
 
   const secrets = credentials.map(({ secret, holds }) => `Set the secret ${secret} to ${holds}.`)
+  if (secrets.length === 0) secrets.push(NO_CREDENTIAL)
   const comments = ['Made by `egret import openapi`. Check each `op` in the catalogue: it is a guess.', ...secrets]
   const asJson = options.json || /\.json$/i.test(options.output ?? '')
   const lines = asJson ? jsonLines(file) : [...comments.map((comment) => `# ${comment}`), ...yamlLines(file)]

@@ -2,8 +2,7 @@
 import { hashText } from '../../core/crypto/hash.ts'
 import { expandPolicy } from '../../core/policy/expand.ts'
 import { nameReader } from '../../core/policy/names.ts'
-import { type Note, textOf } from './document.ts'
-import type { Operation } from './tool.ts'
+import { type Note, type Operation, textOf } from './document.ts'
 
 /** Model APIs take names of 64 characters, which must hold the upstream's too. */
 const MAX_FULL_NAME = 64
@@ -48,11 +47,11 @@ const readName = nameReader(expandPolicy().lexicon)
 
 /**
  * The catalogue beats a tool's name, so the method must not loosen what the name says: `POST /send` is a send, and
- * `GET /deleteUser` a delete. Nothing but a GET is ever a read.
+ * `GET /deleteUser` a delete. Only a safe method is ever a read.
  */
 export function catalogueOperation(method: string, tool: string): string {
   if (method === 'DELETE') return 'delete'
   const named = readName(tool).operation
   if (named !== undefined && named !== 'read') return named
-  return method === 'GET' ? 'read' : 'write'
+  return ['GET', 'HEAD', 'OPTIONS'].includes(method) ? 'read' : 'write'
 }

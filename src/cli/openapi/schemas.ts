@@ -104,7 +104,7 @@ export class Schemas {
     if (SINGLE.has(keyword) && isJsonObject(value)) return this.convert(value, depth)
     if (LISTS.has(keyword) && Array.isArray(value)) return value.map((inner) => this.convert(inner, depth))
     if (MAPS.has(keyword) && isJsonObject(value)) return this.#members(keyword, value, depth)
-    // No whole argument can be beyond the safe integers, so a bound out there, as for int64, says nothing.
+    // A tenant file cannot hold a bound beyond the safe integers, as for int64, so the API is left to check it.
     if (BOUNDS.has(keyword) && typeof value === 'number') return isWritable(value) ? value : undefined
     if (VALUES.has(keyword) && isWritable(value) && (keyword !== 'enum' || Array.isArray(value))) return value
     if (keyword === 'title' || keyword === 'description') return textOf(value)

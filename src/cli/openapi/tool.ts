@@ -1,76 +1,36 @@
 // One operation as an HTTP tool. Its parameters and its body's members share one set of names: the arguments.
-import { PATH_PARAMETER } from '../../core/config/upstreams.ts'
+import { isSafeArgumentName, safeArgumentName } from '../../core/argument-names.ts'
+import { HTTP_METHODS, type HttpParameter, isBodiless, PATH_PARAMETER } from '../../core/config/http-tool.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { type Body, bodyOf } from './body.ts'
-import { Inexpressible, listOf, type Note, objectOf, resolved, textOf, wordOf } from './document.ts'
+import {
+  type Argument,
+  Inexpressible,
+  type Note,
+  type Operation,
+  resolved,
+  textOf,
+  unlessOptional,
+} from './document.ts'
+import { parameterArguments } from './parameters.ts'
+import { acceptOf, responseHeadersOf } from './responses.ts'
 import { Schemas } from './schemas.ts'
 
-export interface Operation {
-  method: string
-  path: string
-  /** The path item, whose parameters and servers its operations share. */
-  item: JsonObject
-  spec: JsonObject
-}
-
-type Parameter = JsonObject & { name: string }
-
-const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE']
-/** OpenAPI says to ignore the first three as parameters, and the gateway sends the last itself. */
-const OWN_HEADERS = ['accept', 'content-type', 'authorization', 'idempotency-key']
-const SEPARATORS: Record<string, string> = { spaceDelimited: 'spaces', pipeDelimited: '|' }
 const MAX_DESCRIPTION_LENGTH = 4096
+/** Of two arguments with one name, the earlier place keeps it. */
+const PRECEDENCE = ['body', 'query', 'path', 'header', 'cookie']
 
-/** An operation's own parameter replaces its path's of the same name and place. */
-function parametersOf(document: JsonObject, { item, spec }: Operation): Parameter[] {
-  const all = [...listOf(item.parameters), ...listOf(spec.parameters)].map((given) => resolved(document, given))
-  return [
-    ...new Map(
-      all.map((one) => [`${wordOf(one.in)} ${wordOf(one.name)}`, { ...one, name: wordOf(one.name) }]),
-    ).values(),
-  ]
-}
-
-/** What is optional and cannot be sent costs the tool that part. What is required costs the whole tool. */
-function unlessOptional<T>(part: JsonObject, note: Note, read: () => T): T | undefined {
-  try {
-    return read()
-  } catch (error) {
-    if (!(error instanceof Inexpressible) || part.required === true) throw error
-    note(`${error.message}; being optional, that was left out`)
-    return undefined
-  }
-}
-
-/** The gateway writes a plain value, a list as its name repeated, and an object as `a[b]`. The rest is text. */
-function parameterSchema(document: JsonObject, parameter: Parameter, schemas: Schemas, note: Note): JsonObject {
-  const { name, style = parameter.in === 'path' ? 'simple' : 'form', explode = style === 'form' } = parameter
-  const description = textOf(parameter.description)
-  const asText = (how: string): JsonObject => {
-    note(`takes the parameter "${name}" as text: ${how}`)
-    return { type: 'string', description: [description, `Give ${how}.`].filter(Boolean).join(' ') }
-  }
-  const [mediaType] = Object.keys(objectOf(parameter.content))
-  if (mediaType) return asText(`a value written as ${mediaType}`)
-  const types = [resolved(document, parameter.schema).type].flat()
-  if (style === 'label' || style === 'matrix' || (types.includes('object') && style !== 'deepObject')) {
-    throw new Inexpressible(`has the parameter "${name}" in a style that the gateway does not write (${wordOf(style)})`)
-  }
-  if (types.includes('array') && style !== 'deepObject' && (parameter.in === 'path' || !explode)) {
-    return asText(`the values with ${SEPARATORS[wordOf(style)] ?? 'commas'} between them`)
-  }
-  return { ...schemas.convert(parameter.schema), ...(description && { description }) }
-}
-
-function readBody(document: JsonObject, { method, spec }: Operation, note: Note): Body | undefined {
+function readBody(document: JsonObject, { method, spec }: Operation, schemas: Schemas, note: Note): Body | undefined {
   if (spec.requestBody === undefined) return undefined
   const requestBody = resolved(document, spec.requestBody)
-  const read = (): Body => {
-    if (method === 'GET') throw new Inexpressible('has a body, which GET cannot send')
-    return bodyOf(document, requestBody, note)
+  const read = (): Body | undefined => {
+    const body = bodyOf(document, requestBody, schemas, note)
+    const isEmpty = body.members.length === 0
+    if (isBodiless(method) && !isEmpty) throw new Inexpressible(`has a body, which ${method} cannot send`)
+    return isBodiless(method) || (method === 'DELETE' && isEmpty && !body.isOpen) ? undefined : body
   }
   // Many documents omit `required` from the body that is the whole point of a POST.
-  return method === 'GET' || method === 'DELETE' ? unlessOptional(requestBody, note, read) : read()
+  return isBodiless(method) || method === 'DELETE' ? unlessOptional(requestBody, note, read) : read()
 }
 
 function descriptionOf({ spec }: Operation, note: Note): string | undefined {
@@ -81,69 +41,73 @@ function descriptionOf({ spec }: Operation, note: Note): string | undefined {
   return textOf(text.slice(0, MAX_DESCRIPTION_LENGTH))
 }
 
+/** Each argument under a name of its own that model APIs take. Names that need no change are given out first. */
+function byName(all: Argument[], note: Note): [string, Argument][] {
+  const names = new Map<Argument, string>()
+  const taken = new Set<string>()
+  const give = (argument: Argument, name: string): void => {
+    names.set(argument, name)
+    taken.add(name)
+  }
+  const ranked = all.toSorted((a, b) => PRECEDENCE.indexOf(a.place) - PRECEDENCE.indexOf(b.place))
+  for (const one of ranked) if (isSafeArgumentName(one.name) && !taken.has(one.name)) give(one, one.name)
+  for (const one of ranked.filter((argument) => !names.has(argument))) {
+    const wanted = taken.has(one.name) ? `${one.place}_${one.name}` : one.name
+    const name = safeArgumentName(wanted, (other) => taken.has(other))
+    if (wanted !== one.name) note(`has "${one.name}" in its ${one.place} and elsewhere, so that one is named "${name}"`)
+    give(one, name)
+  }
+  return all.map((one) => [names.get(one) ?? one.name, one])
+}
+
+function parameterOf(argument: string, { name, place, sent }: Argument): HttpParameter {
+  // A placeholder's name is sent only in the matrix style.
+  const isNameSent = place !== 'path' || sent.style === 'matrix'
+  return {
+    ...((place === 'header' || place === 'cookie') && { in: place }),
+    ...(argument !== name && isNameSent && { name }),
+    ...sent,
+  }
+}
+
+const unlessEmpty = <Value extends object>(value: Value): Value | undefined =>
+  Object.keys(value).length > 0 ? value : undefined
+
 /** `sentHeaders` are those that the upstream sets on every request, in lower case. */
 export function toolOf(document: JsonObject, operation: Operation, sentHeaders: string[], note: Note): JsonObject {
   const { method, spec } = operation
-  if (!METHODS.includes(method)) throw new Inexpressible(`uses ${method}, which the gateway does not send`)
+  if (!HTTP_METHODS.some((one) => one === method)) {
+    throw new Inexpressible(`uses ${method}, which the gateway does not send`)
+  }
   if (spec.callbacks !== undefined) note('has callbacks, which do not pass through the gateway')
   const schemas = new Schemas(document, note)
-  const parameters = parametersOf(document, operation)
-  const body = readBody(document, operation, note)
-  const properties = new Map<string, JsonObject>()
-  const required = new Set<string>()
-  const query: string[] = []
+  const body = readBody(document, operation, schemas, note)
+  const parameters = parameterArguments(document, operation, sentHeaders, schemas, note)
+  const named = byName([...parameters, ...(body?.members ?? [])], note)
+  const namesWhere = (test: (one: Argument) => boolean): string[] =>
+    named.filter(([, one]) => test(one)).map(([name]) => name)
 
-  for (const [name, member] of body?.properties ?? []) {
-    if (name === '__proto__') note('has a member named __proto__ in its body, which was left out')
-    else if (!schemas.isReadOnly(member)) properties.set(name, schemas.convert(member))
-  }
-  for (const name of body?.required ?? []) {
-    if (properties.has(name) || !body?.properties.has(name)) required.add(name)
-  }
-
-  for (const parameter of parameters) {
-    const { name, in: place } = parameter
-    if (place === 'path' || (place === 'header' && [...OWN_HEADERS, ...sentHeaders].includes(name.toLowerCase())))
-      continue
-    if (place !== 'query' && place !== 'header' && place !== 'cookie') {
-      throw new Inexpressible(`has the parameter "${name}" in ${JSON.stringify(place)}, which is no place for one`)
-    }
-    if (place !== 'query') {
-      const advice = parameter.required === true ? 'and needs it: give it under `headers`' : 'so it was left out'
-      note(`has the ${place} parameter "${name}", which an agent cannot set, ${advice}`)
-      continue
-    }
-    unlessOptional(parameter, note, () => {
-      if (properties.has(name)) throw new Inexpressible(`has "${name}" in both its query and its body`)
-      properties.set(name, parameterSchema(document, parameter, schemas, note))
-      query.push(name)
-      if (parameter.required === true) required.add(name)
-    })
-  }
-
-  // A placeholder's name is never sent, so it can give way to a member of the same name.
-  const inPath = new Map<string, JsonObject>()
-  const path = operation.path.replace(PATH_PARAMETER, (_, declared: string) => {
-    let name = declared
-    while (properties.has(name)) name = `path_${name}`
-    if (name !== declared) note(`has "${declared}" in its path and elsewhere, so the path's is the argument "${name}"`)
-    const parameter = parameters.find((one) => one.in === 'path' && one.name === declared)
-    inPath.set(name, parameter ? parameterSchema(document, parameter, schemas, note) : { type: 'string' })
-    return `{${name}}`
-  })
-
-  const needed = [...new Set([...inPath.keys(), ...required])]
-  const sendsBody = body !== undefined || (method !== 'GET' && method !== 'DELETE')
+  const placeholder = (_: string, declared: string): string =>
+    `{${namesWhere(({ place, name }) => place === 'path' && name === declared)}}`
+  const written = named.map(([name, one]) => [name, unlessEmpty(parameterOf(name, one))]).filter(([, sent]) => sent)
+  const kind = body?.kind ?? 'none'
+  const accept = acceptOf(document, spec)
   return {
     method,
-    path,
+    // Documents add a fragment to describe one path twice. No client sends it.
+    path: operation.path.replace(PATH_PARAMETER, placeholder).replace(/#.*/, '').replaceAll(' ', '%20'),
     description: descriptionOf(operation, note),
-    query: sendsBody && query.length > 0 ? query : undefined,
-    body: method === 'DELETE' || body?.encoding === 'form' ? body?.encoding : undefined,
+    query: body && unlessEmpty(namesWhere(({ place }) => place === 'query')),
+    body: kind === (['POST', 'PUT', 'PATCH'].includes(method) ? 'json' : 'none') ? undefined : kind,
+    body_argument: body?.isWhole ? namesWhere(({ place }) => place === 'body')[0] : undefined,
+    content_type: body?.contentType,
+    parameters: unlessEmpty(Object.fromEntries(written)),
+    headers: accept && { accept },
+    response_headers: responseHeadersOf(document, spec),
     input_schema: {
       type: 'object',
-      properties: Object.fromEntries([...inPath, ...properties]),
-      required: needed.length > 0 ? needed : undefined,
+      properties: Object.fromEntries(named.map(([name, { schema }]) => [name, schema])),
+      required: unlessEmpty(namesWhere(({ isRequired }) => isRequired)),
       // An argument that nothing lists would otherwise go into the query.
       additionalProperties: body?.isOpen ? undefined : false,
       $defs: schemas.definitions(),

@@ -35,7 +35,19 @@ export function inEra({ isModern }: Peer, method: string, result: JsonObject): O
   return { result: { resultType: 'complete', ...result, ...caching, _meta } }
 }
 
-function httpResult(result: unknown): JsonObject {
+/** The block for a result that is bytes, as `{ content_type, base64 }`. */
+function mediaBlock(result: unknown, action: string): JsonObject | undefined {
+  const { content_type: type, base64: data, ...others } = isJsonObject(result) ? result : ({} as JsonObject)
+  if (typeof type !== 'string' || typeof data !== 'string' || Object.keys(others).length > 0) return undefined
+  const mimeType = type.split(';')[0]?.trim().toLowerCase() || 'application/octet-stream'
+  const [kind] = mimeType.split('/')
+  if (kind === 'image' || kind === 'audio') return { type: kind, data, mimeType }
+  return { type: 'resource', resource: { uri: `egret://actions/${action}/result`, mimeType, blob: data } }
+}
+
+function httpResult({ id, result }: ActionView): JsonObject {
+  const media = mediaBlock(result, id)
+  if (media) return { content: [media] }
   const words = asText(result)
   const isStructured = isJsonObject(result) && words.length <= MAX_STRUCTURED_CHARS
   return { content: [text(words)], ...(isStructured && { structuredContent: result }) }
@@ -51,7 +63,7 @@ function mcpResult({ isModern }: Peer, result: JsonObject): JsonObject {
 function toolResult(peer: Peer, { target }: RoutedCall, action: ActionView): JsonObject {
   const { status, result, narrows } = action
   const fromHttp = status === 'executed' && result !== undefined ? httpResult : undefined
-  const own = target.config.mcp ? isJsonObject(result) && mcpResult(peer, result) : fromHttp?.(result)
+  const own = target.config.mcp ? isJsonObject(result) && mcpResult(peer, result) : fromHttp?.(action)
   if (!own) return toolError(explanation(action))
   return withNarrowing(own, narrows)
 }

@@ -5,9 +5,10 @@ import { EgretError } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { GATED_METHODS } from '../../core/mcp/methods.ts'
 import { validate } from '../../core/validate.ts'
+import { withDeclaredNames } from '../../outbound/http-schema.ts'
 import type { Listing } from '../../outbound/mcp/lists.ts'
 import { gateName } from '../../outbound/mcp/names.ts'
-import { allTargets, type Target, targetNamed } from '../../outbound/target.ts'
+import { allTargets, httpToolOf, type Target, targetNamed } from '../../outbound/target.ts'
 import { gather, UpstreamLists } from '../upstream-lists.ts'
 import { exposedName, mayBeShortenedFrom, readPlainName } from './names.ts'
 import type { McpVisit, Peer } from './peer.ts'
@@ -61,7 +62,9 @@ export async function route(visit: McpVisit, peer: Peer, method: string, params:
   if (method === 'tools/call') {
     const given = read(named, params)
     const [target, name] = await resolveName(visit, lists, 'tools', given.name)
-    return { target, tool: `${target.name}.${name}`, args: given.arguments ?? {} }
+    const httpTool = httpToolOf(target, name)
+    const args = given.arguments ?? {}
+    return { target, tool: `${target.name}.${name}`, args: httpTool ? withDeclaredNames(httpTool, args) : args }
   }
   if (method === 'prompts/get') {
     const given = read(named, params)

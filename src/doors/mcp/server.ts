@@ -9,6 +9,7 @@ import {
 } from '@modelcontextprotocol/server'
 import type { EgretError } from '../../core/errors.ts'
 import type { JsonObject } from '../../core/json/value.ts'
+import { withSafeNames } from '../../outbound/http-schema.ts'
 import { IMPLEMENTATION } from '../../outbound/mcp/connection.ts'
 import { LISTS, type ListKind } from '../../outbound/mcp/listing.ts'
 import { allTargets, splitTool, type Target } from '../../outbound/target.ts'
@@ -29,9 +30,12 @@ async function itemsOf(
     visit.only ? definition : { ...definition, name: exposedName(target.name, name) }
   if (kind === 'tools') {
     return (await lists.tools(target, visit.caller.name, 'fresh')).map(({ name, definition }) => {
+      const httpTool = target.config.tools?.[splitTool(name)[1]]
       const { outputSchema, ...rest } = definition
+      if (httpTool) rest.inputSchema = withSafeNames(httpTool, rest.inputSchema as JsonObject)
       // A client of the 2025 revisions refuses the whole list over one output schema that is not an object's.
-      return renamed(peer.isModern || Object(outputSchema).type === 'object' ? definition : rest, splitTool(name)[1])
+      const keepsOutput = !httpTool && (peer.isModern || Object(outputSchema).type === 'object')
+      return renamed(keepsOutput ? definition : rest, splitTool(name)[1])
     })
   }
   if (!target.config.mcp) return []
