@@ -2,6 +2,7 @@ import { consoleDoor } from './console/door.ts'
 import { consume } from './delivery/consumer.ts'
 import { app } from './doors/app.ts'
 import type { OutboxMessage } from './gate/journal/message.ts'
+import { withConnectionLimit } from './outbound/connections.ts'
 import type { Env } from './platform/env.ts'
 
 export { ActivityObject } from './objects/activity.ts'
@@ -17,6 +18,9 @@ export { TenantObject } from './objects/tenant.ts'
 // The console is built on the doors, so it is mounted from outside them.
 app.route('/t/:tenant/console', consoleDoor)
 
-const worker: ExportedHandler<Env, OutboxMessage> = { fetch: app.fetch, queue: consume }
+const worker: ExportedHandler<Env, OutboxMessage> = {
+  fetch: app.fetch,
+  queue: (batch, env, context) => consume(batch, withConnectionLimit(env), context),
+}
 
 export default worker

@@ -49,6 +49,7 @@ function workerOptions(vars: Record<string, string>): V4WorkerOptions {
     modules: [{ type: 'ESModule', path: join(PACKAGE_ROOT, file.main) }],
     modulesRoot: PACKAGE_ROOT,
     compatibilityDate: file.compatibility_date,
+    compatibilityFlags: file.compatibility_flags,
     bindings: vars,
     durableObjects: Object.fromEntries(
       file.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),

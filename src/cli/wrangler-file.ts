@@ -8,6 +8,7 @@ export interface WranglerFile {
   name: string
   main: string
   compatibility_date: string
+  compatibility_flags: string[]
   build?: unknown
   routes?: unknown[]
   secrets?: { required: string[] }

@@ -1,8 +1,11 @@
 import { DurableObject } from 'cloudflare:workers'
+import { durationMs } from '../core/duration.ts'
 import { Gate } from '../gate/gate.ts'
 import type { ChainName } from '../gate/journal/chain.ts'
 import { SESSION_INFO } from '../gate/session.ts'
 import { HeronAuthority } from '../outbound/authority/client.ts'
+import { withConnectionLimit } from '../outbound/connections.ts'
+import { StoredSessions } from '../outbound/mcp/stored-sessions.ts'
 import { createUpstreams } from '../outbound/upstreams.ts'
 import type { Env } from '../platform/env.ts'
 import { objectClock, queueSender } from '../platform/journal-ports.ts'
@@ -31,13 +34,20 @@ export function sessionOf(env: Env, tenant: { id: string; version?: number }, lo
 
 export class SessionObject extends DurableObject<Env> {
   readonly #waitUntil: WaitUntil = (work) => this.ctx.waitUntil(work)
+  readonly #outboundEnv: Env = withConnectionLimit(this.env)
+  readonly #upstreamSessions = new StoredSessions(this.ctx.storage.kv)
   #gate: Gate | undefined
   #minVersion = 0
 
   static {
-    expose(SessionObject, Gate, (object, address: SessionAddress) => {
-      object.#minVersion = Math.max(object.#minVersion, address.version ?? 0)
-      return object.#gateOf(address)
+    expose(SessionObject, Gate, (object, address: SessionAddress) => object.#gateOf(address))
+  }
+
+  erase(address: SessionAddress, ...args: Parameters<Gate['erase']>): Promise<unknown> {
+    return rpcResult('erase', async () => {
+      const erased = await this.#gateOf(address).erase(...args)
+      if (erased) this.#upstreamSessions.forget()
+      return erased
     })
   }
 
@@ -49,14 +59,19 @@ export class SessionObject extends DurableObject<Env> {
     const name = this.ctx.storage.kv.get<ChainName>(SESSION_INFO)
     if (name === undefined) return
     // A session that no log had yet heard of is missed when its tenant is deleted, and removes itself here.
-    if (await this.#tenant(name.tenant).then(() => false, isTenantNotFound)) return this.#wipe()
+    const tenant = await this.#tenant(name.tenant).catch((error: unknown) =>
+      isTenantNotFound(error) ? null : undefined,
+    )
+    if (tenant === null) return this.#wipe()
+    if (tenant) this.#upstreamSessions.forget(Date.now() - durationMs(tenant.config.retention.details))
     // The gate has set the next alarm itself, which a throw would replace with the platform's few retries.
     await this.#gateOf(name)
       .alarm()
       .catch((error: unknown) => logError('egret.alarm.failed', error, { 'egret.tenant.id': name.tenant }))
   }
 
-  #gateOf({ tenant, chain }: ChainName): Gate {
+  #gateOf({ tenant, chain, version = 0 }: SessionAddress): Gate {
+    this.#minVersion = Math.max(this.#minVersion, version)
     const { env } = this
     this.#gate ??= new Gate(
       { tenant, chain },
@@ -65,8 +80,8 @@ export class SessionObject extends DurableObject<Env> {
         clock: objectClock(this.ctx.storage),
         sender: queueSender(env),
         tenant: () => this.#tenant(tenant),
-        upstreams: createUpstreams(env, this.#waitUntil),
-        authority: new HeronAuthority(env),
+        upstreams: createUpstreams(this.#outboundEnv, this.#waitUntil, this.#upstreamSessions),
+        authority: new HeronAuthority(this.#outboundEnv),
         meter: meterOf(env, tenant),
         index: activityOf(env, tenant),
         onError: (error) => logError('egret.gate.failed', error, { 'egret.tenant.id': tenant }),
@@ -81,6 +96,7 @@ export class SessionObject extends DurableObject<Env> {
 
   async #wipe(): Promise<void> {
     this.#gate = undefined
+    this.#upstreamSessions.forget()
     await this.ctx.storage.deleteAll()
   }
 }

@@ -1,6 +1,7 @@
 // The headers that prove the gateway, or its user, to an upstream.
 import { EgretError } from '../core/errors.ts'
 import type { UpstreamUser } from '../gate/upstream.ts'
+import type { Deadline } from './deadline.ts'
 import { accessToken, forgetAccessToken } from './oauth.ts'
 import type { Target } from './target.ts'
 
@@ -26,11 +27,11 @@ export class Credentials {
     this.identity = JSON.stringify([target.tenant.id, target.name, mcp, this.#headers, oauth, this.#clientSecret])
   }
 
-  async headers(signal: AbortSignal): Promise<Record<string, string>> {
+  async headers(deadline: Deadline): Promise<Record<string, string>> {
     const headers = Object.fromEntries(this.#headers)
     const { oauth } = this.#target.config
     if (!oauth) return headers
-    const token = await accessToken(this.#target, oauth, this.#clientSecret, signal)
+    const token = await accessToken(this.#target, oauth, this.#clientSecret, deadline)
     this.#secrets.push(token)
     return { ...headers, authorization: `Bearer ${token}` }
   }

@@ -21,6 +21,7 @@ export function failedAttempt(error: unknown, sent: boolean): Attempt & { answer
       ? error
       : { code: 'upstream_unreachable', message: 'The connection to the server failed or was lost.' }
   if (NEVER_ASKED.has(code)) return { answer: { kind: 'unsent', code, message }, answered: null }
+  if (code === 'gateway_busy') return { answer: { kind: sent ? 'unknown' : 'unsent', code, message }, answered: null }
   // 302 and 303 are also how a server says "done, see there". The other redirects turn the request away.
   const turnedAway = code === 'redirect_refused' && ![302, 303].includes(Number((error as Error).cause))
   const kind = !sent ? 'unsent' : turnedAway ? 'failed' : 'unknown'

@@ -21,7 +21,7 @@ export async function callHttp(
   const exchange = async (): Promise<Attempt> => {
     const { http = '', idempotency_header: keyHeader = 'idempotency-key' } = target.config
     const { url, body, headers: own } = buildHttpRequest(http, tool, call.args)
-    const shared = await credentials.headers(deadline.signal)
+    const shared = await credentials.headers(deadline)
     const headers = {
       accept: 'application/json, */*;q=0.5',
       'user-agent': 'egret',
@@ -34,13 +34,14 @@ export async function callHttp(
       ...Object.fromEntries(Object.entries(tool.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
       ...(keyHeader && { [keyHeader.toLowerCase()]: call.action }),
     }
-    deadline.signal.throwIfAborted()
-    sent = true
     const response = await checkedFetch(target.env, url, {
       method: tool.method,
       headers,
       body,
-      signal: deadline.signal,
+      deadline,
+      onSend: () => {
+        sent = true
+      },
     })
     if (response.ok) return { answer: { kind: 'executed', result: await readResult(response) }, answered: true }
     if (response.status === 401) credentials.refused()

@@ -6,6 +6,7 @@ import { SECOND } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
 import { BoundedMap } from '../tenancy/bounded-map.ts'
 import { parseAnswer, readAnswer } from './answer-body.ts'
+import { type Deadline, isGatewayBusy } from './deadline.ts'
 import { checkedFetch } from './egress.ts'
 import type { Target } from './target.ts'
 
@@ -55,7 +56,7 @@ export async function accessToken(
   target: Target,
   oauth: OAuthConfig,
   secret: string,
-  signal: AbortSignal,
+  deadline: Deadline,
 ): Promise<string> {
   const key = keyOf(target, oauth, secret)
   const known = tokens.get(key)
@@ -72,7 +73,7 @@ export async function accessToken(
       method: 'POST',
       headers: { accept: 'application/json', ...(!inBody && { authorization: basic }) },
       body: new URLSearchParams(fields.filter((field): field is [string, string] => typeof field[1] === 'string')),
-      signal,
+      deadline,
     })
     cause = `answered with HTTP ${response.status} and no token`
     const text = fromUtf8(await readAnswer(response, MAX_ANSWER_BYTES))
@@ -87,7 +88,8 @@ export async function accessToken(
     const answer = tokenAnswer.parse(body)
     tokens.set(key, { token: answer.access_token, until: Date.now() + answer.expires_in * SECOND * USED_SHARE })
     return answer.access_token
-  } catch {
+  } catch (error) {
+    if (isGatewayBusy(error)) throw error
     throw new EgretError('unavailable', 'credential_unavailable', `The OAuth token endpoint ${cause}.`)
   }
 }

@@ -18,7 +18,7 @@ import type { Env } from '../platform/env.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
 import { Credentials } from './credentials.ts'
-import { Deadline } from './deadline.ts'
+import { Deadline, MAX_QUEUED_MS } from './deadline.ts'
 import { type Attempt, failedAttempt } from './failure.ts'
 import { httpArgsFault } from './http-arguments.ts'
 import { callHttp } from './http-call.ts'
@@ -28,6 +28,7 @@ import { argumentHeaders } from './mcp/headers.ts'
 import { type Listed, type Lister, Lists } from './mcp/lists.ts'
 import { METHODS_BY_TOOL } from './mcp/names.ts'
 import { isHeld } from './mcp/pins.ts'
+import type { StoredSessions } from './mcp/stored-sessions.ts'
 import { breakerOf, httpToolOf, splitTool, type Target, targetNamed } from './target.ts'
 
 const DEFAULT_TIMEOUT = { http: '30s', mcp: '60s' } as const
@@ -68,9 +69,11 @@ function mcpArgsFault({ definition: { inputSchema } }: Listed, args: JsonObject)
 class TenantUpstreams implements Upstreams<LeasedTenant> {
   readonly #env: Env
   readonly #lists: Lists
+  readonly #sessions: StoredSessions
   readonly #relays = new Map<string, CallRelay>()
 
-  constructor(env: Env, waitUntil: WaitUntil) {
+  constructor(env: Env, waitUntil: WaitUntil, sessions: StoredSessions) {
+    this.#sessions = sessions
     this.#env = env
     this.#lists = new Lists(waitUntil)
   }
@@ -98,7 +101,7 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
   timeoutMs(tenant: LeasedTenant, tool: string, channel?: CallChannel): number {
     const [target, name] = this.#resolve(tenant, tool)
     if (!target) return 0
-    return timeoutOf(target, name) + (target.config.mcp && channel?.inputs?.length ? INPUT_WAIT_MS : 0)
+    return timeoutOf(target, name) + MAX_QUEUED_MS + (target.config.mcp && channel?.inputs?.length ? INPUT_WAIT_MS : 0)
   }
 
   isHealthy(tenant: LeasedTenant, tool: string): boolean {
@@ -161,7 +164,8 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     const { target, credentials } = lister
     if (target.config.mcp) {
       const request = await this.#mcpRequest(lister, name, call.args)
-      return (deadline) => callMcp({ target, credentials, deadline }, request, call, relay)
+      const sessions = this.#sessions.of(target)
+      return (deadline) => callMcp({ target, credentials, deadline, sessions }, request, call, relay)
     }
     const tool = httpToolOf(target, name)
     if (!tool) throw removed()
@@ -188,6 +192,6 @@ function removed(): EgretError {
 }
 
 /** One for each Session object. What is worth keeping across sessions is kept by the isolate. */
-export function createUpstreams(env: Env, waitUntil: WaitUntil): Upstreams<LeasedTenant> {
-  return new TenantUpstreams(env, waitUntil)
+export function createUpstreams(env: Env, waitUntil: WaitUntil, sessions: StoredSessions): Upstreams<LeasedTenant> {
+  return new TenantUpstreams(env, waitUntil, sessions)
 }

@@ -82,6 +82,20 @@ it('creates everything once, with secrets that the gateway takes, and nothing on
   expect([state.secrets, state.queues.length]).toEqual([secrets, 3])
 })
 
+it('fetches only over the public Internet, and keeps no log of URLs', async () => {
+  const { state, run } = account()
+  await run()
+  expect(state.settings).toMatchObject({
+    compatibility_flags: ['global_fetch_strictly_public'],
+    observability: { logs: { invocation_logs: false }, traces: { enabled: false }, redact_query_string: true },
+  })
+})
+
+it('says that the paid plan is needed', async () => {
+  const { out } = await captured(() => deploy({ dryRun: true }, async () => done()))
+  expect(out).toContain('Workers Paid plan')
+})
+
 it('makes only the secret that is missing, even with another keyring on disk', async () => {
   const { state, run, file } = account()
   file('keyring', `other:${'A'.repeat(43)}`)

@@ -36,12 +36,14 @@ it('allows loopback only under egret dev', () => {
   expect(allowed(urls, DEV)).toEqual(urls)
 })
 
-it('fetches nothing that it refuses, and follows no redirect', async () => {
+it('fetches nothing that it refuses, follows no redirect, and uses no cache', async () => {
   const fetch = vi.fn(async () => new Response(null, { status: 302, headers: { location: 'https://other.example' } }))
   vi.stubGlobal('fetch', fetch)
   await expect(checkedFetch({}, 'https://10.0.0.1')).rejects.toMatchObject({ code: 'egress_refused' })
-  await expect(checkedFetch({}, 'https://api.example', { redirect: 'follow' })).rejects.toMatchObject({
+  await expect(
+    checkedFetch({}, 'https://api.example', { redirect: 'follow', cache: 'no-cache' }),
+  ).rejects.toMatchObject({
     code: 'redirect_refused',
   })
-  expect(fetch.mock.calls).toEqual([['https://api.example', { redirect: 'manual' }]])
+  expect(fetch.mock.calls).toEqual([['https://api.example', { redirect: 'manual', cache: 'no-store' }]])
 })

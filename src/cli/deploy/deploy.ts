@@ -27,6 +27,8 @@ interface Upload {
 const SECRETS = ['EGRET_KEYRING', 'EGRET_OPERATOR_KEY'] as const
 type Secrets = Partial<Record<(typeof SECRETS)[number], string>>
 
+const PAID_PLAN = 'The account needs the Workers Paid plan. On the free plan, calls fail once they pass its limits.'
+
 const KEYRING = /^([\w.-]{1,64}:[\w+/-]{42}[AEIMQUYcgkosw048]=?([\s,]+|$))+$/
 const MAX_KEYRING_BYTES = 4096
 
@@ -120,9 +122,11 @@ async function deployFrom(folder: string, options: DeployOptions, run: Wrangler)
       `  KV       ${settings.kv_namespaces.map(({ binding }) => binding).join(', ')}`,
       `  Bucket   ${settings.r2_buckets.map(({ bucket_name }) => bucket_name).join(', ')}`,
       `  Secrets  ${SECRETS.join(', ')}`,
+      PAID_PLAN,
     ])
   }
 
+  remark(PAID_PLAN)
   const present = await secretNames(wrangler, name)
   await prepareStorage(wrangler, settings)
   const keyring = options.keyring ?? `${name}.keyring`

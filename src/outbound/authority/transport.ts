@@ -9,7 +9,7 @@ import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
 import { parseAnswer, readAnswer } from '../answer-body.ts'
 import { BreakerClient } from '../breaker-client.ts'
-import { Deadline } from '../deadline.ts'
+import { Deadline, isGatewayBusy } from '../deadline.ts'
 import { checkedFetch } from '../egress.ts'
 import type { WireRequest } from './bodies.ts'
 
@@ -102,13 +102,16 @@ function breakerOpen(): EgretError {
 async function attemptOnce(endpoint: Endpoint, url: string, init: RequestInit, timeoutMs: number): Promise<Attempt> {
   const deadline = new Deadline(timeoutMs)
   const exchange = async (): Promise<Attempt> => {
-    const response = await checkedFetch(endpoint.env, url, { ...init, signal: deadline.signal })
+    const response = await checkedFetch(endpoint.env, url, { ...init, deadline })
     if (response.ok) return { value: parseAnswer(fromUtf8(await readAnswer(response, MAX_ANSWER_BYTES))) }
     await response.body?.cancel()
     notePause(endpoint, response.headers.get('retry-after'))
     return refusalFor(response.status)
   }
   return deadline.run(exchange).catch((error: unknown) => {
+    // This says nothing of the authority, so it goes past the breaker.
+    if (isGatewayBusy(error))
+      throw unavailable('authority_unavailable', 'could not be asked while the gateway was busy')
     const isMisplaced = error instanceof EgretError && ['egress_refused', 'redirect_refused'].includes(error.code)
     const cause = isMisplaced ? 'redirects, or has a URL that is not allowed' : 'gave no usable answer'
     return { error: unavailable('authority_unavailable', cause), retries: !isMisplaced }

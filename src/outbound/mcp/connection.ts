@@ -30,7 +30,7 @@ const STREAM_WAIT_MS = 500
 const OFFERS = ['tools', 'resources', 'prompts'] as const
 export type Offer = (typeof OFFERS)[number]
 
-interface Handshake {
+export interface Handshake {
   prior: PriorDiscovery
   offers: Offer[]
   /** The rest is for the 2025 revisions, where a session remembers what its client declared. */
@@ -40,16 +40,20 @@ interface Handshake {
   hasStream: boolean
 }
 
+export type Handshakes = Pick<BoundedMap<Handshake>, 'get' | 'set' | 'delete'>
+
 export interface Use {
   target: Target
   credentials: Credentials
   deadline: Deadline
   /** Whose upstream session this is. */
   holder: string
+  /** Where the holder's session is kept. Without it, the session lasts while the isolate remembers it. */
+  sessions?: Handshakes
   inputs: readonly InputKind[]
 }
 
-/** The latest handshake under each credential, and each holder's own where the server keeps sessions. */
+/** The latest handshake under each credential, and the listing session where the server keeps sessions. */
 const handshakes = new BoundedMap<Handshake>(10_000)
 /** Leaves a result as it came, where the client's schemas would drop members that they do not know. */
 const ANY_RESULT = z.custom<JsonObject>(isJsonObject)
@@ -66,6 +70,7 @@ function capabilitiesOf(inputs: readonly InputKind[]): ClientCapabilities {
 export class Connection {
   readonly #use: Use
   readonly #sessionKey: string
+  readonly #sessions: Handshakes
   #transport: HttpTransport | undefined
   #open: { client: Client; handshake: Handshake; isNew: boolean } | undefined
   /** A request from the server, in the 2025 revisions. */
@@ -74,6 +79,7 @@ export class Connection {
 
   constructor(use: Use) {
     this.#use = use
+    this.#sessions = use.sessions ?? handshakes
     this.#sessionKey = `${use.credentials.identity} ${use.holder}`
   }
 
@@ -98,7 +104,7 @@ export class Connection {
       const lostSession = handshake.sessionId && (error.status === 404 || /session/i.test(String(error.data.text)))
       // Without a session, this is how a server that has changed its revision answers.
       if (!handshake.sessionId) handshakes.delete(this.#use.credentials.identity)
-      if (lostSession && handshakes.get(this.#sessionKey) === handshake) handshakes.delete(this.#sessionKey)
+      if (lostSession && this.#sessions.get(this.#sessionKey) === handshake) this.#sessions.delete(this.#sessionKey)
       if (!lostSession || isNew) throw error
       // It turned the request away unread, so this is still the only time that the tool is called.
       this.close()
@@ -133,7 +139,7 @@ export class Connection {
   async #connect(): Promise<{ client: Client; handshake: Handshake; isNew: boolean }> {
     const { credentials, inputs } = this.#use
     const shared = handshakes.get(credentials.identity)
-    const known = handshakes.get(this.#sessionKey) ?? (shared?.sessionId ? undefined : shared)
+    const known = this.#sessions.get(this.#sessionKey) ?? (shared?.sessionId ? undefined : shared)
     // A session that declared more serves a call that needs less, so the server's state carries over.
     const fits = known && (!known.sessionId || inputs.every((input) => known.inputs.includes(input)))
     const declared = known?.sessionId ? [...new Set([...known.inputs, ...inputs])] : inputs
@@ -162,7 +168,7 @@ export class Connection {
           hasStream: true,
         }
     if (!fits) handshakes.set(credentials.identity, handshake)
-    if (!fits && handshake.sessionId) handshakes.set(this.#sessionKey, handshake)
+    if (!fits && handshake.sessionId) this.#sessions.set(this.#sessionKey, handshake)
     if (this.onRequest && handshake.sessionId && handshake.inputs.length > 0 && handshake.hasStream) {
       // Some servers send no headers until they have an event, so the call does not wait long for them.
       const opening = transport.listen().catch(() => true)
@@ -177,7 +183,12 @@ export class Connection {
     resumed: Handshake | undefined,
   ): Promise<[Client, HttpTransport]> {
     const { target, credentials, deadline } = this.#use
-    const transport = new HttpTransport(target.env, target.config.mcp ?? '', await credentials.headers(deadline.signal))
+    const transport = new HttpTransport(
+      target.env,
+      target.config.mcp ?? '',
+      await credentials.headers(deadline),
+      deadline,
+    )
     deadline.signal.throwIfAborted()
     this.#transport = transport
     transport.sessionId = resumed?.sessionId

@@ -50,7 +50,7 @@ export async function fetchList(
   const connection = new Connection({ target, credentials, deadline, inputs, holder: `lists ${inputs}` })
   try {
     const items = await deadline.run(() =>
-      readPages(connection, kind, () => deadline.reset(Math.min(pageMs, endsAt - Date.now()))),
+      readPages(connection, kind, () => deadline.reset(Math.min(pageMs, endsAt + deadline.queuedMs - Date.now()))),
     )
     await breaker.report(true)
     return { items, chars: connection.received }

@@ -3,9 +3,11 @@ import { type Digest, hashCanonical } from '../../core/crypto/hash.ts'
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import type { InputKind } from '../../gate/upstream.ts'
+import type { Env } from '../../platform/env.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import type { WaitUntil } from '../../tenancy/shared-loads.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
+import { withConnectionLimit } from '../connections.ts'
 import type { Credentials } from '../credentials.ts'
 import { breakerOf, type Target } from '../target.ts'
 import { type MirroredArgument, mirroredArguments } from './headers.ts'
@@ -74,6 +76,7 @@ export function index(kind: ListKind, items: JsonObject[]): Map<string, Listed> 
 export class Lists {
   readonly #waitUntil: WaitUntil
   readonly #fetching = new Map<string, Promise<Listing>>()
+  #env: Env | undefined
 
   constructor(waitUntil: WaitUntil) {
     this.#waitUntil = waitUntil
@@ -115,7 +118,8 @@ export class Lists {
   }
 
   async #fetch({ target, credentials, inputs }: Lister, kind: ListKind, key: string): Promise<Listing> {
-    const { items, chars } = await fetchList(target, credentials, kind, inputs)
+    this.#env ??= withConnectionLimit(target.env)
+    const { items, chars } = await fetchList({ ...target, env: this.#env }, credentials, kind, inputs)
     const entries = index(kind, items)
     const tenant = kind === 'tools' ? await observe(target, entries, this.#waitUntil) : target.tenant
     const pins = pinsVersion({ tenant, name: target.name })

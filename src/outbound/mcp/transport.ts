@@ -14,7 +14,9 @@ import { EgretError } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { MAX_RESULT_BYTES } from '../../core/limits.ts'
 import { malformedAnswer, parseAnswer, readAnswer } from '../answer-body.ts'
-import { checkedFetch, type EgressEnv } from '../egress.ts'
+import type { ConnectionLimit } from '../connections.ts'
+import type { Deadline } from '../deadline.ts'
+import { checkedFetch, type EgressEnv, type OutboundRequest } from '../egress.ts'
 import { headerValue } from './headers.ts'
 import { readMessages, type StreamPlace } from './messages.ts'
 
@@ -40,7 +42,8 @@ export class HttpTransport implements Transport {
   fault: unknown
   received = 0
 
-  readonly #env: EgressEnv
+  readonly #env: EgressEnv & ConnectionLimit
+  readonly #deadline: Deadline
   readonly #url: string
   readonly #headers: Record<string, string>
   readonly #requests = new AbortController()
@@ -49,8 +52,9 @@ export class HttpTransport implements Transport {
   /** Every client counts its requests from 0, and several may be using one session. */
   readonly #firstId = Math.floor(Math.random() * 2 ** 30)
 
-  constructor(env: EgressEnv, url: string, headers: Record<string, string>) {
+  constructor(env: EgressEnv, url: string, headers: Record<string, string>, deadline: Deadline) {
     this.#env = env
+    this.#deadline = deadline
     this.#url = url
     this.#headers = headers
   }
@@ -90,7 +94,10 @@ export class HttpTransport implements Transport {
   async listen(): Promise<boolean> {
     this.#listening ??= new AbortController()
     const { signal } = this.#listening
-    const response = await this.#fetch({ method: 'GET', signal }, {})
+    const streams = this.#env.connections?.streams
+    await streams?.acquire(signal)
+    const opening = this.#fetch({ method: 'GET', signal, deadline: undefined }, {})
+    const response = await opening.finally(() => streams?.release())
     if (response.ok) {
       readMessages(response, MAX_MESSAGE_BYTES, {}, (text) => this.#receive(text)).catch(() => undefined)
       return true
@@ -104,8 +111,12 @@ export class HttpTransport implements Transport {
 
   async #request(request: JSONRPCRequest, extraHeaders: Readonly<Record<string, string>> = {}): Promise<void> {
     const id = typeof request.id === 'number' ? this.#firstId + request.id : request.id
-    this.sent ||= !HANDSHAKE.test(request.method)
-    let response = await this.#post({ ...request, id }, { ...extraHeaders, ...modernHeaders(request) })
+    const onSend = (): void => {
+      // The request's own signal outlasts the deadline a little, and a call that was given up on must not leave.
+      this.#deadline.signal.throwIfAborted()
+      this.sent ||= !HANDSHAKE.test(request.method)
+    }
+    let response = await this.#post({ ...request, id }, { ...extraHeaders, ...modernHeaders(request) }, onSend)
     if (request.method === 'initialize') this.sessionId = response.headers.get('mcp-session-id') ?? ''
 
     const place: StreamPlace = {}
@@ -143,8 +154,8 @@ export class HttpTransport implements Transport {
     return answered
   }
 
-  async #post(message: object, headers: Record<string, string>): Promise<Response> {
-    const init = { method: 'POST', body: JSON.stringify(message) }
+  async #post(message: object, headers: Record<string, string>, onSend?: () => void): Promise<Response> {
+    const init = { method: 'POST', body: JSON.stringify(message), onSend }
     const response = await this.#fetch(init, { ...headers, 'content-type': 'application/json' })
     if (response.ok) return response
     const { status, statusText } = response
@@ -152,9 +163,10 @@ export class HttpTransport implements Transport {
     throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, `HTTP ${status}`, { status, statusText, text })
   }
 
-  #fetch(init: RequestInit, headers: Record<string, string>): Promise<Response> {
+  #fetch(init: OutboundRequest, headers: Record<string, string>): Promise<Response> {
     return checkedFetch(this.#env, this.#url, {
       signal: this.#requests.signal,
+      deadline: this.#deadline,
       ...init,
       headers: {
         'user-agent': 'egret',
