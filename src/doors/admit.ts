@@ -94,6 +94,30 @@ export async function findTenant(
 
 /** The tenant and the caller of a request under `/t/:tenant`. The door then checks the role, with `requireRole`. */
 export async function admit(c: DoorContext, credential: string | undefined = credentialOf(c)): Promise<Admitted> {
+  const admitted = await identify(c, credential)
+  countRequest(admitted.tenant, admitted.caller)
+  takePlace(c, admitted)
+  return admitted
+}
+
+/** A report of what happened counts towards the limits, but none refuses it. Without room, it must be read sparingly. */
+export async function admitReport(c: DoorContext): Promise<Admitted & { hasRoom: boolean }> {
+  const admitted = await identify(c, credentialOf(c))
+  isWithinLimit(() => countRequest(admitted.tenant, admitted.caller))
+  return { ...admitted, hasRoom: isWithinLimit(() => takePlace(c, admitted)) }
+}
+
+function isWithinLimit(count: () => void): boolean {
+  try {
+    count()
+    return true
+  } catch (error) {
+    if (error instanceof EgretError && error.type === 'rate_limit') return false
+    throw error
+  }
+}
+
+async function identify(c: DoorContext, credential: string | undefined): Promise<Admitted> {
   if (credential !== undefined && isOperatorKey(c.env, credential)) {
     c.set('caller', OPERATOR)
     return { tenant: await findTenant(c, null), caller: OPERATOR }
@@ -104,8 +128,6 @@ export async function admit(c: DoorContext, credential: string | undefined = cre
     throw countFailure(c, tenant.id, error)
   })
   c.set('caller', admitted.caller)
-  countRequest(admitted.tenant, admitted.caller)
-  takePlace(c, admitted)
   return admitted
 }
 

@@ -32,6 +32,8 @@ export class Decider {
   /** Claims whose answer never came. The gateway may have granted one, and will grant that call to no other. */
   readonly #lostClaims = new Map<string, string>()
   readonly #announced = new Set<string>()
+  /** The actions of held calls that the model is to repeat under new ids, by tool and arguments. */
+  readonly #toRepeat = new Map<string, string>()
 
   constructor(egret: Egret, api: Api, opening: Opening, options: SessionOptions, receiptKeys?: KeySet) {
     this.#egret = egret
@@ -56,10 +58,18 @@ export class Decider {
       const key = await keyOf(judged)
       const signals = inferred && (await inferred)
       const join_held = options.joinHeld ?? !call.id
+      const name = join_held ? JSON.stringify([judged.tool, judged.args]) : ''
+      const heldId = this.#toRepeat.get(name)
+      this.#toRepeat.delete(name)
+      // A repeat hears once that people said no, and why. Submitted, it would only ask them again.
+      const held = heldId ? await this.#egret.get(heldId, options) : undefined
+      if (held?.refusal?.by === 'person') return decisionOf(call, held)
       const action = await this.#claiming(key, (claim) =>
         this.submit(signals ? { ...judged, signals } : judged, key, { claim, join_held }, options),
       )
-      return this.#conclude(call, judged, action, options)
+      const decision = await this.#conclude(call, judged, action, options)
+      if (join_held && decision.kind === 'step_up') this.#toRepeat.set(name, action.id)
+      return decision
     })
   }
 

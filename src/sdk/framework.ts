@@ -56,22 +56,26 @@ export async function resultOf(acting: Promise<ActionView> | ActionView): Promis
   throw new Refusal(explain(action).reason + result)
 }
 
+/** For a framework that asks whether a call needs approval, and then has it run. */
+interface Steps<Answer> {
+  holds(call: Call): Promise<boolean>
+  take(call: Call, signal?: AbortSignal): Promise<Answer>
+}
+
 /**
- * For a framework that asks whether a call needs approval, and then has it run. The gateway authorises a call once,
- * so its answer to the first step is kept for the second. A hold is not kept: the run may go on elsewhere.
+ * The gateway authorises a call once, so its answer to the first step is kept for the second. A hold is not kept: the
+ * run may go on elsewhere.
  */
-export function twoSteps<Answer>(
-  ask: (call: Call, signal?: AbortSignal) => Promise<Answer>,
-  isHeld: (answer: Answer) => boolean,
-): { holds(call: Call): Promise<boolean>; take(call: Call, signal?: AbortSignal): Promise<Answer> } {
-  const kept = new Map<string, Promise<Answer>>()
+export function decisionSteps(session: Session, options: AdapterOptions): Steps<Decision> {
+  const ask = (call: Call, signal?: AbortSignal): Promise<Decision> => session.decide(call, { ...options, signal })
+  const kept = new Map<string, Promise<Decision>>()
   const nameOf = (call: Call): string => JSON.stringify(call, (_, value) => (typeof value === 'bigint' ? null : value))
   return {
     async holds(call) {
       const name = nameOf(call)
       const answer = kept.get(name) ?? ask(call)
       kept.set(name, answer)
-      const held = await answer.then(isHeld, () => false)
+      const held = (await answer).kind === 'step_up'
       if (held) kept.delete(name)
       return held
     },
@@ -84,16 +88,22 @@ export function twoSteps<Answer>(
   }
 }
 
-export function decisionSteps(session: Session, options: AdapterOptions): ReturnType<typeof twoSteps<Decision>> {
-  return twoSteps(
-    (call, signal) => session.decide(call, { ...options, signal }),
-    ({ kind }) => kind === 'step_up',
-  )
-}
-
-export function actionSteps(session: Session, options: AdapterOptions): ReturnType<typeof twoSteps<ActionView>> {
-  return twoSteps(
-    ({ tool, args, id }, signal) => session.act(tool, args, { ...options, id, signal }),
-    ({ status }) => status === 'pending_approval',
-  )
+/**
+ * The gateway runs a call as soon as it allows it, and a framework may ask about a call that it then drops. So the
+ * first step submits only a call that would be held, and all others wait for the second.
+ */
+export function actionSteps(session: Session, options: AdapterOptions): Steps<ActionView> {
+  return {
+    async holds(call) {
+      try {
+        if (!(await session.wouldHold(call))) return false
+        const { status } = await session.act(call.tool, call.args, { ...options, id: call.id })
+        return status === 'pending_approval'
+      } catch {
+        // The second step asks again, and tells the model what went wrong.
+        return false
+      }
+    },
+    take: ({ tool, args, id }, signal) => session.act(tool, args, { ...options, id, signal }),
+  }
 }

@@ -1,7 +1,9 @@
 // An API key is `<shape>_<8 public characters>_<28 random, 4 of checksum>`. Only its hash is kept.
+
 import { randomBytes } from '@noble/hashes/utils.js'
 import { base58 } from '@scure/base'
-import { type Digest, hashText } from '../core/crypto/hash.ts'
+import { fromBase64Url } from '../core/crypto/base64.ts'
+import { type Digest, hashBytes, hashText } from '../core/crypto/hash.ts'
 import { durationMs, isoTime } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
 import { randomId } from '../core/ids.ts'
@@ -49,9 +51,14 @@ function expiryOf({ expires_at, expires_in }: KeyRequest, now: number): string |
   return isoTime(Date.parse(expires_at))
 }
 
+function withKid({ kid, public_key }: { kid?: string; public_key: string }): { kid: string; public_key: string } {
+  return { kid: kid ?? hashBytes(fromBase64Url(public_key)).slice('sha256:'.length).slice(0, 32), public_key }
+}
+
 export function mintKey(tenant: string, request: KeyRequest, now: number): { key: string; stored: StoredKey } {
-  const { role, name, format, signing_key } = request
+  const { role, name, format } = request
   const states_request = request.states_request || undefined
+  const signing_key = request.signing_key && withKid(request.signing_key)
   const prefix = `${SHAPES[format]}_${tenantTag(tenant)}${randomText(3)}`
   const text = `${prefix}_${randomText(28)}`
   const key = text + checksum(text)

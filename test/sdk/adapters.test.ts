@@ -2,12 +2,16 @@ import { execFile } from 'node:child_process'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { tool as langchainTool } from '@langchain/core/tools'
-import { tool as aiTool } from 'ai'
+import { Agent, defineToolInputGuardrail, Runner, ToolGuardrailFunctionOutputFactory } from '@openai/agents'
+import { assistantMessage, functionCall, ScriptedModel } from '@openai/agents/testing'
+import { tool as aiTool, generateText } from 'ai'
+import { MockLanguageModelV4 } from 'ai/test'
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest'
 import * as z from 'zod'
 import * as ai from '../../src/sdk/adapters/ai.ts'
 import { guardHooks } from '../../src/sdk/adapters/claude-agent-sdk.ts'
 import * as langchain from '../../src/sdk/adapters/langchain.ts'
+import * as openai from '../../src/sdk/adapters/openai-agents.ts'
 import { type Gateway, startGateway, type TestTenant } from '../support/gateway.ts'
 import { recordingServer } from '../support/http-server.ts'
 import { BASE, fire } from './agents/claude-agent-sdk.ts'
@@ -27,6 +31,7 @@ afterAll(() => Promise.all([gateway.close(), upstream.close()]))
 
 const callsTo = (...tools: string[]) => tools.map((tool) => ({ id: `id_${tool}`, tool, args: { amount: 5 } }))
 const approve = (id: string) => clientOf(tenant, 'approver').answer(id, { approved: true })
+const decline = (id: string) => clientOf(tenant, 'approver').answer(id, { approved: false, reason: 'Ask finance.' })
 
 /** A session, and the latest state of each action that the gateway has shown it, by call id. */
 function watched() {
@@ -93,18 +98,94 @@ describe.each(['ai', 'langchain', 'openai-agents', 'claude-agent-sdk'])('%s', (f
     expect((await clientOf(tenant, 'agent').get(id)).status).toBe('executed')
   })
 
+  it('tells the model what the gateway says of a call that a person declined', async () => {
+    const { session, actions } = watched()
+    const [run, calls] = [vi.fn(), callsTo('refund')]
+    const { saved } = await drive({ session, run, calls })
+    const { reason } = await decline(actions.id_refund.id)
+    expect((await drive({ session, run, calls, saved })).told).toContain(JSON.stringify(reason).slice(1, -1))
+    expect(run).not.toHaveBeenCalled()
+  })
+
   if (framework === 'claude-agent-sdk') return
+
+  it('says the same of a declined call to a tool behind the gateway', async () => {
+    const { session, actions } = watched()
+    const calls = [{ id: 'c', tool: 'shop__refund', args: {} }]
+    const { saved } = await drive({ session, calls, behindGateway: true })
+    const { reason } = await decline(actions.c.id)
+    const { told } = await drive({ session, calls, saved, behindGateway: true })
+    expect(told).toContain(JSON.stringify(reason).slice(1, -1))
+  })
 
   it('offers the tools behind the gateway, and pauses for those too', async () => {
     const { session, actions } = watched()
     const before = upstream.received.length
     const calls = (await session.tools()).map(({ name, mcp_name }) => ({ id: name, tool: mcp_name, args: {} }))
     const { saved } = await drive({ session, calls, behindGateway: true })
+    expect(saved).toBeDefined()
     await approve(actions['shop.refund'].id)
     const { told } = await drive({ session, calls, saved, behindGateway: true })
     expect(told).toMatch(/served\W+refund/)
     expect(upstream.received.slice(before).map(({ path }) => path)).toEqual(['/search', '/refund'])
   })
+})
+
+describe('a tool behind the gateway runs only in the execute step', () => {
+  const ranDuring = async (work: () => Promise<unknown>) => {
+    const before = upstream.received.length
+    await work()
+    return upstream.received.length - before
+  }
+
+  it.each([
+    ['length', 0],
+    ['tool-calls', 3],
+  ])('where the AI SDK finishes with %s, %i of 3 calls run', async (unified, count) => {
+    const content = ['a', 'b', 'c'].map((id) => ({
+      type: 'tool-call',
+      toolCallId: id,
+      toolName: 'shop__search',
+      input: '{}',
+    }))
+    const reply: any = {
+      content,
+      finishReason: { unified },
+      usage: { inputTokens: {}, outputTokens: {} },
+      warnings: [],
+    }
+    const model = new MockLanguageModelV4({ doGenerate: async () => reply })
+    const tools = await ai.gatewayTools(watched().session)
+    expect(await ranDuring(() => generateText({ model, tools, prompt: 'Go.' }))).toBe(count)
+  })
+
+  it('and not once the run is aborted', async () => {
+    const { shop__search: search }: any = await ai.gatewayTools(watched().session, { approvalTimeoutMs: 1000 })
+    const ran = await ranDuring(async () => {
+      expect(await search.needsApproval({}, { toolCallId: 'c' })).toBe(false)
+      await expect(search.execute({}, { toolCallId: 'c', abortSignal: AbortSignal.abort() })).rejects.toThrow()
+    })
+    expect(ran).toBe(0)
+  })
+
+  it('and not where an OpenAI input guardrail rejects it', async () => {
+    const [search] = await openai.gatewayTools(watched().session, { include: 'shop.search' })
+    const run = async () => ToolGuardrailFunctionOutputFactory.rejectContent('Not today.')
+    search!.inputGuardrails = [defineToolInputGuardrail({ name: 'no', run })]
+    const model = new ScriptedModel([[functionCall('shop__search', {}, { callId: 'c' })], [assistantMessage('Done.')]])
+    const agent = new Agent({ name: 'clerk', model, tools: [search!] })
+    expect(await ranDuring(() => new Runner({ tracingDisabled: true }).run(agent, 'Go.'))).toBe(0)
+    expect(JSON.stringify(model.lastCall!.request.input)).toContain('Not today.')
+  })
+})
+
+it('tells a repeat under a new id that the call was declined, and asks again only after that', async () => {
+  const { session, actions } = watched()
+  const repeat = (id: string) => session.decide({ tool: 'refund', args: {}, id }, { joinHeld: true })
+  await repeat('a')
+  const { reason } = await decline(actions.a.id)
+  expect(await repeat('b')).toMatchObject({ kind: 'blocked', reason: expect.stringContaining(reason) })
+  expect((await repeat('c')).kind).toBe('step_up')
 })
 
 it("keeps an AI SDK tool's preliminary outputs and its own need for approval", async () => {

@@ -13,7 +13,7 @@ export async function deedglass(tenant: TestTenant, { name = 'bot', role = 'agen
   const pair = generateKeyPairSync('ed25519')
   const x = pair.publicKey.export({ format: 'jwk' }).x!
   const kid = sha256(Buffer.from(x, 'base64url')).slice(0, 32)
-  const signing_key = signs ? { kid: 'any', public_key: `ed25519:${x}` } : undefined
+  const signing_key = signs ? { public_key: `ed25519:${x}` } : undefined
   const { key, id } = await ok(tenant.admin.post('/v1/keys', { role, name, format: 'deedglass', signing_key }))
   const http = client(`${tenant.url}/deedglass`, key)
   const post = (path: string, body?: unknown, headers: HeaderMap = {}) =>

@@ -82,7 +82,8 @@ function scan(text: string, maxDepth: number, integers?: Integers): void {
   }
 }
 
-function closingQuote(text: string, opening: number): number {
+/** Where the string that starts at `opening` ends, or -1 if it does not. */
+export function closingQuote(text: string, opening: number): number {
   for (let at = text.indexOf('"', opening + 1); ; at = text.indexOf('"', at + 1)) {
     let backslashes = 0
     while (text.charAt(at - 1 - backslashes) === '\\') backslashes++

@@ -15,6 +15,14 @@ export function line(maxLength: number): z.ZodString {
     .refine((text) => !/\p{Cc}/u.test(text), 'must be one line, without control characters')
 }
 
+/** Text that may not be refused for its length. What is past `maxLength` is dropped. */
+export function cutAt(maxLength: number): z.ZodString {
+  return z
+    .string()
+    .overwrite((text) => text.slice(0, maxLength).toWellFormed())
+    .describe(`Only the first ${maxLength} characters are kept.`)
+}
+
 export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100),
   cursor: z.string().max(512).optional(),

@@ -1,14 +1,16 @@
 // Heron's wire, for the door that serves it and the client that speaks it. Members that are not named here are
 // ignored, so that a newer client or server still works.
 import * as z from 'zod'
-import { agentName, digest, toolName } from '../config/fields.ts'
+import { digest } from '../config/fields.ts'
+import { DIGEST, hashText } from '../crypto/hash.ts'
 import { canonicalize } from '../crypto/jcs.ts'
 import type { Receipt } from '../evidence/receipt.ts'
 import { OUTCOMES } from '../evidence/record.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { statedSignalsSchema } from '../reduce/signals.ts'
 import { grantSchema, opaqueRef, taskSchema } from '../reduce/task-grant.ts'
-import { timestamp } from './common.ts'
+import { cutAt, timestamp } from './common.ts'
+import { loggedAgentName, loggedToolName } from './heron-names.ts'
 import { reference, sessionId } from './requests.ts'
 
 const MAX_TOOLS = 10_000
@@ -17,19 +19,33 @@ const MAX_REQUEST_ANCHORS = 10_000
 const DECISION_TAG = 'egret/heron-decision/v1\n'
 
 const object = z.custom<JsonObject>(isJsonObject, 'must be an object')
-const optionalName = z.string().max(256).optional()
+const optionalName = cutAt(256).optional()
+const toolName = z.string().overwrite(loggedToolName)
+const agentName = z.string().overwrite(loggedAgentName)
 const token = z.string().regex(/^<[a-z]{1,16}:[0-9a-f]{16}>$/, 'must be a pseudonym, such as <email:0b33d3ef4694de01>')
+
+/** Where the vendor's own code makes a hash, the SDK sends it in whatever form it has. */
+function asDigest(given: string): string {
+  const tagged = `sha256:${given.toLowerCase().replace(/^sha256:/, '')}`
+  return DIGEST.test(tagged) ? tagged : hashText(given)
+}
+
+function withPromptDigest(signals: unknown): unknown {
+  if (!isJsonObject(signals) || typeof signals.inference_prompt_hash !== 'string') return signals
+  return { ...signals, inference_prompt_hash: asDigest(signals.inference_prompt_hash) }
+}
 
 /** Only its size is checked: a signature that is wrong in any other way is stored and reported. */
 const signatureSchema = z.object({ kid: z.string().max(256), alg: z.string().max(64), value: z.string().max(1024) })
 
+/** Its names stay as they were sent, since the signature covers them. */
 export const catalogueBodySchema = z.object({
   v: z.literal(1),
   tools: z
     .array(
       z.object({
-        name: toolName,
-        aliases: z.array(toolName).max(MAX_ALIASES).optional(),
+        name: z.string(),
+        aliases: z.array(z.string()).max(MAX_ALIASES).optional(),
         signals: object.default({}),
         provider: optionalName,
         server: optionalName,
@@ -57,7 +73,7 @@ export const actionBodySchema = z.object({
   tool: z.object({ name: toolName, provider: optionalName, server: optionalName }),
   args_redacted: object,
   args_hash: digest,
-  signals: statedSignalsSchema.optional(),
+  signals: z.preprocess(withPromptDigest, statedSignalsSchema).optional(),
   resource_ref: z.string().optional(),
   requested_at: timestamp,
   chain: z.object({ prev_hash: digest }).optional(),
@@ -96,8 +112,11 @@ export const executionBodySchema = z.object({
   action_id: reference,
   decision_id: reference,
   outcome: z.enum(OUTCOMES),
-  result_hash: digest.nullable().default(null),
-  error_code: z.string().max(1024).nullable().default(null),
+  result_hash: z.string().overwrite(asDigest).nullable().default(null),
+  error_code: z.preprocess(
+    (code) => (typeof code === 'number' ? `${code}` : code),
+    cutAt(1024).nullable().default(null),
+  ),
   executed_at: timestamp,
   signature: signatureSchema,
 })

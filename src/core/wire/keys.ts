@@ -9,7 +9,7 @@ const keyRole = z.enum(ROLES).exclude(['operator'])
 const keyFormat = z.enum(['egret', 'deedglass'])
 
 const signingKey = z.strictObject({
-  kid: line(128),
+  kid: line(128).optional().describe("Unless given, the first 16 bytes of the public key's SHA-256, in hex."),
   public_key: z
     .string()
     .overwrite((text) => text.replace(/^ed25519:|=$/g, ''))

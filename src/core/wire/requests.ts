@@ -6,7 +6,7 @@ import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { MAX_ARGS_BYTES, MAX_WAIT_SECONDS } from '../limits.ts'
 import { statedSignalsSchema } from '../reduce/signals.ts'
 import { grantSchema, taskSchema } from '../reduce/task-grant.ts'
-import { timestamp } from './common.ts'
+import { cutAt, timestamp } from './common.ts'
 
 const MAX_ENTRIES = 64
 const DAY_IN_SECONDS = 86_400
@@ -18,7 +18,7 @@ export const waitSeconds = z.number().min(0).max(MAX_WAIT_SECONDS)
 /** Passed on as it is. Copying it, as a record schema does, would drop a member named `__proto__`. */
 const args = z.custom<JsonObject>(isJsonObject, 'must be an object').meta({ type: 'object' })
 const claim = z.string().min(1).max(256).describe('A random string of the caller’s. The first claim wins.')
-const errorCode = z.string().min(1).max(256)
+const errorCode = cutAt(256).min(1)
 const userRequest = z.string().max(MAX_ARGS_BYTES)
 
 function smallRecord<Key extends z.ZodString>(key: Key, value: z.ZodString): z.ZodRecord<Key, z.ZodString> {
@@ -94,7 +94,7 @@ export const reportSchema = z.strictObject({
   result: z.unknown().optional(),
   result_hash: digest.optional().describe('The digest of the result’s RFC 8785 form, where the result stays with you.'),
   error_code: errorCode.optional(),
-  error_message: z.string().max(4096).optional(),
+  error_message: cutAt(4096).optional(),
   executed_at: timestamp.optional().describe('When the tool ended, by your clock. It is kept in the detail.'),
 })
 

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
-import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH, MAX_RESULT_BYTES, MAX_WAIT_SECONDS } from '../../core/limits.ts'
+import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH, MAX_WAIT_SECONDS } from '../../core/limits.ts'
 import { actionSchema } from '../../core/wire/action.ts'
 import { claimSchema, reportSchema, submitSchema } from '../../core/wire/requests.ts'
 import type { WaitLimits } from '../../gate/submission.ts'
@@ -126,8 +126,7 @@ export const actionRoutes: Route[] = [
     roles: ['agent', 'platform'],
     params: actionParams,
     body: reportSchema,
-    maxBodyBytes: MAX_RESULT_BYTES + 64 * 1024,
-    maxDepth: 4 * MAX_ARGS_DEPTH,
+    isReport: true,
     response: actionSchema,
     async handle(context) {
       const { gate, actor, position } = reachAction(context, context.params.id)

@@ -34,6 +34,8 @@ interface Guarded {
   roles: readonly Role[]
   /** False keeps out session tokens, which otherwise count as `agent`. */
   sessionTokens?: false
+  /** The body says what became of a call. No limit refuses it, and nothing in its result. */
+  isReport?: true
 }
 
 interface Public {

@@ -5,10 +5,11 @@ import { validate } from '../../core/validate.ts'
 import { type ActionView, actionSchema } from '../../core/wire/action.ts'
 import { requireRole } from '../../tenancy/caller.ts'
 import { isTenantNotFound } from '../../tenancy/lease.ts'
-import { admit, admitOperator, countPublicRead, findTenant } from '../admit.ts'
+import { admit, admitOperator, admitReport, countPublicRead, findTenant } from '../admit.ts'
 import type { Admitted } from '../authenticate.ts'
 import { readJson } from '../body.ts'
 import { asEgretError, type DoorContext, errorHeaders, noteCall, REQUEST_ID_HEADER, waitUntilOf } from '../context.ts'
+import { readReport } from '../report-body.ts'
 import type { RootContext, Route, TenantRoute } from './route.ts'
 
 function json(c: DoorContext, value: unknown, status = 200, headers?: Record<string, string>): Response {
@@ -38,19 +39,22 @@ function readQuery(c: DoorContext, schema: z.ZodType): unknown {
   return validate(schema, Object.fromEntries(entries))
 }
 
-async function readBody(c: DoorContext, route: Route, schema: z.ZodType): Promise<unknown> {
-  const value = await readJson(c.req.raw, route)
-  return validate(schema, value === undefined ? {} : value)
+function checkBody(schema: z.ZodType, value: unknown = {}): unknown {
+  return validate(schema, value)
 }
 
-async function readInput(c: DoorContext, route: Route): Promise<RootContext<undefined, undefined, undefined>> {
+async function readInput(
+  c: DoorContext,
+  route: Route,
+  readBody: (request: Request, route: Route) => Promise<unknown> = readJson,
+): Promise<RootContext<undefined, undefined, undefined>> {
   const input: RootContext = {
     env: c.env,
     request: c.req.raw,
     waitUntil: waitUntilOf(c),
     params: route.params && readParams(c, route.params),
     query: route.query && readQuery(c, route.query),
-    body: route.body && (await readBody(c, route, route.body)),
+    body: route.body && checkBody(route.body, await readBody(c.req.raw, route)),
   }
   // The table forgets each route's own types. `defineRoute` has checked the handler against these same schemas.
   return input as RootContext<undefined, undefined, undefined>
@@ -61,6 +65,12 @@ async function runTenantRoute(c: DoorContext, route: TenantRoute): Promise<unkno
     const tenant = await findTenant(c)
     countPublicRead(tenant.id, c.req.raw)
     return route.handle({ tenant, caller: null, ...(await readInput(c, route)) })
+  }
+  if (route.isReport) {
+    const { hasRoom, ...admitted } = await admitReport(c)
+    requireRole(admitted.caller, route.roles)
+    const read = (request: Request): Promise<unknown> => readReport(request, { digestMember: 'result_hash', hasRoom })
+    return route.handle({ ...admitted, ...(await readInput(c, route, read)) })
   }
   let admitted: Admitted
   try {

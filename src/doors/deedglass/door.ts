@@ -7,6 +7,7 @@ import { findTenant } from '../admit.ts'
 import type { DoorContext, DoorEnv } from '../context.ts'
 import { cancelAction, readAction, reportAction } from './actions.ts'
 import { readDeed, streamChain } from './deeds.ts'
+import { ERROR_MEANINGS } from './error-meanings.ts'
 import { serveMcp } from './mcp.ts'
 import { submit } from './submit.ts'
 import { listTools } from './tools.ts'
@@ -63,6 +64,7 @@ const ROUTES: Record<string, Handler> = {
     const chain = await streamChain(await visitOf(c, 'deeds:read'), c.req.query())
     return new Response(chain, { headers: wireHeaders(c, { 'content-type': 'application/jsonl' }) })
   },
+  'GET /errors': async (c) => answer(c, ERROR_MEANINGS, 200, { 'cache-control': 'public, max-age=300' }),
   'GET /v1/whoami': async (c) => answer(c, whoami(await visitOf(c))),
   async 'GET /.well-known/deedglass/keys.json'(c) {
     const tenant = await findTenant(c)

@@ -69,13 +69,15 @@ function decisionView({ tenant }: DeedglassVisit, shown: Shown): JsonObject {
   return { outcome: decision, code, source, rule_id, reason, message: reason, policy: id, policy_version: version_id }
 }
 
-function approvalView({ id, approval }: Facts): JsonObject | null {
+/** The SDK shows `decision_reason` as a person's no, so a yes has none once something else has refused the call. */
+function approvalView({ id, approval, refusal }: Facts): JsonObject | null {
   if (!approval) return null
+  const hasDecided = approval.status === 'declined' || (approval.status === 'approved' && !refusal)
   return {
     id: withPrefix('apr', id),
     status: approvalStatusOf(approval),
     expires_at: approval.expires_at,
-    decision_reason: approval.status === 'pending' ? undefined : approval.votes.at(-1)?.reason,
+    decision_reason: hasDecided ? approval.votes.at(-1)?.reason : undefined,
   }
 }
 

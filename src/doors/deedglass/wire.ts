@@ -5,7 +5,7 @@ import type { JsonObject } from '../../core/json/value.ts'
 import type { Tenant } from '../../gate/tenant.ts'
 import type { WaitUntil } from '../../tenancy/shared-loads.ts'
 import { admit } from '../admit.ts'
-import { unauthenticated } from '../authenticate.ts'
+import { type Admitted, unauthenticated } from '../authenticate.ts'
 import { asEgretError, type DoorContext, errorHeaders, waitUntilOf } from '../context.ts'
 import type { Visit } from '../reach.ts'
 
@@ -26,8 +26,6 @@ export interface WireError {
 }
 
 const API_VERSION = '2026-10-01'
-/** Where the codes are defined. */
-const DOC_URL = 'https://github.com/deedglass/deedglass'
 export const REPLAYED: Record<string, string> = { 'deedglass-idempotent-replayed': 'true' }
 
 /** For each type of ours, their type, and their code unless `CODES` has a closer one. */
@@ -68,8 +66,8 @@ export function scopesOf(role: Role): Scope[] {
   return role === 'agent' ? ['actions:execute', 'actions:read', 'deeds:read'] : ['actions:read', 'deeds:read']
 }
 
-export async function visitOf(c: DoorContext, scope?: Scope): Promise<DeedglassVisit> {
-  const { tenant, caller } = await admit(c)
+export async function visitOf(c: DoorContext, scope?: Scope, admitted?: Admitted): Promise<DeedglassVisit> {
+  const { tenant, caller } = admitted ?? (await admit(c))
   // Tokens are bound to a session or a person, and deeds, which outlive both, could not hold them to that.
   if (caller.via === 'jwt' || caller.via === 'session_token') {
     throw unauthenticated('invalid_key', 'This door takes an API key, not a token.')
@@ -109,7 +107,9 @@ export function answer(c: DoorContext, body: unknown, status = 200, headers?: Re
 
 export function answerError(c: DoorContext, error: WireError, headers?: Record<string, string>): Response {
   const { status, type, code, message, param = null, action } = error
-  const body = { type, code, message, param, request_id: c.get('requestId'), doc_url: DOC_URL, action }
+  const { origin, pathname } = new URL(c.req.url)
+  const doc_url = `${origin}${pathname.split('/', 4).join('/')}/errors#${code}`
+  const body = { type, code, message, param, request_id: c.get('requestId'), doc_url, action }
   return answer(c, { error: body }, status, headers)
 }
 

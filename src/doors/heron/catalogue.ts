@@ -4,6 +4,7 @@ import { canonicalize } from '../../core/crypto/jcs.ts'
 import { EgretError } from '../../core/errors.ts'
 import { buildCatalogue, type CatalogueDocument, type GivenEntry } from '../../core/policy/catalogue.ts'
 import { catalogueBodySchema } from '../../core/wire/heron.ts'
+import { loggedToolName } from '../../core/wire/heron-names.ts'
 import { tenantObject } from '../../tenancy/clients.ts'
 import { CATALOGUE_SOURCE } from '../../tenancy/publish.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
@@ -24,8 +25,8 @@ const DOCUMENT = `${CATALOGUE_SOURCE}heron`
 export async function publishCatalogue(visit: HeronVisit): Promise<Published> {
   const { env, tenant, caller } = visit
   const { tools, signature } = parseBody(catalogueBodySchema, await readText(visit.request, MAX_TENANT_FILE_BYTES))
-  const catalogue = canonicalCatalogue(tools)
-  const text = canonicalize(catalogue)
+  const text = canonicalize(canonicalCatalogue(tools))
+  const catalogue = canonicalCatalogue(tools.map(withLoggedNames))
   const hash = hashText(text)
   const facts = { tools: catalogue.tools.length, signature_valid: await isSignedBy(caller, text, signature) }
   const document = { ...catalogue, signature, signature_valid: facts.signature_valid }
@@ -39,6 +40,11 @@ export async function publishCatalogue(visit: HeronVisit): Promise<Published> {
   const events = [{ event: 'catalogue.published', data: { catalog_hash: hash, ...facts }, detail: { signature } }]
   await changeTenant(visit, (object) => object.putDocuments(caller, { documents: { [DOCUMENT]: document }, events }))
   return { ok: true, catalog_hash: hash, ...facts }
+}
+
+/** Calls are looked up under the names that the log has for them. */
+function withLoggedNames(entry: GivenEntry): GivenEntry {
+  return { ...entry, name: loggedToolName(entry.name), aliases: entry.aliases?.map(loggedToolName) }
 }
 
 function canonicalCatalogue(tools: GivenEntry[]): CatalogueDocument {

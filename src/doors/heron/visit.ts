@@ -1,6 +1,7 @@
 // What the door's routes share: reading a body, and checking a vendor's signature.
 import type * as z from 'zod'
 import { createVerifier, verifyText } from '../../core/crypto/ed25519.ts'
+import { mendSurrogates } from '../../core/json/mend.ts'
 import { parseJson } from '../../core/json/parse.ts'
 import { MAX_ARGS_DEPTH } from '../../core/limits.ts'
 import { validate } from '../../core/validate.ts'
@@ -14,13 +15,9 @@ export interface HeronVisit extends Visit {
   waitUntil: WaitUntil
 }
 
-/** An escaped backslash, a surrogate pair or, captured, half of one. */
-const ESCAPES = /\\\\|\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|(\\ud[89a-f][\da-f]{2})/gi
-
 /** Heron's SDK sends text that was cut inside a character as it is. The half becomes U+FFFD, which can be recorded. */
 export function parseBody<Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> {
-  const mended = text.replace(ESCAPES, (whole, half?: string) => (half ? '\\ufffd' : whole))
-  return validate(schema, parseJson(mended, MAX_ARGS_DEPTH + 1, 'doubles'))
+  return validate(schema, parseJson(mendSurrogates(text), MAX_ARGS_DEPTH + 1, 'doubles'))
 }
 
 /** Whether the signing key that is registered with the caller's API key signed this text. */

@@ -105,6 +105,16 @@ describe('approvals', () => {
     expect(await refusal(cancel('b'))).toBe(CONFLICT)
   })
 
+  it("do not give a person's yes as the reason when a budget then refuses", async () => {
+    const { dg, answer } = await open({ budgets: [{ id: 'none-left', calls: 0, window: 'hour' }] })
+    for (const { id } of [await ok(dg.act('shop.refund')), await ok(dg.proxy('shop.refund'))]) {
+      await answer(id, 'approve', 'Looks fine')
+      const action = await ok(dg.get(`/v1/actions/${id}?wait=5`))
+      expect(action).toMatchObject({ status: 'denied', decision: { code: 'budget_exceeded' } })
+      expect(JSON.stringify(action)).not.toContain('Looks fine')
+    }
+  })
+
   it('hold 20 polls for an agent, and a stop ends them', async () => {
     const { dg, admin } = await open()
     const { id } = await ok(dg.act('shop.refund'))

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest'
+import { generateSigningKey } from '../../../src/sdk/index.ts'
 import { deedglass, digestOf, refusal } from '../../support/deedglass-client.ts'
 import { client, ok } from '../../support/gateway.ts'
 import { times, useShops } from '../../support/shop.ts'
@@ -27,13 +28,22 @@ describe('the frame', () => {
     expect(headers.has('access-control-allow-origin')).toBe(false)
   })
 
+  it("derives a signing key's kid", async () => {
+    const { admin } = await open()
+    const { kid, public_key } = await generateSigningKey()
+    const key = { role: 'agent', name: 'a', signing_key: { public_key: `ed25519:${public_key}` } }
+    expect((await ok(admin.post('/v1/keys', key))).signing_key).toEqual({ kid, public_key })
+  })
+
   it('refuses credentials, scopes, routes and methods in its own envelope', async () => {
     const shop = await open()
     const { dg, admin } = shop
     const as = (key?: string) => client(`${shop.url}/deedglass`, key).get('/v1/whoami')
     const { body, headers } = await as()
     const request_id = headers.get('deedglass-request-id')
-    const told = { message: expect.any(String), param: null, request_id, doc_url: expect.stringMatching(/^https:/) }
+    const doc_url = `${shop.url}/deedglass/errors#authentication_required`
+    expect(await ok(client(doc_url).get(''))).toHaveProperty('authentication_required')
+    const told = { message: expect.any(String), param: null, request_id, doc_url }
     expect(body).toEqual({ error: { type: 'authentication_error', code: 'authentication_required', ...told } })
     const { token } = await ok(shop.agent.post('/v1/sessions', {}))
     for (const key of [`${dg.key}x`, token])

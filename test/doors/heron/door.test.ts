@@ -337,3 +337,38 @@ test('writing a config warns of each condition that this door cannot feed', asyn
     "policy.rules[6].when of rule labelled reads the principal's labels",
   ])
 })
+
+describe("what Heron's SDK sends unchecked", () => {
+  test('any name for a tool or an agent is decided, catalogued and logged without its free text', async () => {
+    const { vendor, view, log } = await setUp({
+      rules: [{ id: 'quiet', match: { tool: 'Send--Email' }, verdict: 'deny' }],
+    })
+    const tools = [
+      { name: '@acme/search', aliases: ['Ask jane@acme.example'], signals: { op: 'delete' } },
+      { name: 'Send Email', signals: {} },
+    ]
+    const published = await ok(vendor.wire.put('/v1/tool-catalog', vendor.signs({ v: 1, tools })))
+    expect(published).toEqual({ ok: true, catalog_hash: H({ v: 1, tools }), tools: 2, signature_valid: true })
+
+    const run = await vendor.open('run-2', { agent: { external_id: 'Billing Agent', name: 'n'.repeat(300) } })
+    const decided = []
+    for (const name of ['Send Email', '@acme/search', 'Ask jane@acme.example']) decided.push(await run.decide(name))
+    const catalogued = { verdict: 'ALLOW', classification: { operation: { value: 'delete', source: 'catalogued' } } }
+    expect(await Promise.all(decided.map(view))).toMatchObject([
+      { agent: 'Billing--Agent', rule: 'quiet', classification: { operation: { value: 'send' } } },
+      catalogued,
+      catalogued,
+    ])
+    expect((await log(...decided)).bundle).not.toMatch(/jane|Send Email|Billing Agent/)
+  })
+
+  test('a prompt hash in any form is logged as a digest', async () => {
+    const { run, log } = await setUp()
+    const claim = { op: 'read', inferred: 'operation', inference_model: 'm', inference_slice: 'last_turn' }
+    const decide = (inference_prompt_hash: string) =>
+      run.decide('shop.get_order', { signals: { ...claim, inference_prompt_hash } })
+    const { bundle } = await log(await decide(H('prompt').slice(7)), await decide('my judge, v2'))
+    expect(bundle).toContain(H('prompt'))
+    expect(bundle).not.toContain('my judge')
+  })
+})

@@ -1,0 +1,75 @@
+// Reads a caller's report of what happened. The tool has run, so nothing in its result may get the report refused.
+import type { Digest } from '../core/crypto/hash.ts'
+import { EgretError } from '../core/errors.ts'
+import { type Piece, piecesOf } from '../core/json/members.ts'
+import { mendJson } from '../core/json/mend.ts'
+import { parseJson } from '../core/json/parse.ts'
+import { isJsonObject, type JsonObject } from '../core/json/value.ts'
+import { MAX_ARGS_DEPTH, MAX_RESULT_BYTES } from '../core/limits.ts'
+
+export interface ReportReading {
+  /** What this wire calls the digest of `result`. */
+  digestMember: string
+  /** False where the tenant has too much under way for a large result to be held in memory. */
+  hasRoom: boolean
+}
+
+const MAX_DEPTH = 4 * MAX_ARGS_DEPTH
+const MAX_MEMBER_BYTES = 64 * 1024
+const MAX_MEMBERS = 32
+/** An escape that a cut has left unfinished. A whole escape is matched so as to be passed over. */
+const CUT_ESCAPE = /(\\[^u])|\\(?:u[\da-f]{0,3})?$/gi
+
+/** The report's members. A result that is too large is replaced by its digest, and any other is mended if need be. */
+export async function readReport(request: Request, { digestMember, hasRoom }: ReportReading): Promise<unknown> {
+  const { text, digest } = await readWithin(request, hasRoom ? MAX_RESULT_BYTES : MAX_MEMBER_BYTES)
+  const { value, isMended } = parseLeniently(text)
+  if (!isJsonObject(value)) return value
+  if (digest) return { ...value, [digestMember]: value[digestMember] ?? digest }
+  // The caller's digest is of the result as it was, and the recorded one must be of the result that is kept.
+  return isMended && value.result !== undefined ? { ...value, [digestMember]: undefined } : value
+}
+
+/** The report's text; and where its result was left out of that, the result's digest. */
+async function readWithin(request: Request, maxResultBytes: number): Promise<{ text: string; digest?: Digest }> {
+  const { headers, body } = request
+  const declared = headers.has('content-encoding') ? null : headers.get('content-length')
+  if (!body || (declared !== null && Number(declared) <= maxResultBytes)) return { text: await request.text() }
+
+  const isResult = (name?: Piece): boolean => name?.text.trim() === '"result"'
+  const pieces = piecesOf(body.values({ preventCancel: true }), (name) =>
+    isResult(name) ? maxResultBytes : MAX_MEMBER_BYTES,
+  )
+  const members = new Map<string, string>()
+  let digest: Digest | undefined
+  for (;;) {
+    const name = await pieces.next()
+    if (name.done && name.value) return { text: `{${[...members.values()].join(',')}}`, digest }
+    const value = await pieces.next()
+    if (name.done || value.done || members.has(name.value.text) || members.size === MAX_MEMBERS) {
+      await pieces.return(false)
+      const message = `A report must be a JSON object of at most ${MAX_MEMBERS} members, each given once.`
+      throw new EgretError('invalid_request', 'invalid_json', message)
+    }
+    if (value.value.digest && isResult(name.value)) digest = value.value.digest
+    else members.set(name.value.text, `${name.value.text}:${closed(value.value)}`)
+  }
+}
+
+/** A string that was cut short gets its closing quote. */
+function closed({ text, digest }: Piece): string {
+  return digest && text.startsWith('"') ? `${text.replace(CUT_ESCAPE, '$1')}"` : text
+}
+
+function parseLeniently(text: string): { value: unknown; isMended: boolean } {
+  if (text === '') return { value: {}, isMended: false }
+  const mended = mendJson(text, MAX_DEPTH)
+  try {
+    return { value: parseJson(mended, MAX_DEPTH, 'doubles'), isMended: mended !== text }
+  } catch (error) {
+    const isInResult = error instanceof EgretError && /^result[.[]/.test(error.extras.param ?? '')
+    if (!isInResult) throw error
+    // Only a repeated member is left to refuse. The last one counts, as it did for the caller's own parser.
+    return { value: JSON.parse(mended) as JsonObject, isMended: true }
+  }
+}
