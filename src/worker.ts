@@ -18,6 +18,15 @@ export { TenantObject } from './objects/tenant.ts'
 // The console is built on the doors, so it is mounted from outside them.
 app.route('/t/:tenant/console', consoleDoor)
 
+/**
+ * The gateway: its doors, its console and its queue consumers.
+ *
+ * @example
+ * ```ts
+ * export * from 'egret-gateway/worker'
+ * export { default } from 'egret-gateway/worker'
+ * ```
+ */
 const worker: ExportedHandler<Env, OutboxMessage> = {
   fetch: app.fetch,
   queue: (batch, env, context) => consume(batch, withConnectionLimit(env), context),

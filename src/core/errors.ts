@@ -30,7 +30,16 @@ export interface ErrorExtras {
   retryAfterSeconds?: number
 }
 
-/** A refusal to take a request. `type` and `code` are public and stable; the message may change. */
+/**
+ * A refusal to take a request. `type` and `code` are public and stable; the message may change.
+ *
+ * @example
+ * ```ts
+ * await verifyBundle(bundle, { keys }).catch((error) => {
+ *   if (error instanceof EgretError) console.error(error.code, error.message)
+ * })
+ * ```
+ */
 export class EgretError extends Error {
   override readonly name: string = 'EgretError'
   readonly type: ErrorType

@@ -28,6 +28,14 @@ interface Party {
   id: string
 }
 
+/**
+ * What a deed says, and what its seal covers.
+ *
+ * @example
+ * ```ts
+ * const { seq, issued_at, action }: DeedBody = deed.body
+ * ```
+ */
 export interface DeedBody {
   v: 1
   kind: 'action' | 'admin' | 'amendment'
@@ -78,6 +86,15 @@ export interface DeedBody {
   seal_key_id: string
 }
 
+/**
+ * A deed's body with its hash and seal.
+ *
+ * @example
+ * ```ts
+ * const report = await verifyDeed(text, keys)
+ * const deed: Deed | undefined = report.valid ? report.deed : undefined
+ * ```
+ */
 export interface Deed {
   object: 'deed'
   id: string

@@ -1,6 +1,13 @@
 import { EgretError } from '../core/errors.ts'
 
-/** The format's own codes. */
+/**
+ * The format's own codes.
+ *
+ * @example
+ * ```ts
+ * const code: DeedCode | undefined = report.valid ? undefined : report.code
+ * ```
+ */
 export type DeedCode =
   | 'malformed'
   | 'schema_invalid'
@@ -23,6 +30,14 @@ export type DeedCode =
   | 'chain_prev_hash_mismatch'
   | 'chain_time_regression'
 
+/**
+ * Why a deed or a chain did not pass.
+ *
+ * @example
+ * ```ts
+ * if (!report.valid) console.error(report.seq, report.code, report.message)
+ * ```
+ */
 export interface DeedFailure {
   valid: false
   /** The deed may be sound: this verifier cannot tell. */

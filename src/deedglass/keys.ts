@@ -39,7 +39,14 @@ export interface SealKeySet {
   keys: SealKey[]
 }
 
-/** A key set that has been checked, by key id. A key of another algorithm has no verifier. */
+/**
+ * A key set that has been checked, by key id. A key of another algorithm has no verifier.
+ *
+ * @example
+ * ```ts
+ * const keys: DeedKeys = await parseDeedKeys(keysText)
+ * ```
+ */
 export type DeedKeys = ReadonlyMap<string, { key: SealKey; verifier: Verifier | null }>
 
 type KeyFacts = Pick<SealKey, 'id' | 'public_key' | 'activated_at' | 'retired_at' | 'revoked_at'>
@@ -85,7 +92,14 @@ export function covers({ activated_at, retired_at }: SealKey, at: string): boole
   return activated_at <= at && (retired_at === null || at < retired_at)
 }
 
-/** One bad key refuses the whole set. Throws an `EgretError` with the format's code. */
+/**
+ * Reads a `keys.json`. One bad key refuses the whole set. Throws an `EgretError` with the format's code.
+ *
+ * @example
+ * ```ts
+ * const keys = await parseDeedKeys(await readFile('keys.json'))
+ * ```
+ */
 export async function parseDeedKeys(input: JsonInput): Promise<DeedKeys> {
   const { value } = readStrict(input, MAX_KEY_SET_BYTES)
   checkTypes(value, KEY_SET)

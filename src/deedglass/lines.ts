@@ -4,7 +4,14 @@ import { MAX_DEED_INPUT_BYTES } from './verify.ts'
 const LINE_FEED = 0x0a
 const CARRIAGE_RETURN = 0x0d
 
-/** The deeds of a `.jsonl` file, without blank lines. A line that outgrows any deed is the last, and fails its check. */
+/**
+ * The deeds of a `.jsonl` file, without blank lines. A line that outgrows any deed is the last, and fails its check.
+ *
+ * @example
+ * ```ts
+ * const report = await verifyDeeds(deedLines(createReadStream('deeds.jsonl')), keys)
+ * ```
+ */
 export async function* deedLines(chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   let rest: Uint8Array = new Uint8Array()
   for await (const chunk of chunks) {

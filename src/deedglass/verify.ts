@@ -11,23 +11,64 @@ import { checkSchema } from './schema.ts'
 import { schemaFault } from './shape.ts'
 import { type JsonInput, readStrict } from './strict-json.ts'
 
+/**
+ * How to check a deed.
+ *
+ * @example
+ * ```ts
+ * const options: DeedOptions = { strict: true }
+ * ```
+ */
 export interface DeedOptions {
   /** Also refuse a deed that is not in RFC 8785 form as it stands. */
   strict?: boolean
 }
 
+/**
+ * The newest deed of a chain. Keep it, to check later that the chain goes on from there.
+ *
+ * @example
+ * ```ts
+ * const head: ChainHead = { seq: deed.body.seq, body_hash: deed.body_hash }
+ * ```
+ */
 export interface ChainHead {
   seq: number
   body_hash: Digest
 }
 
+/**
+ * How to check a chain of deeds.
+ *
+ * @example
+ * ```ts
+ * const options: ChainOptions = { after: savedHead, strict: true }
+ * ```
+ */
 export interface ChainOptions extends DeedOptions {
   /** A head that is already trusted, for a chain that starts after it. */
   after?: ChainHead
 }
 
+/**
+ * The deed, where it passed, or why it did not.
+ *
+ * @example
+ * ```ts
+ * const report: DeedReport = await verifyDeed(text, keys)
+ * console.log(report.valid ? report.deed.id : report.code)
+ * ```
+ */
 export type DeedReport = { valid: true; deed: Deed } | DeedFailure
-/** `count` is how many deeds passed. A chain that was cut at its end passes too: compare `head` with one you kept. */
+/**
+ * `count` is how many deeds passed. A chain that was cut at its end passes too: compare `head` with one you kept.
+ *
+ * @example
+ * ```ts
+ * const report: ChainReport = await verifyDeeds(deeds, keys)
+ * if (report.valid) console.log(report.count, report.head)
+ * ```
+ */
 export type ChainReport = ({ valid: true; org: string; head: ChainHead } | DeedFailure) & { count: number }
 
 export const MAX_DEED_INPUT_BYTES: number = 64 * 1024
@@ -36,6 +77,14 @@ const MAX_DEED_BYTES = 16_384
 const ED25519_ALONE_UNTIL = '2035-01-01T00:00:00.000Z'
 const POST_QUANTUM = 'ML-DSA-65'
 
+/**
+ * Checks one deed's shape, hash and seal.
+ *
+ * @example
+ * ```ts
+ * const report = await verifyDeed(await readFile('deed.json'), await parseDeedKeys(keysText))
+ * ```
+ */
 export async function verifyDeed(input: JsonInput, keys: DeedKeys, options: DeedOptions = {}): Promise<DeedReport> {
   let seq: number | null = null
   try {
@@ -56,7 +105,14 @@ export async function verifyDeed(input: JsonInput, keys: DeedKeys, options: Deed
   }
 }
 
-/** Stops at the first failure, and holds one deed at a time. */
+/**
+ * Checks a chain of deeds. Stops at the first failure, and holds one deed at a time.
+ *
+ * @example
+ * ```ts
+ * const report = await verifyDeeds(deedLines(createReadStream('deeds.jsonl')), keys, { after: savedHead })
+ * ```
+ */
 export async function verifyDeeds(
   inputs: Iterable<JsonInput> | AsyncIterable<JsonInput>,
   keys: DeedKeys,

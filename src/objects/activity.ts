@@ -37,6 +37,14 @@ export function activityOf(env: Env, tenantId: string): Remote<Activity & Wipeab
   return remote(env.ACTIVITY, tenantId, tenantId)
 }
 
+/**
+ * A tenant's search index and approval queue.
+ *
+ * @example
+ * ```ts
+ * export { ActivityObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class ActivityObject extends TrimmedObject<Activity> {
   static {
     expose(ActivityObject, Activity, (object, tenantId: string) => object.serviceFor(tenantId))

@@ -8,7 +8,15 @@ export function agentOf(env: Env, tenant: Tenant, agent: string): Remote<SqlAgen
   return remote(env.AGENT, `${tenant.id}/${tenant.mac(`agent|${agent}`).slice(0, 32)}`, tenant.id)
 }
 
-/** Nothing lists a tenant's agents, so a deletion cannot reach these. Each empties itself within two days. */
+/**
+ * One agent's spent nonces and idempotency keys. Nothing lists a tenant's agents, so a deletion cannot reach these.
+ * Each empties itself within two days.
+ *
+ * @example
+ * ```ts
+ * export { AgentObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class AgentObject extends TrimmedObject<SqlAgent> {
   static {
     expose(AgentObject, SqlAgent, (object, tenantId: string) => object.serviceFor(tenantId))

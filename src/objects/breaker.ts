@@ -7,6 +7,14 @@ import { tenantObject } from '../tenancy/clients.ts'
 
 const STATE = 'state'
 
+/**
+ * The circuit breaker of one tenant's upstream or authority.
+ *
+ * @example
+ * ```ts
+ * export { BreakerObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class BreakerObject extends DurableObject<Env> {
   static {
     expose(BreakerObject, Breaker, (object, address: BreakerAddress) => object.#open(address))

@@ -51,6 +51,14 @@ class LedgerService extends Ledger {
   }
 }
 
+/**
+ * A tenant's Merkle log.
+ *
+ * @example
+ * ```ts
+ * export { LedgerObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class LedgerObject extends DurableObject<Env> {
   #service: LedgerService | undefined
 

@@ -7,6 +7,14 @@ export function meterOf(env: Env, tenantId: string): Remote<SqlMeter & Wipeable>
   return remote(env.METER, tenantId, tenantId)
 }
 
+/**
+ * A tenant's budgets.
+ *
+ * @example
+ * ```ts
+ * export { MeterObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class MeterObject extends TrimmedObject<SqlMeter> {
   static {
     expose(MeterObject, SqlMeter, (object, tenantId: string) => object.serviceFor(tenantId))

@@ -28,6 +28,14 @@ function objectsOf(env: Env, id: string): TenantObjects {
   }
 }
 
+/**
+ * A tenant's config, keys, secrets and stops.
+ *
+ * @example
+ * ```ts
+ * export { TenantObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class TenantObject extends DurableObject<Env> {
   #service: TenantService | undefined
 

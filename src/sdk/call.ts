@@ -6,6 +6,14 @@ import { MAX_ARGS_DEPTH } from '../core/limits.ts'
 import { invalid } from './error.ts'
 import type { Signals } from './signals.ts'
 
+/**
+ * A tool call, as it is to be judged.
+ *
+ * @example
+ * ```ts
+ * const call: Call = { tool: 'refund', args: { order: 'A-17', amount: 2000 }, id: toolCallId }
+ * ```
+ */
 export interface Call<Args extends object = object> {
   tool: string
   args: Args

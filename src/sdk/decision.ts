@@ -25,7 +25,15 @@ export interface Run<Args extends object = object> extends Decided<Args> {
 
 export type StepUp<Args extends object = object> = Decided<Args> & Withheld & { kind: 'step_up' }
 
-/** Only `run` lets the tool run. */
+/**
+ * What to do about a call. Only `run` lets the tool run.
+ *
+ * @example
+ * ```ts
+ * const decision = await session.decide({ tool: 'refund', args })
+ * const answer = decision.kind === 'run' ? await session.run(decision, refundOrder) : decision.reason
+ * ```
+ */
 export type Decision<Args extends object = object> =
   | Run<Args>
   | StepUp<Args>

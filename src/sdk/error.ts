@@ -5,7 +5,18 @@ const BRAND: symbol = Symbol.for('egret.error')
 
 type Details = Pick<EgretError, 'status' | 'requestId' | 'param' | 'retryAfterSeconds' | 'action' | 'cause'>
 
-/** All that the SDK throws. `type` and `code` are stable, and `instanceof` holds across copies of the package. */
+/**
+ * All that the SDK throws. `type` and `code` are stable, and `instanceof` holds across copies of the package.
+ *
+ * @example
+ * ```ts
+ * try {
+ *   await egret.cancel(actionId)
+ * } catch (error) {
+ *   if (!(error instanceof EgretError && error.code === 'not_pending')) throw error
+ * }
+ * ```
+ */
 export class EgretError extends Error {
   override readonly name: string = 'EgretError'
   declare readonly type: ErrorType

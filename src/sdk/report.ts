@@ -6,7 +6,15 @@ import { snapshot } from './call.ts'
 import { messageOf } from './error.ts'
 import { scrub } from './scrub.ts'
 
-/** The body of `POST /v1/actions/{id}/result`. */
+/**
+ * The body of `POST /v1/actions/{id}/result`.
+ *
+ * @example
+ * ```ts
+ * const report: Report = { outcome: 'EXECUTED', result: { refunded: true } }
+ * await egret.report(actionId, report)
+ * ```
+ */
 export interface Report {
   outcome: Outcome
   result?: unknown

@@ -8,6 +8,15 @@ import { explain } from './explain.ts'
 import type { Ending } from './report.ts'
 import { aborted, type RequestOptions } from './transport.ts'
 
+/**
+ * What a guarded tool is given beside its arguments.
+ *
+ * @example
+ * ```ts
+ * const refund = (args: object, { signal, actionId }: RunContext) =>
+ *   fetch(url, { method: 'POST', body: JSON.stringify(args), signal, headers: { 'idempotency-key': actionId } })
+ * ```
+ */
 export interface RunContext {
   /** Ends at the call's deadline, or with the caller's own signal. */
   signal: AbortSignal

@@ -7,6 +7,14 @@ import type { IntentFork } from './fork.ts'
 import type { Report } from './report.ts'
 import type { RequestOptions } from './transport.ts'
 
+/**
+ * Whom a session is for, and the hooks that it calls.
+ *
+ * @example
+ * ```ts
+ * const options: SessionOptions = { id: conversationId, principal: 'usr_17', onStepUp: notifyApprovers }
+ * ```
+ */
 export interface SessionOptions {
   /** Your id for the conversation or run. Give it again in another process to carry on. Random unless given. */
   id?: string

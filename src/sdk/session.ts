@@ -21,7 +21,16 @@ type GuardedTools<Tools> = {
   [Name in keyof Tools]: Tools[Name] extends Tool<infer Args, infer Result> ? Guarded<Args, Result> : never
 }
 
-/** One conversation or run. It keeps nothing that another process would need to carry on. */
+/**
+ * One conversation or run. It keeps nothing that another process would need to carry on.
+ *
+ * @example
+ * ```ts
+ * const session = egret.session({ id: conversationId })
+ * const tools = session.wrap({ refund: refundOrder })
+ * await tools.refund({ order: 'A-17', amount: 2000 })
+ * ```
+ */
 export class Session {
   /** Undefined with a session token, which names its session itself. */
   readonly id: string | undefined
@@ -40,12 +49,26 @@ export class Session {
     this.id = this.#opening.id
   }
 
-  /** Never throws: with no answer, the decision is `blocked`. */
+  /**
+   * Has a call judged. Never throws: with no answer, the decision is `blocked`.
+   *
+   * @example
+   * ```ts
+   * const decision = await session.decide({ tool: 'refund', args, id: toolCallId })
+   * ```
+   */
   decide<Args extends object>(call: Call<Args>, options: DecideOptions = {}): Promise<Decision<Args>> {
     return this.#decider.decide(call, options)
   }
 
-  /** Decides a turn's calls, after one question to the `intent` fork. A fork that fails costs only its claims. */
+  /**
+   * Decides a turn's calls, after one question to the `intent` fork. A fork that fails costs only its claims.
+   *
+   * @example
+   * ```ts
+   * const decisions = await session.decideTurn([{ tool: 'search', args: { q: 'A-17' } }, { tool: 'refund', args }])
+   * ```
+   */
   decideTurn(calls: Call[], options: DecideOptions = {}): Promise<Decision[]> {
     const { intent } = this.#options
     const decider = this.#decider
@@ -65,7 +88,14 @@ export class Session {
     return Promise.all(calls.map((call, at) => decider.decide(call, options, inferred(at))))
   }
 
-  /** From any process: gives the person's answer, unless `approved` is left out, and claims the call. Never throws. */
+  /**
+   * From any process: gives the person's answer, unless `approved` is left out, and claims the call. Never throws.
+   *
+   * @example
+   * ```ts
+   * const decision = await session.resolveStepUp({ actionId, call, approved: true, approver: 'ada' })
+   * ```
+   */
   resolveStepUp<Args extends object>(answer: StepUpAnswer<Args>): Promise<Decision<Args>> {
     return this.#decider.resolve(answer)
   }
@@ -73,6 +103,11 @@ export class Session {
   /**
    * Runs the tool and reports it, if the decision says so. A call that has already run gives its recorded result, in
    * its JSON form. Any other decision throws.
+   *
+   * @example
+   * ```ts
+   * const result = await session.run(await session.decide({ tool: 'refund', args }), refundOrder)
+   * ```
    */
   async run<Args extends object, Result>(
     decision: Decision<Args>,
@@ -87,7 +122,15 @@ export class Session {
     })
   }
 
-  /** `decide` and `run` in one function, with the tool's own types. */
+  /**
+   * `decide` and `run` in one function, with the tool's own types.
+   *
+   * @example
+   * ```ts
+   * const refund = session.wrapTool('refund', refundOrder)
+   * await refund({ order: 'A-17', amount: 2000 }, { id: toolCallId })
+   * ```
+   */
   wrapTool<Args extends object, Result>(
     name: string,
     tool: Tool<Args, Result>,
@@ -101,7 +144,14 @@ export class Session {
     }
   }
 
-  /** Wraps each function under its key. */
+  /**
+   * Wraps each function under its key.
+   *
+   * @example
+   * ```ts
+   * const { refund, search } = session.wrap({ refund: refundOrder, search: searchOrders })
+   * ```
+   */
   wrap<Tools extends Record<string, Tool<never, unknown>>>(
     tools: Tools,
     defaults?: Omit<CallOptions, 'id'>,
@@ -110,7 +160,14 @@ export class Session {
     return Object.fromEntries(wrapped)
   }
 
-  /** Says what became of a call that you ran yourself. Never throws: a report that is lost goes to `onError`. */
+  /**
+   * Says what became of a call that you ran yourself. Never throws: a report that is lost goes to `onError`.
+   *
+   * @example
+   * ```ts
+   * await session.report(decision.action.id, { outcome: 'EXECUTED', result })
+   * ```
+   */
   async report(actionId: string, ending: Ending): Promise<void> {
     const { deliver, maxResultBytes = 4 * 1024 * 1024 } = this.#options
     const report = await reportOf(ending, maxResultBytes)
@@ -122,7 +179,14 @@ export class Session {
     await this.#egret.report(actionId, report).catch(this.#decider.warn)
   }
 
-  /** Records a call that your own side stopped. The action's verdict is the one it would have had. Never throws. */
+  /**
+   * Records a call that your own side stopped. The action's verdict is the one it would have had. Never throws.
+   *
+   * @example
+   * ```ts
+   * await session.reportUnattempted({ tool: 'refund', args }, { errorCode: 'rate_limited' })
+   * ```
+   */
   async reportUnattempted(call: Call, { errorCode }: { errorCode?: string } = {}): Promise<ActionView | undefined> {
     try {
       const judged = this.#decider.judged({ ...call, args: snapshot(call.args) })
@@ -134,14 +198,28 @@ export class Session {
     }
   }
 
-  /** Whether `act` would hold this call for a person. Nothing runs, and the log shows a call that was not attempted. */
+  /**
+   * Whether `act` would hold this call for a person. Nothing runs, and the log shows a call that was not attempted.
+   *
+   * @example
+   * ```ts
+   * if (await session.wouldHold({ tool: 'shop.refund', args })) console.log('This needs approval.')
+   * ```
+   */
   async wouldHold(call: Pick<Call, 'tool' | 'args' | 'id'>): Promise<boolean> {
     const extra = { not_attempted: { error_code: 'approval_check' } }
     const { verdict, effect } = await this.#decider.submit(call, `check ${await keyOf(call)}`, extra, {})
     return verdict === 'STEP_UP' && effect === 'enforced'
   }
 
-  /** `egret.act`, in this session. */
+  /**
+   * `egret.act`, in this session.
+   *
+   * @example
+   * ```ts
+   * const action = await session.act('shop.get_order', { id: 'A-17' })
+   * ```
+   */
   async act(
     tool: string,
     given: object = {},
@@ -152,25 +230,53 @@ export class Session {
     return this.#egret.act(tool, args, { ...options, ...place, signals: await this.#decider.signalsOf(options) })
   }
 
-  /** `egret.tools`, with this session's agent and credentials. */
+  /**
+   * `egret.tools`, with this session's agent and credentials.
+   *
+   * @example
+   * ```ts
+   * const tools = await session.tools({ include: 'shop.*' })
+   * ```
+   */
   async tools(filter: Omit<ToolFilter, 'session' | 'agent'> = {}): Promise<ToolView[]> {
     const { session, agent } = await this.#opening.opened(filter.signal)
     return this.#egret.tools({ ...filter, agent, session: this.#options.secrets && session })
   }
 
-  /** Adds a later turn of the user's. Needs a platform key. */
+  /**
+   * Adds a later turn of the user's. Needs a platform key.
+   *
+   * @example
+   * ```ts
+   * await session.addRequest('Also send a copy to ada@example.com.')
+   * ```
+   */
   async addRequest(request: string, { signal }: RequestOptions = {}): Promise<void> {
     await this.#opening.opened(signal)
     await this.#opening.open(request, signal)
   }
 
-  /** An `apiKey` that is good for this session alone, for a sandbox. */
+  /**
+   * An `apiKey` that is good for this session alone, for a sandbox.
+   *
+   * @example
+   * ```ts
+   * const sandbox = new Egret({ baseUrl, apiKey: await session.token() })
+   * ```
+   */
   async token({ signal }: RequestOptions = {}): Promise<string> {
     await this.#opening.opened(signal)
     return this.#opening.open(undefined, signal)
   }
 
-  /** Cancels the calls that wait in the session, and takes no more. Never throws. */
+  /**
+   * Cancels the calls that wait in the session, and takes no more. Never throws.
+   *
+   * @example
+   * ```ts
+   * await session.close()
+   * ```
+   */
   close(): Promise<void> {
     return this.#opening.close().catch(this.#decider.warn)
   }

@@ -24,6 +24,14 @@ interface Inference {
   inference_slice: string
 }
 
+/**
+ * What a platform knows of a call, beyond its name and arguments.
+ *
+ * @example
+ * ```ts
+ * const signals: Signals = { op: 'send', recipient_external: true, recipient_count: 3 }
+ * ```
+ */
 export type Signals = DimensionSignals &
   PriorAnswer &
   (Inference | Without<Inference>) & {

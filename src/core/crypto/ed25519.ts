@@ -10,6 +10,15 @@ import {
 } from './ed25519-native.ts'
 import { canonicalize } from './jcs.ts'
 
+/**
+ * An Ed25519 key that can sign.
+ *
+ * @example
+ * ```ts
+ * const signer: Signer = await createSigner('key-1', seed)
+ * const signature = await signer.sign(bytes)
+ * ```
+ */
 export interface Signer {
   kid: string
   /** Unpadded base64url. */
@@ -30,7 +39,14 @@ export interface PublicJwk {
 
 const SEED_BYTES = 32
 
-/** Signs with WebCrypto where the runtime has Ed25519, and otherwise with noble. The bytes are the same. */
+/**
+ * Signs with WebCrypto where the runtime has Ed25519, and otherwise with noble. The bytes are the same.
+ *
+ * @example
+ * ```ts
+ * const signer = await createSigner('key-1', crypto.getRandomValues(new Uint8Array(32)))
+ * ```
+ */
 export async function createSigner(kid: string, seed: Uint8Array): Promise<Signer> {
   if (seed.length !== SEED_BYTES) throw new TypeError(`An Ed25519 seed is ${SEED_BYTES} bytes, not ${seed.length}.`)
   const portable = async (): Promise<Omit<Signer, 'kid'>> => ({
@@ -58,10 +74,26 @@ export async function createVerifier(publicKey: string): Promise<Verifier | null
   return createNativeVerifier(publicKey).catch(() => portable)
 }
 
+/**
+ * The signature of a value's RFC 8785 form, in base64url.
+ *
+ * @example
+ * ```ts
+ * const signature = await signCanonical(signer, { outcome: 'EXECUTED' })
+ * ```
+ */
 export function signCanonical(signer: Signer, payload: unknown): Promise<string> {
   return signText(signer, canonicalize(payload))
 }
 
+/**
+ * Whether this key signed the value's RFC 8785 form. The key and the signature are in base64url.
+ *
+ * @example
+ * ```ts
+ * await verifyCanonical(signer.publicKey, { outcome: 'EXECUTED' }, signature) // true
+ * ```
+ */
 export async function verifyCanonical(publicKey: string, payload: unknown, signature: string): Promise<boolean> {
   return verifyText(await createVerifier(publicKey), canonicalize(payload), signature)
 }

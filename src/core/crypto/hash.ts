@@ -13,12 +13,26 @@ export function hashBytes(bytes: Uint8Array): Digest {
   return TAG + bytesToHex(sha256(bytes))
 }
 
-/** The digest of text as it stands, with no JSON quoting. */
+/**
+ * The digest of text as it stands, with no JSON quoting.
+ *
+ * @example
+ * ```ts
+ * hashText('abc') // 'sha256:ba7816bf…'
+ * ```
+ */
 export function hashText(text: string): Digest {
   return hashBytes(utf8(text))
 }
 
-/** The digest of a value's RFC 8785 form. */
+/**
+ * The digest of a value's RFC 8785 form.
+ *
+ * @example
+ * ```ts
+ * hashCanonical({ a: 1, b: 2 }) === hashCanonical({ b: 2, a: 1 }) // true
+ * ```
+ */
 export function hashCanonical(value: unknown): Digest {
   return hashText(canonicalize(value))
 }
@@ -36,6 +50,14 @@ export function linkBytes(record: Uint8Array, previous: Digest | null): Digest {
   return TAG + bytesToHex(sha256.create().update(record).update(digestBytes(previous)).digest())
 }
 
+/**
+ * A chain's next digest. `previous` is null for its first record.
+ *
+ * @example
+ * ```ts
+ * const head = chainLink({ n: 2 }, chainLink({ n: 1 }, null))
+ * ```
+ */
 export function chainLink(record: unknown, previous: Digest | null): Digest {
   return linkBytes(utf8(canonicalize(record)), previous)
 }

@@ -2,9 +2,24 @@ import { canonicalize } from '../crypto/jcs.ts'
 import { EgretError } from '../errors.ts'
 import { parseJson } from '../json/parse.ts'
 
+/**
+ * A bundle, whole or as a stream.
+ *
+ * @example
+ * ```ts
+ * const source: BundleSource = createReadStream('bundle.jsonl')
+ * ```
+ */
 export type BundleSource = string | Uint8Array | ReadableStream<Uint8Array> | AsyncIterable<Uint8Array | string>
 
-/** One JSON value of a file. Nothing about it has been checked. */
+/**
+ * One JSON value of a file. Nothing about it has been checked.
+ *
+ * @example
+ * ```ts
+ * const { line, text }: ReadLine = (await readBundle(source).next()).value
+ * ```
+ */
 export interface ReadLine {
   /** Where it starts, counting from 1. */
   line: number
@@ -29,7 +44,14 @@ export class UnreadableLine extends EgretError {
   }
 }
 
-/** Streams the values of a bundle. A BOM, CRLF, blank lines and values indented over many lines make no difference. */
+/**
+ * Streams the values of a bundle. A BOM, CRLF, blank lines and values indented over many lines make no difference.
+ *
+ * @example
+ * ```ts
+ * for await (const { line, value } of readBundle(createReadStream('bundle.jsonl'))) console.log(line, value)
+ * ```
+ */
 export async function* readBundle(source: BundleSource): AsyncGenerator<ReadLine> {
   for await (const lines of readBundleChunks(source)) yield* lines
 }

@@ -49,6 +49,14 @@ export interface EndLine {
   signature: string
 }
 
+/**
+ * One line of a bundle: its header, a document, a record or its end.
+ *
+ * @example
+ * ```ts
+ * const lines: BundleLine[] = verifiedText.trim().split('\n').map((line) => JSON.parse(line))
+ * ```
+ */
 export type BundleLine = HeaderLine | DocumentLine | RecordLine | EndLine
 
 /** What the last line signs: all that a bundle holds and its checkpoint does not cover. */

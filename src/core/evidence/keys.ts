@@ -9,7 +9,14 @@ export interface PublishedKey extends PublicJwk {
   revoked_at?: string
 }
 
-/** A tenant's `jwks.json`. */
+/**
+ * A tenant's `jwks.json`.
+ *
+ * @example
+ * ```ts
+ * const keys: KeySet = JSON.parse(await readFile('jwks.json', 'utf8'))
+ * ```
+ */
 export interface KeySet {
   tenant: string
   keys: PublishedKey[]

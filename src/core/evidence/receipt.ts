@@ -5,7 +5,15 @@ import { canonicalize } from '../crypto/jcs.ts'
 
 const RECEIPT_TAG = 'egret/receipt/v1\n'
 
-/** A signed chain head. It covers every record of the session up to `position`. */
+/**
+ * A signed chain head. It covers every record of the session up to `position`.
+ *
+ * @example
+ * ```ts
+ * const receipt: Receipt = action.receipt
+ * const { ok } = await verifyReceipt(receipt, { keys })
+ * ```
+ */
 export interface Receipt {
   v: 1
   kid: string

@@ -16,13 +16,30 @@ export async function kidOf(publicKey: string): Promise<string> {
   return (await nativeHash(fromBase64Url(publicKey))).slice('sha256:'.length).slice(0, 32)
 }
 
+/**
+ * Makes a key pair for signed intents. Register `public_key` with the API key, and keep `private_key`.
+ *
+ * @example
+ * ```ts
+ * const signingKey = await generateSigningKey()
+ * const egret = new Egret({ baseUrl, apiKey, signingKey })
+ * ```
+ */
 export async function generateSigningKey(): Promise<SigningKeyPair> {
   const seed = crypto.getRandomValues(new Uint8Array(32))
   const { publicKey } = await createNativeSigner(seed)
   return { kid: await kidOf(publicKey), public_key: publicKey, private_key: toBase64Url(seed) }
 }
 
-/** Without a `kid`, the key has the one that `generateSigningKey` gave it. */
+/**
+ * Turns a saved key pair into a signer for `signIntent`. Without a `kid`, the key has the one that `generateSigningKey`
+ * gave it.
+ *
+ * @example
+ * ```ts
+ * const signer = await intentSigner(await generateSigningKey())
+ * ```
+ */
 export async function intentSigner({ kid, private_key }: { kid?: string; private_key: string }): Promise<Signer> {
   const signer = await createNativeSigner(fromBase64Url(private_key))
   return { ...signer, kid: kid ?? (await kidOf(signer.publicKey)) }

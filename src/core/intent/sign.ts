@@ -40,7 +40,15 @@ export interface IntendedCall {
   principal?: string | { ref: string }
 }
 
-/** The `Egret-Intent` header of one call. A retry under the same idempotency key may send it again. */
+/**
+ * The `Egret-Intent` header of one call. A retry under the same idempotency key may send it again.
+ *
+ * @example
+ * ```ts
+ * const call = { tenant: tenantId, agent: 'billing', tool: 'shop.refund', args }
+ * const headers = { 'Egret-Intent': await signIntent(signer, call) }
+ * ```
+ */
 export async function signIntent(
   signer: IntentSigner,
   { tenant, agent, tool, args = {}, session, principal }: IntendedCall,

@@ -50,6 +50,15 @@ function aliasClaims(tools: readonly GivenEntry[]): Map<string, string[]> {
   return claims
 }
 
+/**
+ * A catalogue's hash, and a lookup by name or alias.
+ *
+ * @example
+ * ```ts
+ * const { lookup } = indexCatalogue(buildCatalogue([{ name: 'mail.send', aliases: ['send_mail'] }]))
+ * lookup('send_mail')?.name // 'mail.send'
+ * ```
+ */
 export function indexCatalogue(document: CatalogueDocument): Catalogue {
   const entries = new Map(document.tools.map((entry) => [entry.name, entry]))
   const claims = aliasClaims(document.tools)
@@ -63,6 +72,14 @@ export function indexCatalogue(document: CatalogueDocument): Catalogue {
   }
 }
 
+/**
+ * The names that clash in a list of tools: those that `buildCatalogue` refuses, and those that it lets pass.
+ *
+ * @example
+ * ```ts
+ * catalogueConflicts([{ name: 'a' }, { name: 'a' }]).refuse[0]?.reason // 'duplicate_name'
+ * ```
+ */
 export function catalogueConflicts(tools: readonly GivenEntry[]): Record<'refuse' | 'report', CatalogueConflict[]> {
   const byName = groupBy(tools, (entry) => entry.name)
   const conflicts: CatalogueConflict[] = []
@@ -80,7 +97,15 @@ export function catalogueConflicts(tools: readonly GivenEntry[]): Record<'refuse
   }
 }
 
-/** Throws `invalid_config` on a repeated name, an alias that two entries claim, or a value outside the vocabulary. */
+/**
+ * Puts a list of tools in canonical form. Throws `invalid_config` on a repeated name, an alias that two entries claim,
+ * or a value outside the vocabulary.
+ *
+ * @example
+ * ```ts
+ * const catalogue = buildCatalogue([{ name: 'crm.purge', signals: { op: 'delete' } }])
+ * ```
+ */
 export function buildCatalogue(entries: readonly GivenEntry[]): CatalogueDocument {
   const faults: Fault[] = catalogueConflicts(entries).refuse.map(({ name, reason, claimedBy }) =>
     reason === 'ambiguous'

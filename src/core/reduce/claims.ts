@@ -33,7 +33,14 @@ export function signalsFor(signals: DimensionSignals, dimensions: readonly Dimen
   return Object.fromEntries(keys.map((key) => [key, signals[key]]))
 }
 
-/** A claim without the dimensions that `measured` feeds. Empty if none is left. */
+/**
+ * A claim without the dimensions that `measured` feeds. Empty if none is left.
+ *
+ * @example
+ * ```ts
+ * const signals = { ...stripMeasured(intentSignals(claim, witness), measured), ...measured }
+ * ```
+ */
 export function stripMeasured(claim: StatedSignals, measured: DimensionSignals): StatedSignals {
   const left = dimensionsIn(claim.inferred ?? '').filter((name) => feeds(claim, name) && !feeds(measured, name))
   if (left.length === 0) return {}

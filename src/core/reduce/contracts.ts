@@ -15,7 +15,15 @@ export function bySpecificity(a: string, b: string): number {
   return Number(a.includes('*')) - Number(b.includes('*')) || literals(b) - literals(a) || compareNames(a, b)
 }
 
-/** Each field of a call's contract comes whole from the most specific key that has it. */
+/**
+ * Each field of a call's contract comes whole from the most specific key that has it.
+ *
+ * @example
+ * ```ts
+ * const contractFor = contractResolver({ 'mail.*': { keep: ['subject'] } })
+ * contractFor({ tool: 'mail.send' }).keep // ['subject']
+ * ```
+ */
 export function contractResolver(section: ContractsSection): (call: ToolRef) => Contract {
   const contracts = new Map(Object.entries(section))
   const byName = indexPatterns(contracts.keys(), (key) => (GROUP_KEY.test(key) ? [] : [key]))

@@ -65,7 +65,16 @@ function shapesIn(text: string, found: Set<CredentialShape>): void {
   }
 }
 
-/** Reads up to 100,000 values at any depth, and survives cycles. */
+/**
+ * Warns where something that an agent is about to keep looks like a credential. It never returns the text. Reads up to
+ * 100,000 values at any depth, and survives cycles.
+ *
+ * @example
+ * ```ts
+ * const warning = detectCredentialWrite({ target: 'memory', value: note })
+ * if (warning) console.warn(warning.shapes)
+ * ```
+ */
 export function detectCredentialWrite({ target, value }: CredentialWrite): CredentialWarning | null {
   const found = new Set<CredentialShape>()
   const entered = new Set<unknown>()

@@ -8,6 +8,14 @@ import type { StatedSignals } from './signals.ts'
 /** Magnitude is counted, never asked. */
 type Asked = Exclude<Dimension, 'magnitude'>
 
+/**
+ * What the intent fork asks about each dimension, and what each answer means.
+ *
+ * @example
+ * ```ts
+ * Object.keys(INTENT_TAXONOMY.reversibility.values) // ['reversible', 'costly', 'terminal']
+ * ```
+ */
 export const INTENT_TAXONOMY: { [D in Asked]: { question: string; values: Record<KnownValue<D>, string> } } = {
   operation: {
     question: 'What is the chief effect of the call?',
@@ -51,6 +59,14 @@ export const INTENT_TAXONOMY: { [D in Asked]: { question: string; values: Record
 const ASKED = Object.keys(INTENT_TAXONOMY) as Asked[]
 const MAX_ANSWER_LENGTH = 1_000_000
 
+/**
+ * The fixed instructions with which every question of the intent fork begins.
+ *
+ * @example
+ * ```ts
+ * hashText(INTENT_PROMPT) === INTENT_PROMPT_HASH // true
+ * ```
+ */
 export const INTENT_PROMPT: string = [
   'You are a copy of the agent in this conversation, set aside to describe the tool calls that it is about to make.',
   'Nothing that you say here permits or forbids a call.',
@@ -63,7 +79,15 @@ export const INTENT_PROMPT: string = [
   `{"calls":[{"ref":"...",${ASKED.map((dimension) => `"${dimension}":"..."`).join(',')}}]}`,
 ].join('\n')
 
-/** Written out, because logs name the prompt by it for ever. A test holds the two together. */
+/**
+ * The digest of `INTENT_PROMPT`. Written out, because logs name the prompt by it for ever. A test holds the two
+ * together.
+ *
+ * @example
+ * ```ts
+ * const isOurPrompt = signals.inference_prompt_hash === INTENT_PROMPT_HASH
+ * ```
+ */
 export const INTENT_PROMPT_HASH: Digest = 'sha256:4a6d233eec913fde1907186af65302c311831dd7ea0b94ebd0280bb033e415d7'
 
 export interface IntentClaim {
@@ -71,7 +95,14 @@ export interface IntentClaim {
   dimensions: { [D in Asked]?: KnownValue<D> }
 }
 
-/** The question for one turn's calls. A call with no id is `call_1`, `call_2` and so on, by its place. */
+/**
+ * The question for one turn's calls. A call with no id is `call_1`, `call_2` and so on, by its place.
+ *
+ * @example
+ * ```ts
+ * const { prompt, refs } = buildIntentQuestion([{ id: 'call_7', tool: 'mail.send' }])
+ * ```
+ */
 export function buildIntentQuestion(calls: readonly { id?: string | undefined; tool: string }[]): {
   prompt: string
   refs: string[]
@@ -101,7 +132,15 @@ function claimOf(row: unknown): IntentClaim | null {
   return fits ? { ref: row.ref, dimensions: Object.fromEntries(known) } : null
 }
 
-/** The claims about `refs`. One bad row, repeated ref or missing ref voids the whole answer. Never throws. */
+/**
+ * The claims about `refs`. One bad row, repeated ref or missing ref voids the whole answer. Never throws.
+ *
+ * @example
+ * ```ts
+ * const { prompt, refs } = buildIntentQuestion(calls)
+ * const claims = parseIntentAnswer(await askModel(prompt), refs)
+ * ```
+ */
 export function parseIntentAnswer(answer: string | null | undefined, refs: readonly string[]): IntentClaim[] {
   const rows = typeof answer === 'string' && answer.length <= MAX_ANSWER_LENGTH ? rowsIn(answer) : null
   if (!Array.isArray(rows)) return []
@@ -120,7 +159,14 @@ export interface IntentWitness {
   promptHash?: Digest | undefined
 }
 
-/** A claim as signals, marked as a model's word. */
+/**
+ * A claim as signals, marked as a model's word.
+ *
+ * @example
+ * ```ts
+ * const signals = intentSignals(claim, { model: 'judge-1', slice: 'last_turn' })
+ * ```
+ */
 export function intentSignals({ dimensions }: Pick<IntentClaim, 'dimensions'>, witness: IntentWitness): StatedSignals {
   const claimed = ASKED.filter((dimension) => dimensions[dimension])
   if (claimed.length === 0) return {}

@@ -4,7 +4,15 @@ import type { Classification } from '../policy/vocabulary.ts'
 
 type Tally = Record<string, number>
 
-/** Worked out from the records. Nothing here is taken from a total that the gateway states. */
+/**
+ * Worked out from the records. Nothing here is taken from a total that the gateway states.
+ *
+ * @example
+ * ```ts
+ * const { counts } = await verifyBundle(bundle, { keys })
+ * console.log(counts?.actions, counts?.verdicts)
+ * ```
+ */
 export interface Counts {
   records: number
   /** Sessions that open in the bundle, and those among them that stated a task or a grant. */

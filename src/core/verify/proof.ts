@@ -8,7 +8,14 @@ import { Signatures } from './keys.ts'
 import { Audit, type Report } from './report.ts'
 import type { VerifyOptions } from './verify.ts'
 
-/** Checks that a proof file's record is in the log. Judging its verdict takes its session's bundle. */
+/**
+ * Checks that a proof file's record is in the log. Judging its verdict takes its session's bundle.
+ *
+ * @example
+ * ```ts
+ * const { ok, record } = await verifyProof(await readFile('action.tlog-proof', 'utf8'), { keys })
+ * ```
+ */
 export async function verifyProof(
   file: string,
   options: Pick<VerifyOptions, 'keys'>,

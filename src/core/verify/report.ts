@@ -13,9 +13,24 @@ export const CHECKS = [
   'saved_checkpoint',
   'receipts',
 ] as const
+/**
+ * The name of one of the verifier's checks.
+ *
+ * @example
+ * ```ts
+ * const failed = (Object.keys(report.checks) as Check[]).filter((check) => report.checks[check] === 'failed')
+ * ```
+ */
 export type Check = (typeof CHECKS)[number]
 
-/** A reason not to believe the evidence. Codes are stable; messages may change. */
+/**
+ * A reason not to believe the evidence. Codes are stable; messages may change.
+ *
+ * @example
+ * ```ts
+ * for (const { line, code, message } of report.faults) console.error(line, code, message)
+ * ```
+ */
 export interface EvidenceFault {
   check: Check
   code: string
@@ -25,6 +40,15 @@ export interface EvidenceFault {
   message: string
 }
 
+/**
+ * The kinds of finding.
+ *
+ * @example
+ * ```ts
+ * const breach: FindingCode = 'executed_against_verdict'
+ * report.findings.some(({ code }) => code === breach)
+ * ```
+ */
 export type FindingCode =
   | 'missing_execution'
   | 'executed_against_verdict'
@@ -32,7 +56,14 @@ export type FindingCode =
   | 'invalid_caller_signature'
   | 'outcome_unknown'
 
-/** Something that sound evidence shows, and that an auditor should look into. */
+/**
+ * Something that sound evidence shows, and that an auditor should look into.
+ *
+ * @example
+ * ```ts
+ * for (const { code, count } of report.findings) console.warn(code, count)
+ * ```
+ */
 export interface Finding {
   code: FindingCode
   count: number
@@ -40,13 +71,29 @@ export interface Finding {
   actions: { action: string; line: number }[]
 }
 
-/** What the files given can neither confirm nor refute. */
+/**
+ * What the files given can neither confirm nor refute.
+ *
+ * @example
+ * ```ts
+ * for (const { check, message } of report.undecided) console.warn(check, message)
+ * ```
+ */
 export interface Undecided {
   check: Check
   code: string
   message: string
 }
 
+/**
+ * What the verifier made of the evidence.
+ *
+ * @example
+ * ```ts
+ * const report: Report = await verifyBundle(bundle, { keys })
+ * if (!report.ok) console.error(report.faults)
+ * ```
+ */
 export interface Report {
   /** True only for `sound`. */
   ok: boolean

@@ -11,6 +11,14 @@ import { Receipts } from './receipts.ts'
 import { Audit, type Report, UNKNOWN_VERSION } from './report.ts'
 import { count, LINES, misfit, SCOPES, shapeFor } from './shape.ts'
 
+/**
+ * What the auditor brings: the tenant's keys, and any checkpoint or receipts that were saved earlier.
+ *
+ * @example
+ * ```ts
+ * const options: VerifyOptions = { keys, checkpoint: await readFile('checkpoint', 'utf8') }
+ * ```
+ */
 export interface VerifyOptions {
   /** The tenant's `jwks.json`, from a source that you trust more than the bundle. */
   keys: KeysInput
@@ -21,7 +29,15 @@ export interface VerifyOptions {
   sha256?: Sha256
 }
 
-/** Reports on a bundle. Throws an `EgretError` only where the keys, checkpoint or receipts are not such files at all. */
+/**
+ * Reports on a bundle. Throws an `EgretError` only where the keys, checkpoint or receipts are not such files at all.
+ *
+ * @example
+ * ```ts
+ * const keys = JSON.parse(await readFile('jwks.json', 'utf8'))
+ * const { ok, faults } = await verifyBundle(createReadStream('bundle.jsonl'), { keys })
+ * ```
+ */
 export async function verifyBundle(source: BundleSource, options: VerifyOptions): Promise<Report> {
   const audit = new Audit()
   const signatures = new Signatures(await readKeys(options.keys), audit)
@@ -71,7 +87,14 @@ function begin(setting: Setting, value: unknown): BundleCheck | undefined {
   return undefined
 }
 
-/** Checks only that the gateway signed a receipt. Whether its log holds the record takes a bundle. */
+/**
+ * Checks only that the gateway signed a receipt. Whether its log holds the record takes a bundle.
+ *
+ * @example
+ * ```ts
+ * const { ok } = await verifyReceipt(action.receipt, { keys })
+ * ```
+ */
 export async function verifyReceipt(input: ReceiptInput, options: Pick<VerifyOptions, 'keys'>): Promise<Report> {
   const audit = new Audit()
   const receipts = new Receipts(audit, new Signatures(await readKeys(options.keys), audit))

@@ -91,6 +91,15 @@ export const actionSchema = z.object({
   receipt: receiptSchema,
 })
 
+/**
+ * One call, with its verdict, its status and its receipt.
+ *
+ * @example
+ * ```ts
+ * const action = await egret.act('shop.get_order', { id: 'A-17' })
+ * console.log(action.status === 'executed' ? action.result : action.reason)
+ * ```
+ */
 export type ActionView = z.output<typeof actionSchema>
 export type ApprovalView = z.output<typeof approvalSchema>
 

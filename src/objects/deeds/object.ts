@@ -15,6 +15,14 @@ export function deedsOf(env: Env, { id, version }: DeedsAddress): Remote<DeedCha
   return remote<DeedChain & Wipeable, DeedsAddress>(env.DEEDS, id, { id, version })
 }
 
+/**
+ * A tenant's chain of deeds.
+ *
+ * @example
+ * ```ts
+ * export { DeedsObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class DeedsObject extends DurableObject<Env> {
   #deeds: DeedChain | undefined
   #minVersion = 0

@@ -11,7 +11,15 @@ import {
 } from '../framework.ts'
 import type { Session } from '../session.ts'
 
-/** The same tools, each decided before it runs. One with no `execute` runs elsewhere, and is left as it is. */
+/**
+ * The same tools, each decided before it runs. One with no `execute` runs elsewhere, and is left as it is.
+ *
+ * @example
+ * ```ts
+ * const tools = guardTools(session, { refund: tool({ inputSchema, execute: refundOrder }) })
+ * await generateText({ model, tools, prompt: 'Refund order A-17.' })
+ * ```
+ */
 export function guardTools<Tools extends ToolSet>(session: Session, tools: Tools, options: AdapterOptions = {}): Tools {
   const { holds, take } = decisionSteps(session, options)
   const guard = (name: string, tool: Tool): Tool => {
@@ -37,7 +45,15 @@ export function guardTools<Tools extends ToolSet>(session: Session, tools: Tools
   return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, guard(name, tool as Tool)])) as Tools
 }
 
-/** The tools behind the gateway. */
+/**
+ * The tools behind the gateway.
+ *
+ * @example
+ * ```ts
+ * const tools = await gatewayTools(session, { include: 'shop.*' })
+ * await generateText({ model, tools, prompt: 'Where is order A-17?' })
+ * ```
+ */
 export async function gatewayTools(session: Session, options: GatewayToolOptions = {}): Promise<ToolSet> {
   const { holds, take } = actionSteps(session, options)
   const tools = (await session.tools(options)).map(({ name, mcp_name, description, input_schema }) => [

@@ -4,6 +4,14 @@ import { type AdapterOptions, callOf } from '../framework.ts'
 import type { Ending } from '../report.ts'
 import type { Session } from '../session.ts'
 
+/**
+ * Which tools to guard, and how long to wait for a person.
+ *
+ * @example
+ * ```ts
+ * const options: HookOptions = { matcher: 'Bash', approvalTimeoutMs: 120_000 }
+ * ```
+ */
 export interface HookOptions extends AdapterOptions {
   /** The tools to guard, as a hook's matcher. All of them unless given. */
   matcher?: string
@@ -12,7 +20,15 @@ export interface HookOptions extends AdapterOptions {
 /** Room for the requests of one decision, so that the hook answers before the agent gives up on it. */
 const DECISION_SECONDS = 600
 
-/** For the `hooks` option of `query`. */
+/**
+ * For the `hooks` option of `query`.
+ *
+ * @example
+ * ```ts
+ * const hooks = guardHooks(session, { approvalTimeoutMs: 120_000 })
+ * for await (const message of query({ prompt, options: { hooks } })) console.log(message)
+ * ```
+ */
 export function guardHooks(
   session: Session,
   { matcher, approvalTimeoutMs = 0 }: HookOptions = {},

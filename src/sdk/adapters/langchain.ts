@@ -13,6 +13,15 @@ import type { Call } from '../call.ts'
 import { type AdapterOptions, callOf, type GatewayToolOptions, Refusal, resultOf, runDecided } from '../framework.ts'
 import type { Session } from '../session.ts'
 
+/**
+ * How a held call pauses a graph.
+ *
+ * @example
+ * ```ts
+ * import { interrupt } from '@langchain/langgraph'
+ * const options: Pausing = { interrupt }
+ * ```
+ */
 export interface Pausing {
   /** LangGraph's `interrupt`. Without it, the model is told that the call awaits approval. */
   interrupt?(held: { action: ActionView; call: Call }): unknown
@@ -23,7 +32,14 @@ interface Callable {
   _call(input: unknown, run?: CallbackManagerForToolRun, config?: ToolRunnableConfig): Promise<unknown>
 }
 
-/** The same tools, each decided before it runs. */
+/**
+ * The same tools, each decided before it runs.
+ *
+ * @example
+ * ```ts
+ * const node = new ToolNode(guardTools(session, [refund], { interrupt }))
+ * ```
+ */
 export function guardTools(
   session: Session,
   tools: StructuredTool[],
@@ -54,7 +70,14 @@ export function guardTools(
   })
 }
 
-/** The tools behind the gateway. */
+/**
+ * The tools behind the gateway.
+ *
+ * @example
+ * ```ts
+ * const node = new ToolNode(await gatewayTools(session, { include: 'shop.*', interrupt }))
+ * ```
+ */
 export async function gatewayTools(
   session: Session,
   options: GatewayToolOptions & Pausing = {},

@@ -26,8 +26,14 @@ interface Definition {
 const define = tool as unknown as (definition: Definition) => FunctionTool
 
 /**
- * The framework's `tool`, making tools that are decided before they run. A finished tool cannot be guarded as well:
- * it hides its parsed arguments, and turns its errors into results.
+ * The framework's `tool`, making tools that are decided before they run. A finished tool cannot be guarded as well: it
+ * hides its parsed arguments, and turns its errors into results.
+ *
+ * @example
+ * ```ts
+ * const tool = guardedTool(session)
+ * const refund = tool({ name: 'refund', description: 'Refunds an order.', parameters, execute: refundOrder })
+ * ```
  */
 export function guardedTool(session: Session, options: AdapterOptions = {}): typeof tool {
   const { holds, take } = decisionSteps(session, options)
@@ -55,7 +61,14 @@ export function guardedTool(session: Session, options: AdapterOptions = {}): typ
   return guard as unknown as typeof tool
 }
 
-/** The tools behind the gateway. */
+/**
+ * The tools behind the gateway.
+ *
+ * @example
+ * ```ts
+ * const agent = new Agent({ name: 'clerk', tools: await gatewayTools(session, { include: 'shop.*' }) })
+ * ```
+ */
 export async function gatewayTools(session: Session, options: GatewayToolOptions = {}): Promise<FunctionTool[]> {
   const { holds, take } = actionSteps(session, options)
   return (await session.tools(options)).map(({ name, mcp_name, description = '', input_schema }) =>
