@@ -16,7 +16,7 @@ type Source = 'rule' | 'default' | 'budget' | 'stop' | 'builtin'
 interface Account {
   action: Facts
   policy: Digest
-  note?: JsonObject
+  metadata?: JsonObject
 }
 
 /** What the door keeps with an action of its own, until that is erased. */
@@ -33,7 +33,7 @@ const EXECUTION_STATUS: Partial<Record<Facts['status'], Execution['status']>> = 
   unknown: 'unknown',
 }
 
-export function noteOf({ note }: Account): Note | undefined {
+export function noteOf({ metadata: note }: Account): Note | undefined {
   return typeof note?.request_digest === 'string' ? (note as unknown as Note) : undefined
 }
 

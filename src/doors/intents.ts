@@ -13,7 +13,8 @@ import type { Visit } from './reach.ts'
 /** The hash of the request's intent, once it has been checked and its nonce spent. Undefined where it has none. */
 export async function acceptIntent(
   { env, tenant, caller, request }: Visit & { request: Request },
-  { call, session, idempotencyKey }: Pick<Submission, 'call' | 'session' | 'idempotencyKey'>,
+  { call, session }: Pick<Submission, 'call' | 'session'>,
+  idempotencyKey: string | undefined,
 ): Promise<Digest | undefined> {
   const header = request.headers.get(INTENT_HEADER)
   if (header === null) return undefined

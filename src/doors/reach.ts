@@ -5,9 +5,10 @@ import { parseActionId } from '../core/ids.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { MAX_ARGS_BYTES } from '../core/limits.ts'
 import { AGENT_NAME } from '../core/names.ts'
+import { noSuchAction } from '../gate/action/action.ts'
 import { sessionLocator, standingLocator } from '../gate/locator.ts'
-import { noSuchAction } from '../gate/overdue.ts'
-import type { Actor, SessionRef } from '../gate/submission.ts'
+import type { Actor } from '../gate/people.ts'
+import type { SessionRef } from '../gate/submission.ts'
 import { type SessionClient, sessionOf } from '../objects/session.ts'
 import type { Env } from '../platform/env.ts'
 import type { Caller } from '../tenancy/caller.ts'
@@ -51,7 +52,11 @@ export function reachSession(
   const principal = caller.principal ? { type: 'human' as const, ...caller.principal } : named.principal
   const locator =
     id === undefined ? standingLocator(tenant, agent ?? actor.name, principal?.ref) : sessionLocator(tenant, id)
-  return { gate: sessionOf(env, tenant, locator), actor, session: { id, agent, principal } }
+  return {
+    gate: sessionOf(env, tenant, locator),
+    actor,
+    session: { id, agent, principal, aliases: caller.principal && caller.aliases },
+  }
 }
 
 /** An id grants no access: the gate checks the actor against the session. */

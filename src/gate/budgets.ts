@@ -5,7 +5,7 @@ import type { DecisionInputs } from '../core/policy/inputs.ts'
 import { matchesPattern } from '../core/policy/patterns.ts'
 import type { Classification } from '../core/policy/vocabulary.ts'
 import { principalKey } from './locator.ts'
-import type { SessionInfo } from './session.ts'
+import type { SessionInfo } from './session/info.ts'
 import type { Tenant } from './tenant.ts'
 
 export interface Charge {

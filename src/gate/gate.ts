@@ -2,34 +2,36 @@
 import { type Digest, hashCanonical } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { JsonObject } from '../core/json/value.ts'
-import type { Action } from './action.ts'
-import { type Answer, castVote, notPending, voteFault } from './approval.ts'
-import { type AuthorityNotice, type AuthorityRequest, prepareNotice } from './authority/notices.ts'
-import { claimApproved, type Report, recordReport } from './caller.ts'
-import { CANCELLED } from './denials.ts'
-import { collecting, countCollectors } from './idempotency.ts'
+import { type Action, noSuchAction, notPending } from './action/action.ts'
+import { CANCELLED } from './action/denials.ts'
+import type { AuthorityNotice, AuthorityRequest } from './authority/notices.ts'
+import { prepareNotice } from './authority/prepare.ts'
+import { RemoteSession } from './authority/remote-session.ts'
+import { castVote, ownerOf, type Redemption, redeem } from './calls/approvals.ts'
+import { reportEvent } from './calls/output.ts'
+import { Runner } from './calls/runner.ts'
+import { type ActionFacts, describe, type Shown, show } from './calls/show.ts'
+import { submit } from './calls/submit.ts'
+import { attach } from './calls/upstream-call.ts'
 import type { ChainName } from './journal/chain.ts'
 import type { StoredRecord } from './journal/journal.ts'
 import type { Confirmation } from './journal/message.ts'
+import type { Actor, Answer } from './people.ts'
+import type { GatePorts } from './ports.ts'
+import { checkNotClosed, checkOwner, checkReachable, mayReach } from './session/access.ts'
+import { noteRetry } from './session/idleness.ts'
 import {
-  checkNotClosed,
-  checkOwner,
+  addSecrets,
   closeSession,
-  mayReach,
+  ensureOpen,
   type Opening,
-  openSession,
-  reached,
   recordRequest,
   sessionSecrets,
   type UserRequest,
-} from './opening.ts'
-import { current, noSuchAction } from './overdue.ts'
-import type { GatePorts } from './ports.ts'
-import { erase, sweep } from './retention.ts'
-import { Session } from './session.ts'
-import { type ActionFacts, describe, type Shown, settled, show } from './showing.ts'
-import type { Actor, SessionRef, Submission, WaitLimits } from './submission.ts'
-import { submit } from './submit.ts'
+} from './session/opening.ts'
+import { PrincipalLink } from './session/principal-link.ts'
+import { Session } from './session/session.ts'
+import type { PriorApproval, Report, SessionRef, Submission, WaitLimits } from './submission.ts'
 import type { Tenant } from './tenant.ts'
 import type { CallChannel } from './upstream.ts'
 
@@ -38,48 +40,83 @@ const OPEN_MARK_STRIDE = 512
 
 export class Gate {
   readonly #session: Session
+  readonly #remote: RemoteSession
+  readonly #runner: Runner
+  readonly #link: PrincipalLink
 
   constructor(name: ChainName, ports: GatePorts) {
     this.#session = new Session(name, ports)
+    this.#remote = new RemoteSession(this.#session)
+    this.#runner = new Runner(this.#session, this.#remote)
+    this.#link = new PrincipalLink(this.#session)
   }
 
+  /** Opening again is a replay, which may bring a new request and new secrets. Task and grant cannot be restated. */
   async open(actor: Actor, opening: Opening): Promise<{ agent: string; head: Digest }> {
-    await openSession(this.#session, await this.#tenant(), actor, opening)
-    return { agent: this.#session.opened.agent, head: this.#session.journal.head.hash as Digest }
+    const session = this.#session
+    const tenant = await this.#tenant()
+    checkOwner(session.info, actor, opening)
+    checkNotClosed(session.info)
+    session.transaction((at) => {
+      ensureOpen(session, tenant, actor, opening, at)
+      if (opening.request) recordRequest(session, tenant, opening.request, at)
+      if (opening.secrets) addSecrets(session, tenant, opening.secrets)
+    })
+    this.#link.send(tenant)
+    return { agent: session.opened.agent, head: session.journal.head.hash as Digest }
   }
 
   async addRequest(actor: Actor, request: UserRequest): Promise<void> {
+    const session = this.#session
     const tenant = await this.#tenant()
-    reached(this.#session, actor)
-    checkNotClosed(this.#session)
-    this.#session.transaction((at) => recordRequest(this.#session, tenant, request, at))
+    checkReachable(session.info, actor)
+    checkNotClosed(session.info)
+    session.transaction((at) => recordRequest(session, tenant, request, at))
   }
 
-  async close(actor: Actor): Promise<void> {
+  /** See `closeSession` for `keepsHolds`. */
+  async close(actor: Actor, { keepsHolds }: { keepsHolds?: boolean } = {}): Promise<void> {
+    const session = this.#session
     const tenant = await this.#tenant()
-    reached(this.#session, actor)
-    this.#session.transaction((at) => closeSession(this.#session, tenant, 'caller', at))
+    checkReachable(session.info, actor)
+    session.transaction((at) => closeSession(session, tenant, { cause: 'caller', keepsHolds }, at))
   }
 
   async submit(submission: Submission): Promise<Shown> {
-    return submit(this.#session, await this.#tenant(), submission)
+    const parts = { session: this.#session, runner: this.#runner, link: this.#link }
+    return submit(parts, await this.#tenant(), submission)
   }
 
-  async get(actor: Actor, position: number, waitLimits: WaitLimits): Promise<Shown> {
+  async get(actor: Actor, position: number, limits: WaitLimits): Promise<Shown> {
     const tenant = await this.#tenant()
     this.#find(tenant, actor, position)
-    return show(this.#session, tenant, await settled(this.#session, tenant, position, waitLimits), actor)
+    return show(this.#session, tenant, await this.#runner.settled(tenant, position, limits), actor)
   }
 
   /** `runningMs` is how long to wait for a gateway call that this answer sets running. */
   async answer(actor: Actor, position: number, answer: Answer, runningMs: number): Promise<Shown> {
-    const session = this.#session
+    const tenant = await this.#tenant()
+    castVote(this.#session, tenant, this.#find(tenant, actor, position), answer)
+    return show(this.#session, tenant, await this.#runner.settled(tenant, position, { runningMs, pendingMs: 0 }), actor)
+  }
+
+  /** What a redemption must state for an approval to pass to this session. Null where it takes no new calls. */
+  async owner(actor: Actor): Promise<string | null> {
+    const tenant = await this.#tenant()
+    checkReachable(this.#session.info, actor)
+    return this.#session.opened.closed ? null : ownerOf(this.#session, tenant)
+  }
+
+  /** An action that was itself made anew for a pending approval is not held, and names the one that is. */
+  async redeem(
+    actor: Actor,
+    position: number,
+    redemption: Redemption,
+  ): Promise<{ approval?: PriorApproval; heldAction?: string }> {
     const tenant = await this.#tenant()
     const action = this.#find(tenant, actor, position)
-    const fault = voteFault(session, action, answer)
-    if (fault) throw fault
-    session.change(tenant, action, (step) => castVote(session, tenant, step, answer))
-    return show(session, tenant, await settled(session, tenant, position, { runningMs, pendingMs: 0 }), actor)
+    if (!action.hold) return { heldAction: action.approvalOf }
+    return { approval: redeem(this.#session, tenant, action, redemption) }
   }
 
   async cancel(actor: Actor, position: number): Promise<Shown> {
@@ -87,14 +124,14 @@ export class Gate {
     let action = this.#find(tenant, actor, position)
     const { phase, mode } = action
     if (phase.name === 'held' || (phase.name === 'approved' && mode === 'caller')) {
-      action = this.#session.change(tenant, action, (step) => step.refuse(CANCELLED))
+      action = this.#session.apply(tenant, action, { type: 'refuse', denial: CANCELLED })
     } else if (phase.name !== 'ended' || phase.status !== 'cancelled') {
       throw notPending(action)
     }
     return show(this.#session, tenant, action, actor)
   }
 
-  /** `args` are what the caller is about to run, and must be what was judged. A wire that has none gives null. */
+  /** `args` are what the caller is about to run, and must be what was judged. A door that has none gives null. */
   async claim(actor: Actor, position: number, claim: string, args: JsonObject | null): Promise<Shown> {
     const tenant = await this.#tenant()
     const { mode, personal } = this.#find(tenant, actor, position)
@@ -103,49 +140,55 @@ export class Gate {
       const message = 'These are not the arguments that were decided. Submit them as a new call.'
       throw new EgretError('unprocessable', 'arguments_changed', message, { param: 'args' })
     }
-    await claimApproved(this.#session, tenant, position, claim)
-    return show(this.#session, tenant, current(this.#session, tenant, position), actor, claim)
+    await this.#runner.claim(tenant, position, claim)
+    return show(this.#session, tenant, this.#runner.current(tenant, position), actor, claim)
   }
 
   async report(actor: Actor, position: number, report: Report): Promise<Shown> {
-    const tenant = await this.#tenant()
-    const action = recordReport(this.#session, tenant, this.#find(tenant, actor, position), report)
-    return show(this.#session, tenant, action, actor)
-  }
-
-  /** Waits as `get` does, for a caller who is to be handed a joinable action's ending. */
-  async collect(actor: Actor, position: number, waitLimits: WaitLimits, channel: CallChannel): Promise<Shown> {
     const session = this.#session
     const tenant = await this.#tenant()
     const action = this.#find(tenant, actor, position)
-    session.ports.upstreams.attach(action.id, channel)
-    const wait = (): Promise<Action> => settled(session, tenant, position, waitLimits)
-    return session.watching(position, async () =>
-      show(session, tenant, await collecting(session, tenant, action, wait), actor),
+    return session.watchers.watch(position, () =>
+      show(session, tenant, session.apply(tenant, action, reportEvent(tenant, action, report)), actor),
+    )
+  }
+
+  /** Waits as `get` does, for a caller who is to be handed the ending of a call that others may join. */
+  async collect(actor: Actor, position: number, limits: WaitLimits, channel: CallChannel): Promise<Shown> {
+    const session = this.#session
+    const tenant = await this.#tenant()
+    const action = this.#find(tenant, actor, position)
+    if (action.phase.name === 'ended') noteRetry(session, tenant)
+    attach(session, tenant, action, channel)
+    const wait = (): Promise<Action> => this.#runner.settled(tenant, position, limits)
+    return session.watchers.watch(position, async () =>
+      show(session, tenant, await this.#runner.collect(tenant, action, wait), actor),
     )
   }
 
   /** Hands a running call its caller's answers to what the upstream asked. */
   async attach(actor: Actor, position: number, channel: CallChannel): Promise<void> {
-    this.#session.ports.upstreams.attach(this.#find(await this.#tenant(), actor, position).id, channel)
+    const tenant = await this.#tenant()
+    attach(this.#session, tenant, this.#find(tenant, actor, position), channel)
+  }
+
+  /** An ending did not reach a caller that was handed it, so the same call may collect it again. */
+  async undelivered(actor: Actor, position: number): Promise<void> {
+    const tenant = await this.#tenant()
+    const action = this.#find(tenant, actor, position)
+    if (action.phase.name !== 'ended' || !action.collectors) return
+    this.#session.apply(tenant, action, { type: 'collect', change: -1 })
   }
 
   /** The session's own upstream credentials, for a door that lists tools under them. No caller is shown them. */
   async secrets(actor: Actor, ref: SessionRef): Promise<Record<string, string>> {
     const tenant = await this.#tenant()
-    checkOwner(this.#session, actor, ref)
+    checkOwner(this.#session.info, actor, ref)
     return sessionSecrets(this.#session, tenant)
   }
 
-  /** A joinable action's ending did not reach a caller that was handed it, so the same call may collect it again. */
-  async undelivered(actor: Actor, position: number): Promise<void> {
-    const tenant = await this.#tenant()
-    const action = this.#find(tenant, actor, position)
-    if (action.phase.name === 'ended') countCollectors(this.#session, tenant, action, -1)
-  }
-
   async erase(ofPrincipal?: string): Promise<boolean> {
-    return erase(this.#session, await this.#tenant(), ofPrincipal)
+    return this.#link.erase(await this.#tenant(), ofPrincipal)
   }
 
   /** For what is derived from the log. An action that retention has removed is left out. */
@@ -161,7 +204,7 @@ export class Gate {
 
   /** For the queue's consumer, whose notice for the authority holds nothing personal. */
   async prepareNotice(notice: AuthorityNotice): Promise<AuthorityRequest> {
-    return this.#session.info ? prepareNotice(this.#session, await this.#tenant(), notice) : null
+    return this.#session.info ? prepareNotice(this.#session, this.#remote, await this.#tenant(), notice) : null
   }
 
   confirm(confirmation: Confirmation): void {
@@ -171,16 +214,17 @@ export class Gate {
   alarm(): Promise<void> {
     const session = this.#session
     return session.journal.onAlarm(async () => {
-      if (session.openActions.size > 0) {
+      if (session.openActions.size > 0 || session.opened.personal?.pendingLink) {
         const tenant = await this.#tenant()
-        for (const position of [...session.openActions.keys()]) current(session, tenant, position)
+        for (const position of [...session.openActions.keys()]) this.#runner.current(tenant, position)
+        this.#link.send(tenant)
       }
       const openFrom = Math.min(session.journal.head.next, ...session.openActions.keys())
       if (openFrom - session.opened.openFrom >= OPEN_MARK_STRIDE) {
         session.transaction(() => session.saveInfo({ ...session.opened, openFrom }))
       }
       const { sweepAt } = session.opened
-      if (sweepAt !== null && sweepAt <= session.ports.clock.now()) await sweep(session, await this.#tenant())
+      if (sweepAt !== null && sweepAt <= session.ports.clock.now()) await this.#link.sweep(await this.#tenant())
     })
   }
 
@@ -192,6 +236,6 @@ export class Gate {
   #find(tenant: Tenant, actor: Actor, position: number): Action {
     const { info } = this.#session
     if (!info || !mayReach(info, actor)) throw noSuchAction()
-    return current(this.#session, tenant, position)
+    return this.#runner.current(tenant, position)
   }
 }

@@ -33,3 +33,10 @@ export interface Tenant {
   /** Seals held arguments, replayable results and sessions' secrets. */
   vaultKey: Uint8Array
 }
+
+/** Break-glass lifts more than a shadow window, so it is the one recorded where both are open. */
+export function windowFor(tenant: Tenant, agent: string, at: number): WindowRef | undefined {
+  const open = tenant.windows.filter((w) => w.startsAt <= at && at < w.endsAt && (w.agent ?? agent) === agent)
+  const window = open.find(({ kind }) => kind === 'break_glass') ?? open[0]
+  return window && { kind: window.kind, id: window.id }
+}

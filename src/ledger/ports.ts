@@ -14,7 +14,7 @@ export interface Segment {
 /** How much of the log is in the bucket, and the unfilled tiles' hashes at that size. */
 export interface Archived {
   size: number
-  reducer: Uint8Array
+  edge: Uint8Array
 }
 
 export interface ChainHead {

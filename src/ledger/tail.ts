@@ -32,10 +32,10 @@ export class Tail {
   readonly #slotEnds = new Map<number, number>()
 
   constructor(store: LedgerStore) {
-    const { size, reducer } = store.archived() ?? { size: 0, reducer: new Uint8Array() }
+    const { size, edge } = store.archived() ?? { size: 0, edge: new Uint8Array() }
     this.#store = store
     this.start = size
-    this.tiles = new OpenTiles(size, reducer)
+    this.tiles = new OpenTiles(size, edge)
     for (const { slot, start, end, entries } of store.segmentsAfter(size)) {
       this.#slotEnds.set(slot, end)
       for (const bytes of unpackEntries(entries).slice(this.size - start)) {
@@ -74,7 +74,7 @@ export class Tail {
 
   /** Lets go of the entries before `size`, which the bucket now holds. `chains` are theirs, as of that size. */
   release(size: number, chains: ReadonlyMap<string, ArchivedChain>): void {
-    this.#store.putArchived({ size, reducer: this.tiles.edgeAt(size) }, chains)
+    this.#store.putArchived({ size, edge: this.tiles.edgeAt(size) }, chains)
     for (const { level, index } of this.tiles.filledBetween(this.start, size)) this.tiles.drop(level, index)
     for (const { bytes } of this.entries.splice(0, size - this.start)) this.bytes -= bytes.length
     for (const [chain, { next }] of chains) if (this.#heads.get(chain)?.next === next) this.#heads.delete(chain)

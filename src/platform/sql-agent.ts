@@ -1,9 +1,10 @@
 // What must hold across all of one agent's sessions: a nonce is used once, and so is a key that spans sessions.
 // Keys and fingerprints arrive as keyed hashes, so there is nothing here for an erasure to remove.
 import type { Digest } from '../core/crypto/hash.ts'
-import { DAY, SECOND } from '../core/duration.ts'
+import { SECOND } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
 import type { Vouched } from '../core/intent/check.ts'
+import { checkRepeat, REPLAY_MS } from '../gate/keys.ts'
 import { migrate } from './sql.ts'
 
 const MIGRATIONS = [
@@ -24,7 +25,6 @@ export interface Claim {
   intentHash?: Digest
 }
 
-const CLAIM_MS = DAY
 /** A Worker that dies holding a key or a wait never says so. */
 const ABANDONED_AFTER_MS = 30 * SECOND
 const MAX_OPEN_WAITS = 20
@@ -60,9 +60,8 @@ export class SqlAgent {
     const query = 'SELECT fingerprint, intent FROM claims WHERE key = ? AND keep_until >= ?'
     const [row] = this.#storage.sql.exec<{ fingerprint: string; intent: string | null }>(query, key, this.#now())
     if (!row) return undefined
-    if (row.fingerprint === fingerprint) return { isNew: false, intentHash: row.intent ?? undefined }
-    const message = 'This idempotency key was already used for another request.'
-    throw new EgretError('unprocessable', 'idempotency_conflict', message, { param: 'Idempotency-Key' })
+    checkRepeat({}, row.fingerprint, fingerprint)
+    return { isNew: false, intentHash: row.intent ?? undefined }
   }
 
   /** A new claim spends its intent's nonce in the same commit. */
@@ -71,7 +70,7 @@ export class SqlAgent {
       const earlier = this.recall(request)
       if (earlier) return earlier
       if (intent) this.spend(intent, request.key)
-      const row = [request.key, request.fingerprint, intent?.hash ?? null, this.#now() + CLAIM_MS]
+      const row = [request.key, request.fingerprint, intent?.hash ?? null, this.#now() + REPLAY_MS]
       this.#storage.sql.exec('INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?)', ...row)
       return { isNew: true, intentHash: intent?.hash }
     })

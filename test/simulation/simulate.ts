@@ -84,7 +84,7 @@ function checkFollowers({ meter, index, endingsHooked }: System, records: any[])
 function checkPurged({ sessions }: System) {
   for (const { disk } of sessions.values()) {
     if (!disk.get('session')) continue
-    const rows = disk.query(`SELECT details, sealed, key, action ->> '$.personal' AS personal FROM commits`)
+    const rows = disk.query(`SELECT details, sealed, context, action ->> '$.personal' AS personal FROM commits`)
     assert.deepEqual(
       rows.map((row) => Object.values(row)),
       [[null, null, null, null]],

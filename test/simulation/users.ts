@@ -2,9 +2,10 @@
 import { EgretError } from '../../src/core/errors.ts'
 import { parseActionId } from '../../src/core/ids.ts'
 import type { ActionView } from '../../src/core/wire/action.ts'
+import type { Shown } from '../../src/gate/calls/show.ts'
 import type { Gate } from '../../src/gate/gate.ts'
+import { idempotencyKey } from '../../src/gate/keys.ts'
 import { sessionLocator, standingLocator } from '../../src/gate/locator.ts'
-import type { Shown } from '../../src/gate/showing.ts'
 import type { Submission } from '../../src/gate/submission.ts'
 import type { System } from './system.ts'
 import { TENANT } from './tenant.ts'
@@ -62,7 +63,11 @@ export class Users {
       const waitLimits = { runningMs: world.pick([0, 60_000]), pendingMs: world.pick([0, 5000]) }
       const submission: Submission = {
         ...{ actor: AGENT, session, door: 'api', tenantUrl: 'https://gateway.example', call, mode, waitLimits },
-        ...{ idempotencyKey: `job-${job}`, claim: mode === 'caller' ? claim : undefined, reportWithinMs: 10_000 },
+        ...{
+          keys: [idempotencyKey(TENANT, `job-${job}`)],
+          claim: mode === 'caller' ? claim : undefined,
+          reportWithinMs: 10_000,
+        },
       }
       for (let tries = 0; tries < 5; tries++) {
         const action = await this.#shown(job, chain, (gate) => gate.submit(submission))

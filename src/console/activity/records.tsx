@@ -59,6 +59,8 @@ function tell(base: string, { body, detail }: ChainRecord): Told {
       }
     case 'request':
       return { tone: 'plain', what: 'The user made a request', more: 'The addresses in it are trusted from here on.' }
+    case 'reset':
+      return { tone: 'plain', what: 'The session had been idle', more: 'It forgot what it had done and read.' }
     case 'decision': {
       const { origin, tool } = body.inputs
       const what = (

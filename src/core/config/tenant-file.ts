@@ -31,6 +31,9 @@ const limitsSchema = z.strictObject({
 
 const retentionSchema = z.strictObject({
   details: duration('1s', '36500d').default('90d').describe("How long records' details are kept. The log is for ever."),
+  context: duration('1s', '36500d')
+    .default('24h')
+    .describe('How long calls that name no session must pause before what they did and read is forgotten.'),
 })
 
 export const tenantFileSchema = z.strictObject({

@@ -1,10 +1,11 @@
-// The bodies of chain records, format 1. A body is logged for ever, so it holds only closed vocabularies, numbers,
+// The bodies of chain records, formats 1 and 2. A body is logged for ever, so it holds only closed vocabularies, numbers,
 // hashes, times and names that fit a grammar. All else goes in the record's detail, which can be erased.
 import type { Digest } from '../crypto/hash.ts'
 import type { DecisionInputs } from '../policy/inputs.ts'
 import type { Classification, Effect, Verdict } from '../policy/vocabulary.ts'
 
-export const RECORD_VERSION = 1
+/** Format 2 has `reset`, counts a call only if it may have run, and lets an approval pass to a later session. */
+export const RECORD_VERSION = 2
 
 /** The name of a tenant's administrative chain. A session's chain is named by its locator. */
 export const TENANT_CHAIN = 'tenant'
@@ -59,7 +60,7 @@ export type Role = (typeof ROLES)[number]
 export interface OpenEntry {
   type: 'open'
   agent: string
-  /** On a standing session: its context starts afresh after this long without a record. */
+  /** Marks a standing session. In format 1, its history is emptied after this long without a record. */
   idle_reset_ms?: number
   /** Which of these the opener stated. Their values are in the detail. */
   stated: ('principal' | 'task' | 'grant')[]
@@ -68,6 +69,12 @@ export interface OpenEntry {
 /** A turn of the user's, whose anchors become trusted. */
 export interface RequestEntry {
   type: 'request'
+}
+
+/** A standing session was idle for `idle_ms` or longer, and its context starts afresh. */
+export interface ResetEntry {
+  type: 'reset'
+  idle_ms: number
 }
 
 export interface DecisionEntry {
@@ -168,6 +175,7 @@ export interface AdminEntry {
 export type Entry =
   | OpenEntry
   | RequestEntry
+  | ResetEntry
   | DecisionEntry
   | HoldEntry
   | AnswerEntry
@@ -179,7 +187,7 @@ export type Entry =
 
 /** Where an entry stands. Times never fall within a chain. */
 export interface Placement {
-  v: typeof RECORD_VERSION
+  v: 1 | typeof RECORD_VERSION
   tenant: string
   chain: string
   position: number

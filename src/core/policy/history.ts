@@ -1,4 +1,5 @@
 // What a session has released so far, from which `after` and `not_after` are answered.
+import type { AmendmentEntry, OutcomeEntry } from '../evidence/record.ts'
 import type { CompiledPolicy } from './compile.ts'
 import type { SessionContext } from './inputs.ts'
 import type { Classification } from './vocabulary.ts'
@@ -31,6 +32,29 @@ export function afterRelease(history: SessionHistory, tool: string, classificati
   if (next.tools.length > MAX_HISTORY_TOOLS) Object.assign(next, { tools: history.tools, overflowed: true })
   const keys = ['operations', 'data_classes', 'tools', 'overflowed'] as const
   return keys.every((key) => next[key] === history[key]) ? history : next
+}
+
+/** Whether this record says that a released call may have run. One that certainly did not has a refusal. */
+export function mayHaveRun(entry: OutcomeEntry | AmendmentEntry): boolean {
+  return entry.type === 'outcome' ? !entry.refusal : ['EXECUTED', 'FAILED', 'ABANDONED'].includes(entry.outcome)
+}
+
+/** The calls that were released and have not ended. They count as history for as long as they may run. */
+export class OpenReleases {
+  readonly #kinds = new Map<string, { tool: string; classification: Classification; count: number }>()
+
+  change(tool: string, classification: Classification, by: 1 | -1): void {
+    const key = `${tool} ${classification.operation.value} ${classification.data_class.value}`
+    const count = (this.#kinds.get(key)?.count ?? 0) + by
+    if (count > 0) this.#kinds.set(key, { tool, classification, count })
+    else this.#kinds.delete(key)
+  }
+
+  /** They are added in the order of their names, so that the same ones are left out past the limit on tools. */
+  addedTo(history: SessionHistory): SessionHistory {
+    const kinds = [...this.#kinds].sort(([a], [b]) => (a < b ? -1 : 1))
+    return kinds.reduce((sum, [, { tool, classification }]) => afterRelease(sum, tool, classification), history)
+  }
 }
 
 export function contextOf(policy: CompiledPolicy, history: SessionHistory): SessionContext {

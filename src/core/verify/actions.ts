@@ -9,7 +9,8 @@ import type {
   ReleaseEntry,
   Status,
 } from '../evidence/record.ts'
-import { actionId } from '../ids.ts'
+import { actionId, parseActionId } from '../ids.ts'
+import type { Classification } from '../policy/vocabulary.ts'
 import { type Counts, tally } from './counts.ts'
 import { GRACE_MS } from './keys.ts'
 import type { Audit, FindingCode } from './report.ts'
@@ -18,11 +19,19 @@ export type ActionEntry = HoldEntry | AnswerEntry | ReleaseEntry | OutcomeEntry 
 
 interface Hold {
   tool: string
+  agent: string
   /** How many more approvals it needs. */
   lacks: number
   expiresAt: number
   /** Declined, or already used for a release. */
   isSpent: boolean
+}
+
+/** What a session's history needs of a released call. `v` is the format of its `release`. */
+export interface Release {
+  tool: string
+  classification: Classification
+  v: number
 }
 
 /** Small once the action has ended, since an amendment may come at any time and so all are kept. */
@@ -36,6 +45,8 @@ interface Action {
   /** Run by its caller, who must then report. */
   isCallers: boolean
   isReleased: boolean
+  /** Until the call is known to have run. */
+  release?: Release
   status: Status | null
   owesStatement: boolean
   isUnknown: boolean
@@ -49,6 +60,8 @@ export class Actions {
   readonly #audit: Audit
   readonly #counts: Counts
   readonly #actions = new Map<string, Action>()
+  /** Releases under another session's approval, whose records may come later in the log. */
+  readonly #borrowed: { approval: string; inputs: DecisionEntry['inputs']; line: number | null }[] = []
 
   constructor(audit: Audit, counts: Counts) {
     this.#audit = audit
@@ -79,8 +92,8 @@ export class Actions {
     })
   }
 
-  /** `isOutOfScope` says whether an action was decided before the bundle begins. Gives a released action's decision. */
-  advance(entry: RecordBody<ActionEntry>, at: number, isOutOfScope: (id: string) => boolean): DecisionEntry | null {
+  /** `isOutOfScope` says whether an action was decided before the bundle begins. Gives the action's release. */
+  advance(entry: RecordBody<ActionEntry>, at: number, isOutOfScope: (id: string) => boolean): Release | undefined {
     const action = this.#actions.get(entry.action)
     const decision = action?.decision ?? null
     if (action?.chain !== entry.chain) {
@@ -92,10 +105,18 @@ export class Actions {
     else if (entry.type === 'hold') this.#hold(action, decision, entry)
     else if (entry.type === 'answer') this.#answer(action, entry, at)
     else this.#release(action, decision, entry, isOutOfScope)
-    return entry.type === 'release' ? decision : null
+    const release = action?.release
+    if (action && entry.type === 'outcome' && !entry.refusal) action.release = undefined
+    return release
   }
 
   finish(): void {
+    for (const { approval, inputs, line } of this.#borrowed) {
+      const held = this.#actions.get(approval)
+      if (!held?.status) {
+        this.#audit.undecided('actions', 'approval_elsewhere', `The approval ${approval} is not whole in this bundle.`)
+      } else if (!spend(held.hold, inputs)) this.#lacksApproval(line)
+    }
     for (const [id, { line, status, owesStatement, isUnknown }] of this.#actions) {
       tally(this.#counts.statuses, status ?? 'open')
       if (owesStatement) this.#audit.find('missing_execution', id, line)
@@ -113,6 +134,7 @@ export class Actions {
     const lacks = Math.max(quorum, least)
     action.hold = {
       tool: inputs.tool,
+      agent: inputs.agent,
       lacks,
       expiresAt: Date.parse(expires_at),
       isSpent: action.hold?.isSpent ?? false,
@@ -129,7 +151,12 @@ export class Actions {
     else hold.isSpent = true
   }
 
-  #release(action: Action, decision: DecisionEntry, entry: ReleaseEntry, isOutOfScope: (id: string) => boolean): void {
+  #release(
+    action: Action,
+    decision: DecisionEntry,
+    entry: RecordBody<ReleaseEntry>,
+    isOutOfScope: (id: string) => boolean,
+  ): void {
     const binding = [decision, entry.authority].flatMap((judge) => (judge?.effect === 'enforced' ? judge.verdict : []))
     const refusal = binding.find((verdict) => verdict !== 'ALLOW' && verdict !== 'STEP_UP')
     const { approval = '' } = entry
@@ -137,15 +164,16 @@ export class Actions {
       this.#fault('released_against_verdict', 'type', `The call was released against an enforced ${refusal}.`)
     } else if (action.hold || binding.includes('STEP_UP')) {
       const isOwn = approval === entry.action || approval === decision.resolves
+      const { inputs } = decision
       const held = this.#actions.get(approval)
-      const hold = held?.chain === action.chain ? held.hold : null
-      const isMet = hold
-        ? hold.lacks <= 0 && !hold.isSpent && hold.tool === decision.inputs.tool
-        : isOutOfScope(approval)
-      if (!isOwn || !isMet) this.#fault('approval_missing', 'approval', 'The call was released without its approvals.')
-      if (hold) hold.isSpent = true
+      const isElsewhere = entry.v > 1 && (parseActionId(approval)?.locator ?? action.chain) !== action.chain
+      if (isOwn && isElsewhere) this.#borrowed.push({ approval, inputs, line: this.#audit.line })
+      else if (!isOwn || !(held?.chain === action.chain ? spend(held.hold, inputs) : isOutOfScope(approval))) {
+        this.#lacksApproval(this.#audit.line)
+      }
     }
     action.isReleased = true
+    action.release = { tool: decision.inputs.tool, classification: decision.classification, v: entry.v }
     action.decision = null
   }
 
@@ -176,7 +204,25 @@ export class Actions {
     action.isUnknown &&= outcome === 'ABANDONED'
   }
 
+  #lacksApproval(line: number | null): void {
+    this.#audit.fault(
+      'actions',
+      'approval_missing',
+      'body.approval',
+      'The call was released without its approvals.',
+      line,
+    )
+  }
+
   #fault(code: string, field: string, message: string): void {
     this.#audit.fault('actions', code, `body.${field}`, message)
   }
+}
+
+/** Uses up a hold's approval, and says whether it was there to use. */
+function spend(hold: Hold | null, { tool, agent }: DecisionEntry['inputs']): boolean {
+  if (!hold) return false
+  const isMet = hold.lacks <= 0 && !hold.isSpent && hold.tool === tool && hold.agent === agent
+  hold.isSpent = true
+  return isMet
 }

@@ -145,7 +145,7 @@ export class BundleCheck {
     if (body.tenant !== header.tenant || (header.scope === 'session' && body.chain !== header.chain)) {
       audit.fault('chains', 'record_foreign', 'body', "It is another tenant's or session's record.")
     }
-    const shape = body.v === RECORD_VERSION ? shapeFor(ENTRIES, body.type) : undefined
+    const shape = body.v === 1 || body.v === RECORD_VERSION ? shapeFor(ENTRIES, body.type) : undefined
     if (shape === undefined) audit.stop(UNKNOWN_VERSION, 'body', 'This kind of record needs a newer verifier.')
     else if (this.#fits(body as unknown as JsonObject, shape)) this.#chains.add(body, line.hash, at)
   }

@@ -1,8 +1,8 @@
 import type { Digest } from '../crypto/hash.ts'
 import { type DecisionEntry, type RecordBody, TENANT_CHAIN } from '../evidence/record.ts'
 import { parseActionId } from '../ids.ts'
-import { afterRelease, EMPTY_HISTORY, type SessionHistory } from '../policy/history.ts'
-import { Actions } from './actions.ts'
+import { afterRelease, EMPTY_HISTORY, mayHaveRun, OpenReleases, type SessionHistory } from '../policy/history.ts'
+import { type ActionEntry, Actions } from './actions.ts'
 import type { Counts } from './counts.ts'
 import type { Publication } from './publication.ts'
 import type { Audit } from './report.ts'
@@ -18,8 +18,11 @@ interface Chain {
   /** Both are from its `open`, where the bundle has that. */
   agent: string | undefined
   idleResetMs: number | undefined
+  /** The format of its newest record. */
+  v: number
   isClosed: boolean
   history: SessionHistory | null
+  releases: OpenReleases
   instructions: Digest | undefined
   /** Fingerprints of the chain's hashes. A list is smaller, and becomes a set when a caller first claims one. */
   issued: number[] | Set<number>
@@ -56,12 +59,15 @@ export class Chains {
     } else if (body.prev !== chain.head) this.#fault('link_broken', 'prev', 'It is not the hash of the record before.')
     if (at < chain.at) this.#fault('time_reversed', 'at', 'It is earlier than the record before.')
     if (!isInPlace(body, chain)) this.#fault('record_misplaced', 'type', `No ${body.type} record can stand here.`)
-    if (chain.idleResetMs !== undefined && at - chain.at >= chain.idleResetMs) chain.history = EMPTY_HISTORY
+    // After a record of format 1, idleness alone empties the history. After a later one, only a `reset` does.
+    if (chain.v === 1 && at - chain.at >= (chain.idleResetMs ?? Number.NaN)) chain.history = EMPTY_HISTORY
+    if (body.v < chain.v) this.#fault('record_misplaced', 'v', 'It is of an earlier format than the record before.')
 
     this.#apply(chain, body, at)
     chain.next = body.position + 1
     chain.head = hash
     chain.at = at
+    chain.v = body.v
     if (Array.isArray(chain.issued)) chain.issued.push(fingerprint(hash))
     else chain.issued.add(fingerprint(hash))
   }
@@ -80,7 +86,9 @@ export class Chains {
       at: Number.NEGATIVE_INFINITY,
       agent: undefined,
       idleResetMs: undefined,
+      v: 0,
       isClosed: false,
+      releases: new OpenReleases(),
       history: first > 0 ? null : EMPTY_HISTORY,
       instructions: undefined,
       issued: [],
@@ -100,11 +108,26 @@ export class Chains {
     } else if (body.type === 'decision') this.#decide(chain, body, at)
     else if (body.type === 'close') chain.isClosed = true
     else if (body.type === 'admin') this.#judges.publication?.publish(body, at)
-    else if (body.type !== 'request') {
-      const released = this.#actions.advance(body, at, (id) => isDecidedBefore(id, chain))
-      if (released && chain.history)
-        chain.history = afterRelease(chain.history, released.inputs.tool, released.classification)
+    else if (body.type === 'reset') this.#reset(chain, body.idle_ms, at)
+    else if (body.type !== 'request') this.#advance(chain, body, at)
+  }
+
+  #reset(chain: Chain, idleMs: number, at: number): void {
+    if (chain.first === 0 && (chain.idleResetMs === undefined || at - chain.at < idleMs)) {
+      this.#fault('record_misplaced', 'type', 'Only a standing session that was idle that long is reset.')
     }
+    chain.history &&= EMPTY_HISTORY
+  }
+
+  /** In format 1 a release enters the history for good. Later, it stays only if the call may have run. */
+  #advance(chain: Chain, body: RecordBody<ActionEntry>, at: number): void {
+    const release = this.#actions.advance(body, at, (id) => isDecidedBefore(id, chain))
+    if (!release || !chain.history) return
+    const { tool, classification, v } = release
+    if (v > 1 && body.type !== 'amendment')
+      chain.releases.change(tool, classification, body.type === 'release' ? 1 : -1)
+    const enters = body.type === 'outcome' || body.type === 'amendment' ? v > 1 && mayHaveRun(body) : v === 1
+    if (enters) chain.history = afterRelease(chain.history, tool, classification)
   }
 
   #decide(chain: Chain, decision: RecordBody<DecisionEntry>, at: number): void {
@@ -112,7 +135,11 @@ export class Chains {
     if (inputs.agent !== (chain.agent ?? inputs.agent)) {
       this.#audit.fault('context', 'context_mismatch', 'body.inputs.agent', "It is not the session's agent.")
     }
-    this.#actions.decided(decision, chain.name, this.#judges.verdicts.judge(decision, chain.history))
+    this.#actions.decided(
+      decision,
+      chain.name,
+      this.#judges.verdicts.judge(decision, chain.history && chain.releases.addedTo(chain.history)),
+    )
     this.#judges.publication?.use(decision, at, this.#audit.line ?? 0)
     if (claimed_prev_hash !== undefined && chain.first === 0) {
       if (Array.isArray(chain.issued)) chain.issued = new Set(chain.issued)
@@ -129,10 +156,10 @@ export class Chains {
   }
 }
 
-function isInPlace({ type, position }: RecordBody, { name, isClosed }: Chain): boolean {
+function isInPlace({ type, position, v }: RecordBody, { name, isClosed }: Chain): boolean {
   if (name === TENANT_CHAIN || type === 'admin') return name === TENANT_CHAIN && type === 'admin'
   if (position === 0 || type === 'open') return position === 0 && type === 'open'
-  return !isClosed || type === 'outcome' || type === 'amendment'
+  return !isClosed || type === 'outcome' || type === 'amendment' || (type === 'answer' && v > 1)
 }
 
 function isDecidedBefore(id: string, { name, first }: Chain): boolean {

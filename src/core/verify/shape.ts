@@ -87,6 +87,7 @@ const scalars: Test = (value) => isJsonObject(value) && Object.values(value).eve
 export const ENTRIES: Record<Entry['type'], Shape> = {
   open: { agent: text, stated: texts, idle_reset_ms: optional(count) },
   request: {},
+  reset: { idle_ms: count },
   decision: {
     action,
     engine: count,

@@ -4,6 +4,7 @@ import { EgretError } from '../../core/errors.ts'
 import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH, MAX_WAIT_SECONDS } from '../../core/limits.ts'
 import { actionSchema } from '../../core/wire/action.ts'
 import { claimSchema, reportSchema, submitSchema } from '../../core/wire/requests.ts'
+import { idempotencyKey, SAME_HELD_CALL } from '../../gate/keys.ts'
 import type { WaitLimits } from '../../gate/submission.ts'
 import { noteCall } from '../context.ts'
 import { acceptIntent } from '../intents.ts'
@@ -22,7 +23,7 @@ function waitLimitsOf(seconds: number): WaitLimits {
   return { runningMs: seconds * SECOND, pendingMs: seconds * SECOND }
 }
 
-function idempotencyKey(request: Request): string | undefined {
+function idempotencyHeader(request: Request): string | undefined {
   const key = request.headers.get('idempotency-key')
   if (key === null || (key.length > 0 && key.length <= 512)) return key ?? undefined
   const message = 'Idempotency-Key must be 1 to 512 characters.'
@@ -53,22 +54,23 @@ export const actionRoutes: Route[] = [
         agent: body.agent,
         principal: body.principal,
       })
-      const intended = {
-        session,
-        call: { tool, args, server, provider, signals },
-        idempotencyKey: idempotencyKey(request),
-      }
+      const call = { tool, args, server, provider, signals }
+      const key = idempotencyHeader(request)
       const trace = traceOf(request)
       const { action, replayed } = await gate.submit({
-        ...intended,
-        intentHash: await acceptIntent(context, intended),
+        session,
+        call,
+        keys: [
+          ...(key === undefined ? [] : [idempotencyKey(tenant, key)]),
+          ...(body.join_held ? [SAME_HELD_CALL] : []),
+        ],
+        intentHash: await acceptIntent(context, { session, call }, key),
         actor,
         door: 'api',
         tenantUrl: tenantUrl(request, tenant),
         mode,
         claim,
         callId: body.call_id,
-        joinHeld: body.join_held,
         reportWithinMs: report_within && Math.ceil(report_within * SECOND),
         notAttempted: not_attempted && { errorCode: not_attempted.error_code },
         waitLimits: wait === undefined ? UNTIL_THE_TOOL_ENDS : waitLimitsOf(wait),

@@ -20,7 +20,11 @@ export const approvalRoutes: Route[] = [
       limit: z.coerce.number().int().min(1).max(MAX_APPROVALS_PER_PAGE).default(20),
       cursor: actionCursor,
     }),
-    response: z.object({ data: z.array(actionSchema), next_cursor: z.string().nullable() }),
+    response: z.object({
+      data: z.array(actionSchema),
+      next_cursor: z.string().nullable(),
+      unavailable: z.array(z.string()).optional().describe('Held calls whose sessions did not answer. Ask again.'),
+    }),
     handle: (context) => pendingApprovals(context, context.query.limit, context.query.cursor),
   }),
   defineRoute({

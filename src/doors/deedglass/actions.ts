@@ -9,8 +9,8 @@ import { within } from '../../core/timeout.ts'
 import { validate } from '../../core/validate.ts'
 import { waitSeconds } from '../../core/wire/requests.ts'
 import { type Note, noteOf } from '../../deedglass/sections.ts'
-import type { Shown } from '../../gate/showing.ts'
-import type { WaitLimits } from '../../gate/submission.ts'
+import type { Shown } from '../../gate/calls/show.ts'
+import { NO_WAIT, type WaitLimits } from '../../gate/submission.ts'
 import { agentOf } from '../../objects/agent.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import { reachAction } from '../reach.ts'
@@ -18,7 +18,6 @@ import { idempotencyKeyOf, invalid, parseReport, REPORT_SKEW_MS, type ReportBody
 import { doorClaim, keyedRequest } from './submit.ts'
 import { checkNotStopped, type DeedglassVisit } from './wire.ts'
 
-const AT_ONCE: WaitLimits = { runningMs: 0, pendingMs: 0 }
 /** Each look reads this isolate's lease, not storage. */
 const STOP_CHECK_MS = 250
 
@@ -42,7 +41,7 @@ async function look(visit: DeedglassVisit, id: string, waitLimits: WaitLimits): 
 
 export async function readAction(visit: DeedglassVisit, id: string, query: unknown): Promise<Shown> {
   const waitMs = validate(pollQuery, query).wait * SECOND
-  const first = await look(visit, id, AT_ONCE)
+  const first = await look(visit, id, NO_WAIT)
   const { status, mode, ended_at } = first.action
   if (waitMs === 0 || ended_at !== undefined || first.isNews) return first
 
@@ -98,7 +97,8 @@ export async function reportAction(visit: DeedglassVisit, id: string): Promise<S
       errorCode: account.error_code ?? undefined,
       errorMessage: account.error_message ?? undefined,
       executedAt: finished_at,
-      final: { note: { reported: { started_at, finished_at } } satisfies Partial<Note> },
+      mustEnd: true,
+      metadata: { reported: { started_at, finished_at } } satisfies Partial<Note>,
     })
   })
 }
@@ -114,13 +114,13 @@ async function once(
   end: (before: Shown) => Promise<Shown>,
 ): Promise<Shown> {
   const key = idempotencyKeyOf(visit.request)
-  if (key === undefined) return end(await look(visit, id, AT_ONCE))
+  if (key === undefined) return end(await look(visit, id, NO_WAIT))
   const agent = agentOf(visit.env, visit.tenant, visit.caller.name)
   const keyed = keyedRequest(visit.tenant, 'post', key, JSON.stringify([id, request]))
-  if (await agent.begin(keyed)) return { ...(await look(visit, id, AT_ONCE)), replayed: true }
+  if (await agent.begin(keyed)) return { ...(await look(visit, id, NO_WAIT)), replayed: true }
   let ended: Shown | undefined
   try {
-    ended = await end(await look(visit, id, AT_ONCE))
+    ended = await end(await look(visit, id, NO_WAIT))
     return ended
   } finally {
     await agent.finish(keyed, ended !== undefined)

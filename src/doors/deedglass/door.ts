@@ -2,7 +2,7 @@
 import { Hono } from 'hono'
 import { EgretError } from '../../core/errors.ts'
 import { sealKeySet } from '../../deedglass/issuer.ts'
-import type { Shown } from '../../gate/showing.ts'
+import type { Shown } from '../../gate/calls/show.ts'
 import { findTenant } from '../admit.ts'
 import type { DoorContext, DoorEnv } from '../context.ts'
 import { cancelAction, readAction, reportAction } from './actions.ts'

@@ -13,7 +13,8 @@ import {
 } from '../../deedglass/intent.ts'
 import { orgId, pseudonym } from '../../deedglass/issuer.ts'
 import type { Note } from '../../deedglass/sections.ts'
-import type { Shown } from '../../gate/showing.ts'
+import type { Shown } from '../../gate/calls/show.ts'
+import { idempotencyKey, keyedId } from '../../gate/keys.ts'
 import type { Submission } from '../../gate/submission.ts'
 import type { Tenant } from '../../gate/tenant.ts'
 import { agentOf } from '../../objects/agent.ts'
@@ -41,19 +42,17 @@ export function doorClaim(tenant: Tenant): string {
 }
 
 export function keyedRequest(tenant: Tenant, scope: string, key: string, request: string): KeyedRequest {
-  const hidden = (label: string, text: string): string => tenant.mac(`deedglass-${label}|${text}`).slice(0, 32)
+  const hidden = (label: string, text: string): string => keyedId(tenant, `deedglass-${label}|${text}`)
   return { key: hidden(scope, key), fingerprint: hidden('request', request) }
 }
 
 export async function submit(visit: DeedglassVisit): Promise<Shown> {
   const { env, tenant, caller, request } = visit
-  const idempotencyKey = idempotencyKeyOf(request)
+  const key = idempotencyKeyOf(request)
   const body = parseSubmit(await readBody(request))
   const request_digest = requestDigest(body)
   const { refs, intentHash, claimed } = await admitCall(visit, body, (named) =>
-    idempotencyKey === undefined
-      ? undefined
-      : keyedRequest(tenant, 'submit', idempotencyKey, requestFingerprint(request_digest, named)),
+    key === undefined ? undefined : keyedRequest(tenant, 'submit', key, requestFingerprint(request_digest, named)),
   )
   const note: Note = { v: 1, request_digest, ...refs }
   const isProxy = body.mode === 'proxy'
@@ -65,10 +64,10 @@ export async function submit(visit: DeedglassVisit): Promise<Shown> {
       mode: isProxy ? 'caller' : 'gateway',
       claim: isProxy ? doorClaim(tenant) : undefined,
       // Apart from the API's keys, so that a replay always finds an action that has this door's note.
-      idempotencyKey: idempotencyKey && `deedglass|${idempotencyKey}`,
+      keys: key === undefined ? [] : [idempotencyKey(tenant, `deedglass|${key}`)],
       callId: body.context?.call_id,
       intentHash,
-      note: { ...note },
+      metadata: { ...note },
       waitLimits: { runningMs: body.wait * SECOND, pendingMs: 0 },
     })
   } catch (error) {

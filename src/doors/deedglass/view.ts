@@ -14,7 +14,7 @@ import {
   sourceOf,
   witnessOf,
 } from '../../deedglass/sections.ts'
-import type { Shown } from '../../gate/showing.ts'
+import type { Shown } from '../../gate/calls/show.ts'
 import { agentSection, mintsDeeds } from '../../objects/deeds/minting.ts'
 import type { DoorContext } from '../context.ts'
 import { tenantUrl } from '../reach.ts'

@@ -12,13 +12,15 @@ import {
   decisionText,
   type EgretReceipt,
 } from '../../core/wire/heron.ts'
-import { STILL_HELD } from '../../gate/resolution.ts'
-import type { Shown } from '../../gate/showing.ts'
-import type { Submission } from '../../gate/submission.ts'
+import { STILL_HELD } from '../../gate/action/denials.ts'
+import type { Shown } from '../../gate/calls/show.ts'
+import { type CallKey, idempotencyKey } from '../../gate/keys.ts'
+import { NO_WAIT, type Submission } from '../../gate/submission.ts'
 import type { Tenant } from '../../gate/tenant.ts'
 import { readText } from '../body.ts'
 import { noteCall } from '../context.ts'
 import { checkArgsSize, reachSession, tenantUrl } from '../reach.ts'
+import { approvalFor } from './answers.ts'
 import { type HeronVisit, idBeside, parseBody } from './visit.ts'
 
 export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
@@ -30,31 +32,38 @@ export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
   const reduced = { argsHash: body.args_hash, resource: body.resource_ref }
   const submission: Submission = {
     actor,
-    session,
+    session: { ...session, mustBeOpen: true },
     door: 'heron',
     tenantUrl: tenantUrl(request, tenant),
     call: { tool: tool.name, server: tool.server, provider: tool.provider, args, signals, reduced },
     mode: 'caller',
-    idempotencyKey: keyOf(request, body),
-    seq: body.seq,
-    claimedPrevHash: body.chain?.prev_hash,
-    waitLimits: { runningMs: 0, pendingMs: 0 },
+    keys: keysOf(tenant, request, body),
+    recordMembers: { claimed_prev_hash: body.chain?.prev_hash },
+    showsLink: true,
+    waitLimits: NO_WAIT,
   }
-  const shown = await gate.submit(submission).catch(asConflict)
+  const approval = await approvalFor(visit, submission)
+  const shown = await gate.submit({ ...submission, approval }).catch((error: unknown) => asConflict(error, body))
   noteCall(request, shown.action)
   return answerOf(tenant, body, shown)
 }
 
-/** The SDK sends a person's answer under the key of the call that it answers, and it is a new action all the same. */
-function keyOf(request: Request, { seq, tool, args_hash, signals = {} }: ActionBody): string {
+/**
+ * The SDK sends a person's answer under the key of the call that it answers, and with `derivedSessionStore` under its
+ * `seq` too. It is a new action all the same, so an answer has a key of its own and uses up no `seq`.
+ */
+function keysOf(tenant: Tenant, request: Request, { seq, tool, args_hash, signals = {} }: ActionBody): CallKey[] {
   const given = request.headers.get('idempotency-key') || { seq, tool: tool.name, args_hash }
   const { resolves_action, human_decision, approver } = signals
-  return hashCanonical({ heron: given, answer: resolves_action && { resolves_action, human_decision, approver } })
+  const answer = resolves_action && { resolves_action, human_decision, approver }
+  const key = idempotencyKey(tenant, hashCanonical({ heron: given, answer }))
+  return answer ? [key] : [key, { id: `seq|${seq}`, lasts: 'session', isSingleUse: true, param: 'seq' }]
 }
 
-function asConflict(error: unknown): never {
+function asConflict(error: unknown, { seq }: ActionBody): never {
   if (!(error instanceof EgretError && error.code === 'idempotency_conflict')) throw error
-  throw new EgretError('conflict', error.code, error.message, error.extras)
+  if (error.extras.param !== 'seq') throw new EgretError('conflict', error.code, error.message, error.extras)
+  throw new EgretError('conflict', 'seq_used', `This session has already used seq ${seq}.`, error.extras)
 }
 
 /** What the caller is to do. It depends on nothing that comes after the first answer, so a replay says the same. */

@@ -22,6 +22,7 @@ export async function openSession(visit: HeronVisit): Promise<OpenAnswer> {
 
 export async function closeSession(visit: HeronVisit, id: string | undefined): Promise<{ ok: true }> {
   const { gate, actor } = reachSession(visit, { id: validate(closeParams, { external_id: id }).external_id })
-  await gate.close(actor)
+  // A run often ends because a call was held, and a later one brings the answer.
+  await gate.close(actor, { keepsHolds: true })
   return { ok: true }
 }

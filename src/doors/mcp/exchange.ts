@@ -5,6 +5,7 @@ import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { APPROVAL_KEY, APPROVAL_LEGS, IDEMPOTENCY_META_KEY, linkTo, toolError } from '../../core/mcp/answers.ts'
 import type { ActionView } from '../../core/wire/action.ts'
+import { idempotencyKey, SAME_CALL } from '../../gate/keys.ts'
 import type { WaitLimits } from '../../gate/submission.ts'
 import type { CallChannel } from '../../gate/upstream.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
@@ -123,8 +124,8 @@ export class Exchange {
 
   async #submit({ tool, args }: RoutedCall, channel: CallChannel, waitLimits: WaitLimits): Promise<ActionView> {
     const visit = this.#visit
-    const idempotencyKey = this.#meta[IDEMPOTENCY_META_KEY]
-    if (idempotencyKey !== undefined && !(typeof idempotencyKey === 'string' && /^.{1,512}$/.test(idempotencyKey))) {
+    const key = this.#meta[IDEMPOTENCY_META_KEY]
+    if (key !== undefined && !(typeof key === 'string' && /^.{1,512}$/.test(key))) {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${IDEMPOTENCY_META_KEY} must be 1 to 512 characters.`)
     }
     const { gate, actor, session } = reachSession(visit, { id: visit.session })
@@ -135,7 +136,7 @@ export class Exchange {
       tenantUrl: tenantUrl(visit.request, visit.tenant),
       call: { tool, args },
       mode: 'gateway',
-      ...(idempotencyKey === undefined ? { join: true } : { idempotencyKey }),
+      keys: [key === undefined ? SAME_CALL : idempotencyKey(visit.tenant, key)],
       waitLimits,
       channel,
     })

@@ -1,15 +1,16 @@
 // Asking the remote authority about a call that the gate would itself release, and acting on what it says.
 import { EgretError } from '../../core/errors.ts'
 import { DEFAULT_APPROVAL } from '../../core/policy/advice.ts'
-import type { Action } from '../action.ts'
-import { reduce, windowFor } from '../decision.ts'
-import { INTERRUPTED, REFUSING } from '../denials.ts'
-import type { Session } from '../session.ts'
-import type { Denial, Step } from '../step.ts'
+import type { Action } from '../action/action.ts'
+import { type Denial, INTERRUPTED, REFUSING } from '../action/denials.ts'
+import type { ActionEvent } from '../action/events.ts'
+import { reduce } from '../calls/decision.ts'
+import type { Session } from '../session/session.ts'
 import type { Call } from '../submission.ts'
-import type { Tenant } from '../tenant.ts'
-import { escalation, questionId } from './notices.ts'
+import { type Tenant, windowFor } from '../tenant.ts'
+import { questionId } from './notices.ts'
 import { asksForPerson, type Consultation, permits, type RemoteCall, type Ruling } from './port.ts'
+import type { RemoteSession } from './remote-session.ts'
 
 export interface Consulted {
   /** One for each time that it was asked: of the call, and then of each person's answer. */
@@ -26,11 +27,17 @@ export function needsAuthority({ opened, journal }: Session, tenant: Tenant): bo
 }
 
 /** Commits nothing of the action's, and every question is a replay when asked again, so a restart can start over. */
-export async function consult(session: Session, tenant: Tenant, action: Action, call: Call): Promise<Consulted> {
+export async function consult(
+  session: Session,
+  remote: RemoteSession,
+  tenant: Tenant,
+  action: Action,
+  call: Call,
+): Promise<Consulted> {
   const votes = action.personal?.votes ?? []
   const rulings: Ruling[] = []
   let consultation = action.consultation ?? { relayed: 0 }
-  const recorded = session.remote.recordedCall(action.position)
+  const recorded = remote.recordedCall(action.position)
   if (!recorded) return { rulings, consultation, denial: INTERRUPTED }
   const remoteCall: RemoteCall = { ...recorded, kept: recorded.kept ?? reduce(session, tenant, call).kept }
   try {
@@ -41,7 +48,7 @@ export async function consult(session: Session, tenant: Tenant, action: Action, 
       const answer = before && vote && { to: before.action, vote }
       const sent = answer ? relayed + 1 : 0
       const asked = { id: questionId(action.id, sent), call: remoteCall, answer }
-      const ruling = await session.remote.ask(tenant, asked, 'deciding')
+      const ruling = await remote.ask(tenant, asked, 'deciding')
       const { action: remoteAction, decision, verdict, effect } = ruling
       rulings.push(ruling)
       consultation = { ruling: { action: remoteAction, decision, verdict, effect }, relayed: sent }
@@ -58,17 +65,10 @@ export async function consult(session: Session, tenant: Tenant, action: Action, 
   return { rulings, consultation, denial: denialOf(rulings.at(-1)), waits: asksForPerson(consultation.ruling) }
 }
 
-/** Notes what the authority said, in the step that refuses, holds or releases the call. */
-export function noteConsulted(step: Step, { rulings, consultation, denial }: Consulted): void {
-  const { transform, pending } = rulings.at(-1) ?? {}
-  step.update({ consultation, ...(denial && { transform, pending }) })
-  step.authorityNotices.push(...rulings.filter(asksForPerson).map((ruling) => escalation(ruling, step.at)))
-}
-
 /** `tenantUrl` is absent only for a call that has been held before, and keeps its link. */
-export function holdForAuthority(step: Step, { rulings }: Consulted, call: Call, tenantUrl = ''): void {
-  step.hold(call, DEFAULT_APPROVAL, 'authority', tenantUrl)
-  step.update({ reason: withReason('The remote authority asks that a person approve this call.', rulings.at(-1)) })
+export function holdForAuthority({ rulings }: Consulted, call: Call, tenantUrl = ''): ActionEvent {
+  const reason = withReason('The remote authority asks that a person approve this call.', rulings.at(-1))
+  return { type: 'hold', call, terms: DEFAULT_APPROVAL, by: 'authority', tenantUrl, reason }
 }
 
 function denialOf(ruling: Ruling | undefined): Denial | undefined {

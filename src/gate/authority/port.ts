@@ -6,8 +6,7 @@ import type { CallFacts } from '../../core/policy/inputs.ts'
 import type { Effect, Verdict } from '../../core/policy/vocabulary.ts'
 import type { StatedSignals } from '../../core/reduce/signals.ts'
 import type { Grant, Task } from '../../core/reduce/task-grant.ts'
-import type { Vote } from '../action.ts'
-import type { Principal } from '../submission.ts'
+import type { Principal, Vote } from '../people.ts'
 import type { Tenant } from '../tenant.ts'
 
 export interface RemoteOpening {
@@ -21,7 +20,7 @@ export interface RemoteOpening {
 }
 
 /** What a call's sender stated beside its facts. No rule here reads it. */
-export type Testimony = Pick<
+export type StatedDetails = Pick<
   StatedSignals,
   'approver' | 'shown_text_hash' | 'instructions_hash' | 'inference_model' | 'inference_prompt_hash' | 'inference_slice'
 > & { prior?: Vote['decision'] }
@@ -34,7 +33,7 @@ export interface RemoteCall {
   argsHash: Digest
   resource?: string
   facts: CallFacts
-  testimony: Testimony
+  statedDetails: StatedDetails
 }
 
 export interface Question {
@@ -73,7 +72,7 @@ export interface Statement extends RemoteAction {
   at: number
 }
 
-/** Whether a call is waiting on the request, or it is being filed afterwards. */
+/** Whether a call is waiting on the request, or it reports on one afterwards. */
 export type Urgency = 'deciding' | 'reporting'
 
 /** The code of the error by which an authority says that it has no such session or action. */

@@ -6,13 +6,13 @@ import type { DecisionEntry } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import type { Grant, Task } from '../../core/reduce/task-grant.ts'
 import { sessionLocator } from '../locator.ts'
-import type { Session } from '../session.ts'
+import type { Session } from '../session/session.ts'
 import type { Tenant } from '../tenant.ts'
 import {
   type Question,
   type RemoteCall,
   type Ruling,
-  type Testimony,
+  type StatedDetails,
   UNKNOWN_TO_AUTHORITY,
   type Urgency,
 } from './port.ts'
@@ -28,7 +28,7 @@ interface Link {
   opened: string
 }
 
-type DecisionDetail = Omit<Testimony, 'prior' | 'instructions_hash'> &
+type DecisionDetail = Omit<StatedDetails, 'prior' | 'instructions_hash'> &
   Pick<RemoteCall, 'resource' | 'server' | 'provider'> & { args_hash: Digest; kept?: JsonObject }
 
 const LINK = 'authority'
@@ -58,12 +58,12 @@ export class RemoteSession {
     const detail = record.detail as unknown as DecisionDetail
     const { args_hash: argsHash, kept, resource, server, provider, approver, shown_text_hash } = detail
     const { inference_model, inference_prompt_hash, inference_slice } = detail
-    const testimony: Testimony = {
+    const statedDetails: StatedDetails = {
       ...(prior_answer && { prior: prior_answer.decision, approver, shown_text_hash }),
       ...(inputs.inferred && { inference_model, inference_prompt_hash, inference_slice }),
       instructions_hash,
     }
-    return { tool: inputs.tool, server, provider, kept, argsHash, resource, facts: inputs, testimony }
+    return { tool: inputs.tool, server, provider, kept, argsHash, resource, facts: inputs, statedDetails }
   }
 
   async ask(tenant: Tenant, asked: Pick<Question, 'id' | 'call' | 'answer'>, urgency: Urgency): Promise<Ruling> {

@@ -13,9 +13,9 @@ import {
   requestDigestOf,
   witnessOf,
 } from '../../deedglass/sections.ts'
+import type { ActionFacts } from '../../gate/calls/show.ts'
 import { personKey } from '../../gate/locator.ts'
 import type { IndexEntry } from '../../gate/ports.ts'
-import type { ActionFacts } from '../../gate/showing.ts'
 import type { Env } from '../../platform/env.ts'
 import { isTenantNotFound } from '../../tenancy/lease.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'

@@ -71,22 +71,22 @@ export function openRequest(tokenise: Tokenise, opening: RemoteOpening): WireReq
   return { method: 'POST', path: '/v1/sessions', idempotencyKey: `session:${session}`, body }
 }
 
-function approvalSignals(tokenise: Tokenise, { call: { testimony }, answer }: Question): StatedSignals {
+function approvalSignals(tokenise: Tokenise, { call: { statedDetails }, answer }: Question): StatedSignals {
   const person = (name: string | undefined): string | undefined => name && opaque(tokenise, name)
   if (answer) {
     const { decision, approver, shownTextHash } = answer.vote
     const human_decision = decision === 'approve' ? 'APPROVE' : 'DENY'
     return { resolves_action: answer.to, human_decision, approver: person(approver), shown_text_hash: shownTextHash }
   }
-  const { prior, approver, shown_text_hash } = testimony
+  const { prior, approver, shown_text_hash } = statedDetails
   if (prior === undefined) return {}
   const said = prior === 'approve' ? { human_authorized: true } : { human_decision: 'DECLINE' }
   return { ...said, approver: person(approver), shown_text_hash }
 }
 
 function signalsOf(tokenise: Tokenise, question: Question): StatedSignals | undefined {
-  const { facts, testimony } = question.call
-  const { inference_model, inference_prompt_hash, inference_slice, instructions_hash } = testimony
+  const { facts, statedDetails } = question.call
+  const { inference_model, inference_prompt_hash, inference_slice, instructions_hash } = statedDetails
   const inferred = facts.inferred && formatDimensions(facts.inferred)
   const signals: StatedSignals = {
     ...facts.signals,

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest'
 import { hashText } from '../../../src/core/crypto/hash.ts'
 import { isoTime, MINUTE } from '../../../src/core/duration.ts'
 import { compilePolicy } from '../../../src/core/policy/compile.ts'
-import { EMPTY_HISTORY } from '../../../src/core/policy/history.ts'
+import { afterRelease, EMPTY_HISTORY } from '../../../src/core/policy/history.ts'
 import { verifyBundle } from '../../../src/core/verify/index.ts'
 import { KEYS, ordinaryLog, POLICY, type ScriptedChain, ScriptedLog } from '../../support/scripted-log.ts'
 
@@ -26,6 +26,14 @@ function resolve(session: ScriptedChain, held: string, tool = 'pay.refund') {
   return session.decide(tool, { resolves: held }).answer('approve', { action: held })
 }
 
+const approvedAndPassedOn = (session: ScriptedChain, answers = 2) => {
+  session.decide('pay.refund').hold()
+  for (let count = 0; count < answers; count++) session.answer()
+  return session.refuse({ status: 'skipped', outcome: 'SKIPPED' }).decision.action
+}
+const borrow = (log: ScriptedLog, approval: string) =>
+  log.session().decide('pay.refund', { resolves: approval }).release({ approval }).end()
+
 async function reportOn(script: Script, open: object = {}) {
   const log = new ScriptedLog()
   script(log.session(open), log)
@@ -34,6 +42,17 @@ async function reportOn(script: Script, open: object = {}) {
 
 const LIES: [what: string, code: string, script: Script][] = [
   ['an ALLOW that its policy would deny', 'verdict_mismatch', (s) => s.run('db.drop', { verdict: 'ALLOW' })],
+  ['a reset of a named session', 'record_misplaced', (s) => s.add({ type: 'reset', idle_ms: 0 })],
+  ['another session’s approval that is short', 'approval_missing', (s, log) => borrow(log, approvedAndPassedOn(s, 1))],
+  [
+    'another session’s approval, used twice',
+    'approval_missing',
+    (s, log) => {
+      const approval = approvedAndPassedOn(s)
+      borrow(log, approval)
+      borrow(log, approval)
+    },
+  ],
   ['another rule', 'rule_mismatch', (s) => s.run('crm.get_note', { rule: 'sends' })],
   ['an advisory effect with no window', 'effect_mismatch', (s) => s.run('db.drop', { effect: 'advisory' })],
   [
@@ -203,10 +222,36 @@ describe('an honest gateway', () => {
       (s, log) => {
         s.run('hr.get_salary').history = EMPTY_HISTORY
         log.now += MINUTE - 1
-        s.run('mail.send')
+        s.add({ type: 'reset', idle_ms: MINUTE }).run('mail.send')
       },
       { idle_reset_ms: MINUTE },
     ],
+    [
+      'a context that idleness alone did not reset',
+      (s, log) => {
+        s.run('hr.get_salary')
+        log.now += 2 * MINUTE
+        s.decide('mail.send').refuse()
+      },
+      { idle_reset_ms: MINUTE },
+    ],
+    [
+      'a context without a call that never ran, until its caller says that it did',
+      (s) => {
+        const skipped = {
+          status: 'skipped',
+          outcome: 'SKIPPED',
+          source: 'caller',
+          refusal: { by: 'caller', code: 'x' },
+        }
+        const { history, decision } = s.decide('hr.get_salary').release().end(skipped)
+        s.history = EMPTY_HISTORY
+        s.run('mail.send').amend('EXECUTED', { action: decision.action })
+        s.history = afterRelease(history, 'mail.send', s.decision.classification)
+        s.decide('mail.send').refuse()
+      },
+    ],
+    ['an approval that a later session used', (s, log) => borrow(log, approvedAndPassedOn(s))],
     [
       'an outcome and an amendment after the close',
       (s) => s.decide('crm.get_note').release().add({ type: 'close', cause: 'caller' }).end().amend('FAILED'),

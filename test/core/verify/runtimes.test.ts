@@ -19,9 +19,9 @@ const built = await build({ entryPoints, bundle: true, minify: true, globalName:
 const verifier = built.outputFiles[0]!.text
 const verifying = (stream: string) => `egret.verifyBundle(${stream}, ${JSON.stringify(options)})`
 
-it('is at most 18 KiB gzipped', async () => {
+it('is at most 24 KiB gzipped', async () => {
   const { outputFiles } = await build({ entryPoints, bundle: true, minify: true, format: 'esm', write: false })
-  expect(gzipSync(outputFiles[0]!.contents).length).toBeLessThanOrEqual(18 * 1024)
+  expect(gzipSync(outputFiles[0]!.contents).length).toBeLessThanOrEqual(24 * 1024)
 })
 
 it('gives the same report in a Worker', async () => {

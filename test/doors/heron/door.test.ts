@@ -142,19 +142,48 @@ describe('an answer as a new action', () => {
     expect(of({ id: again.action_id })[0]).toMatchObject({ prior_answer: { decision: 'approve' } })
   })
 
-  test('lifts nothing for another session, tool or arguments, from the principal, or with no action named', async () => {
+  test('lifts nothing for another agent, principal, task, tool or arguments, from the principal, or with no action named', async () => {
     const { vendor, run, view } = await setUp({ rules: [{ id: 'too', match: { tool: 'pay' }, verdict: 'step_up' }] })
     const held = await run.decide('shop.refund')
+    const answerIn = async (id: string, more: object) =>
+      (await vendor.open(id, more)).answer(held, 'shop.refund', 'APPROVE', 'usr_7')
     const misfits = [
-      await (await vendor.open('run-2')).answer(held, 'shop.refund', 'APPROVE', 'usr_7'),
+      await answerIn('run-2', { agent: { external_id: 'other-agent' } }),
+      await answerIn('run-3', { principal: { type: 'human', ref: 'usr_2' } }),
+      await answerIn('run-4', { task: { ref: 'job-2' } }),
       await run.answer(held, 'pay', 'APPROVE', 'usr_7'),
       await run.answer(held, 'shop.refund', 'APPROVE', 'usr_7', { args: { amount: 9e6 } }),
       await run.answer(held, 'shop.refund', 'APPROVE', 'usr_1'),
       await run.answer({ action_id: 'act_1' }, 'shop.refund', 'APPROVE', 'usr_7'),
       await run.decide('shop.refund', { signals: { human_authorized: true, approver: 'usr_7' } }),
     ]
-    expect(misfits.map(ruling)).toEqual(Array(6).fill('STEP_UP enforced'))
+    expect(misfits.map(ruling)).toEqual(Array(8).fill('STEP_UP enforced'))
     expect(await view(held)).toMatchObject({ status: 'pending_approval', approval: { votes: [] } })
+  })
+
+  test('may have the held call’s id and seq, as a derived store gives it', async () => {
+    const { run } = await setUp()
+    const same = { callId: 'c1', seq: 77 }
+    const held = await run.decide('shop.refund', same)
+    expect(ruling(await run.answer(held, 'shop.refund', 'APPROVE', 'usr_7', same))).toBe('ALLOW enforced')
+    expect(await errorOf(run.submit('shop.get_order', { seq: 77 }))).toBe('409 seq_used seq')
+  })
+
+  test('lifts the hold of a run that has ended, in one later run of the same job', async () => {
+    const { shop, vendor, log } = await setUp()
+    const open = (id: string) => vendor.open(id, { task: { ref: 'job-1' } })
+    const first = await open('first')
+    const [held, answeredHere] = [await first.decide('shop.refund'), await first.decide('shop.refund')]
+    await first.close()
+    const runs = await times(4, (index) => open(`later-${index}`))
+    const answers = await times(4, (index) => runs[index]!.answer(held, 'shop.refund', 'APPROVE', 'usr_7'))
+    expect(answers.map(ruling).sort()).toEqual(['ALLOW enforced', ...Array(3).fill('STEP_UP enforced')])
+
+    await ok(shop.approver.post(`/v1/actions/${answeredHere.action_id}/answer`, { decision: 'approve' }))
+    const takenUp = await runs[0]!.answer(answeredHere, 'shop.refund', 'APPROVE')
+    expect(ruling(takenUp)).toBe('ALLOW enforced')
+    const { of } = await log(held, answeredHere, takenUp, ...answers)
+    expect(of({ id: takenUp.action_id })[1]).toMatchObject({ type: 'release', approval: answeredHere.action_id })
   })
 
   test('lifts nothing once the hold has expired, which the log shows', async () => {

@@ -138,7 +138,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
         approver,
         shownTextHash: shownText && (await shownTextHash(pseudonymSecret, shownText)),
       }
-      const testimony = {
+      const statedDetails = {
         ...inference,
         ...(input.signals && { ...input.signals, prior: 'approve' }),
         instructions_hash: run.instructions && (await instructionsHash(run.instructions)),
@@ -148,7 +148,7 @@ describe.skipIf(!hasOutside)('the recorded wire', () => {
         id,
         seq: theirs.seq,
         prev: theirs.chain.prev_hash,
-        call: { ...reduced, argsHash: hashCanonical(args), testimony },
+        call: { ...reduced, argsHash: hashCanonical(args), statedDetails },
         answer: resolves_action && { to: resolves_action, vote },
         at,
       }

@@ -1,9 +1,6 @@
-// An action's stored state, version 1.
-//
-//   held ──> approved ──┐
-//   clearing ───────────┼──> released ──> ended        Any phase can also go straight to `ended`.
-//   (nothing awaited) ──┘
-import type { Digest } from '../core/crypto/hash.ts'
+// An action's state, stored as version 2. `machine.ts` has every way that it changes.
+import type { Digest } from '../../core/crypto/hash.ts'
+import { EgretError } from '../../core/errors.ts'
 import type {
   Door,
   FinalStatus,
@@ -13,43 +10,36 @@ import type {
   OutcomeEntry,
   Refusal,
   Status,
-} from '../core/evidence/record.ts'
-import type { JsonObject } from '../core/json/value.ts'
-import type { ApprovalTerms } from '../core/policy/advice.ts'
-import type { Classification, Effect, Origin, Verdict } from '../core/policy/vocabulary.ts'
-import type { CallAnchors } from '../core/reduce/reducer.ts'
-import type { ActionView } from '../core/wire/action.ts'
-import type { Consultation } from './authority/port.ts'
-import type { Charge } from './budgets.ts'
-import type { Call } from './submission.ts'
+} from '../../core/evidence/record.ts'
+import type { JsonObject } from '../../core/json/value.ts'
+import type { ApprovalTerms } from '../../core/policy/advice.ts'
+import type { Classification, Effect, Origin, Verdict } from '../../core/policy/vocabulary.ts'
+import type { CallAnchors } from '../../core/reduce/reducer.ts'
+import type { ActionView } from '../../core/wire/action.ts'
+import type { Consultation } from '../authority/port.ts'
+import type { Charge } from '../budgets.ts'
+import type { Vote } from '../people.ts'
+import type { Call } from '../submission.ts'
 
 export type Phase =
+  /** Only within the commit that records the decision, so it is never stored. */
+  | { name: 'decided' }
   | { name: 'held'; expiresAt: number }
   /** People have said yes. A gateway call is being cleared; a caller-mode call waits for its claim. */
   | { name: 'approved'; expiresAt: number }
-  /** Decided, and waiting on the meter, the authority or a breaker. */
+  /** Waiting on the meter, the authority or a breaker. */
   | { name: 'clearing' }
   /** `claim` is the hash of the winning claim, in caller mode. */
   | { name: 'released'; deadline: number; claim?: Digest }
-  | Ending
+  | ({ name: 'ended'; at: number; source: OutcomeEntry['source'] } & Ending)
 
 export interface Ending {
-  name: 'ended'
-  at: number
   status: FinalStatus
   outcome: Outcome
-  source: OutcomeEntry['source']
+  /** Present where the call certainly did not run. */
   refusal?: Refusal & { resetsAt?: number }
   /** Stands in for the verdict's own reason. */
   reason?: string
-}
-
-export interface Vote {
-  decision: 'approve' | 'decline'
-  approver: string
-  at: number
-  reason?: string
-  shownTextHash?: Digest
 }
 
 export interface Hold {
@@ -58,6 +48,8 @@ export interface Hold {
   expiresAt: number
   url: string
   approvedAt?: number
+  /** Stands for the one later action that the approval has passed to, with what the authority had said by then. */
+  transfer?: { to: string; consultation?: Consultation }
 }
 
 /** What erasure removes from an action, along with its payload and its records' details. */
@@ -69,11 +61,11 @@ export interface Personal {
   errorCode?: string
   votes?: Vote[]
   callId?: string
-  note?: JsonObject
+  metadata?: JsonObject
 }
 
 export interface Action {
-  v: 1
+  v: 2
   id: string
   /** Of its decision record. */
   position: number
@@ -85,13 +77,10 @@ export interface Action {
   /** The name that was called, where a tool bus made it another. */
   calledAs?: string
   definition?: Digest
-  /** The idempotency key, and what it is bound to. Both are keyed hashes. */
-  key?: string
+  /** A keyed hash of the call's mode, tool and arguments. */
   fingerprint: string
-  /** The caller's own number for it. */
-  seq?: number
-  /** The held action that it brought an answer to. */
-  resolves?: string
+  /** The earlier, held action whose answers stand for this one. */
+  approvalOf?: string
   /** On a call that others may join: how many callers have been handed its ending. */
   collectors?: number
   policy: Digest
@@ -110,6 +99,8 @@ export interface Action {
   hold?: Hold
   consultation?: Consultation
   releasedAt?: number
+  /** Its release is a record of format 1, which entered the session's history for good. */
+  isCountedAtRelease?: true
   amendments?: { outcome: Outcome; at: number }[]
   phase: Phase
   /** The action's newest record, which its receipt names. */
@@ -134,8 +125,22 @@ export function statusOf({ phase, mode }: Action): Status {
   return phase.name === 'approved' && mode === 'caller' ? 'approved' : 'running'
 }
 
-/** When the action must be looked at again, or `Infinity`. */
+/** When the action's time is up, or `Infinity`. */
 export function dueAt({ phase }: Action): number {
   if (phase.name === 'held' || phase.name === 'approved') return phase.expiresAt
   return phase.name === 'released' ? phase.deadline : Number.POSITIVE_INFINITY
+}
+
+/** The name that its upstream knows. */
+export function calledName(action: Action): string {
+  return action.calledAs ?? action.tool
+}
+
+export function noSuchAction(): EgretError {
+  return new EgretError('not_found', 'action_not_found', 'No such action.', { param: 'id' })
+}
+
+export function notPending(action: Action): EgretError {
+  const message = `This action is not waiting for approval: it is ${statusOf(action)}.`
+  return new EgretError('conflict', 'not_pending', message)
 }

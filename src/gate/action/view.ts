@@ -1,8 +1,8 @@
-// An action as its actors see it.
-import { isoTime } from '../core/duration.ts'
-import type { ActionSummary, ActionView, ApprovalView } from '../core/wire/action.ts'
+// An action as the API shows it.
+import { isoTime } from '../../core/duration.ts'
+import type { ActionSummary, ActionView, ApprovalView } from '../../core/wire/action.ts'
 import { type Action, statusOf } from './action.ts'
-import { quorumOf } from './step.ts'
+import { quorumOf } from './votes.ts'
 
 /** Refusals that stand in for the policy's verdict. A person's no, an expiry or an outage leaves it as it was. */
 const OVERRULING = ['policy', 'stop', 'budget', 'authority', 'gateway']
@@ -54,7 +54,7 @@ export function factsOf(action: Action, agent: string, withNames: boolean): Omit
   const ending = phase.name === 'ended' ? phase : undefined
   return {
     ...summaryOf(action, agent),
-    reason: ending?.reason ?? action.reason,
+    reason: reasonOf(action),
     classification: action.classification,
     called_as: action.calledAs,
     call_id: action.personal?.callId,
@@ -71,6 +71,14 @@ export function factsOf(action: Action, agent: string, withNames: boolean): Omit
     outcome: ending?.outcome,
     amendments: action.amendments?.map(({ outcome, at }) => ({ outcome, at: isoTime(at) })),
   }
+}
+
+/** A decline's own words are quoted and marked as the approver's, so that a model does not take them for the gateway's. */
+function reasonOf({ phase, personal, reason }: Action): string {
+  if (phase.name !== 'ended') return reason
+  const words =
+    phase.refusal?.by === 'person' && personal?.votes?.find(({ decision }) => decision === 'decline')?.reason
+  return `${phase.reason ?? reason}${words ? ` The approver wrote: ${JSON.stringify(words)}` : ''}`
 }
 
 function approvalStatus({ hold, phase }: Action): ApprovalView['status'] {

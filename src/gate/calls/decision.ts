@@ -1,21 +1,22 @@
 // Judging a call in its session, and recording that as a new action.
-import { type Digest, hashText } from '../core/crypto/hash.ts'
-import { canonicalize } from '../core/crypto/jcs.ts'
-import type { DecisionEntry } from '../core/evidence/record.ts'
-import { actionId } from '../core/ids.ts'
-import type { JsonObject } from '../core/json/value.ts'
-import { type Advice, advise } from '../core/policy/advice.ts'
-import { type Decision, decide, ENGINE } from '../core/policy/decide.ts'
-import { contextOf } from '../core/policy/history.ts'
-import type { DecisionInputs, WindowRef } from '../core/policy/inputs.ts'
-import { recordedInputs } from '../core/policy/recorded-inputs.ts'
-import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../core/reduce/reducer.ts'
-import type { Action } from './action.ts'
-import { chargesFor } from './budgets.ts'
-import type { Session } from './session.ts'
-import { Step } from './step.ts'
-import type { Call, Submission } from './submission.ts'
-import type { Tenant } from './tenant.ts'
+import { type Digest, hashText } from '../../core/crypto/hash.ts'
+import { canonicalize } from '../../core/crypto/jcs.ts'
+import type { DecisionEntry } from '../../core/evidence/record.ts'
+import { actionId } from '../../core/ids.ts'
+import type { JsonObject } from '../../core/json/value.ts'
+import { type Advice, advise } from '../../core/policy/advice.ts'
+import { type Decision, decide, ENGINE } from '../../core/policy/decide.ts'
+import { contextOf } from '../../core/policy/history.ts'
+import type { DecisionInputs } from '../../core/policy/inputs.ts'
+import { recordedInputs } from '../../core/policy/recorded-inputs.ts'
+import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../../core/reduce/reducer.ts'
+import type { Action } from '../action/action.ts'
+import type { Transition } from '../action/events.ts'
+import { transition } from '../action/machine.ts'
+import { chargesFor } from '../budgets.ts'
+import type { Session } from '../session/session.ts'
+import type { Call, Submission } from '../submission.ts'
+import { type Tenant, windowFor } from '../tenant.ts'
 
 export interface Judgement {
   reduced: ReducedCall
@@ -24,18 +25,11 @@ export interface Judgement {
   advice: Advice
 }
 
-/** What identifies a new action, besides its submission. */
-export interface Identity {
-  argsHash: Digest
-  fingerprint: string
-  key?: string
-  definition?: Digest
-  narrows?: Action['narrows']
-  resolves?: string
-}
+/** What is known of a new action besides its submission and its judgement. */
+export type Known = Pick<Action, 'fingerprint' | 'definition' | 'narrows' | 'consultation'> & { argsHash: Digest }
 
 /** A detail shares a row with the rest of its action, so a larger member is kept only as its hash. */
-const MAX_DETAIL_MEMBER_CHARS = 128 * 1024
+export const MAX_DETAIL_MEMBER_CHARS: number = 128 * 1024
 
 export function givenBy({ info }: Session): Given {
   return { labels: info?.personal?.principal?.labels, agent: info?.agent }
@@ -57,75 +51,67 @@ export function judge(session: Session, tenant: Tenant, call: Call, at: number):
     ...session.context.origins.originsOf(reduced.anchors),
     tool: reduced.tool,
     agent,
-    context: contextOf(tenant.policy, session.context.history),
+    context: contextOf(tenant.policy, session.history),
     window: windowFor(tenant, agent, at),
   }
   const decision = decide(tenant.policy, tenant.catalogue, inputs)
   return { reduced, inputs, decision, advice: advise(tenant.policy, decision, inputs) }
 }
 
-/** Break-glass lifts more than a shadow window, so it is the one recorded where both are open. */
-export function windowFor(tenant: Tenant, agent: string, at: number): WindowRef | undefined {
-  const open = tenant.windows.filter((w) => w.startsAt <= at && at < w.endsAt && (w.agent ?? agent) === agent)
-  const window = open.find(({ kind }) => kind === 'break_glass') ?? open[0]
-  return window && { kind: window.kind, id: window.id }
-}
-
-/** The first step of a new action, which takes the chain's next position. Write it before starting another. */
-export function decisionStep(
+/** A new action, which takes the chain's next position. Write it before starting another. */
+export function decided(
   session: Session,
   tenant: Tenant,
   submission: Submission,
   judgement: Judgement,
-  identity: Identity,
+  { argsHash, ...known }: Known,
   at: number,
-): Step {
-  const { call, door, mode, note, callId } = submission
+): Transition {
+  const { call, door, mode, metadata, callId, approval, keys } = submission
   const { inputs, decision, advice } = judgement
   const { classification, verdict, rule, effect } = decision
-  const { argsHash, ...identifiers } = identity
   const position = session.journal.head.next
   const id = actionId({ locator: session.journal.name.chain, position })
   const judged = { door, mode, policy: tenant.policy.hash, classification, verdict, rule, effect }
+  const votes = approval?.status === 'approved' ? approval.votes : undefined
   const action: Action = {
-    v: 1,
+    v: 2,
     id,
     position,
     createdAt: at,
     ...judged,
-    ...identifiers,
+    ...known,
     tool: inputs.tool,
     calledAs: call.tool === inputs.tool ? undefined : call.tool,
-    collectors: submission.join && 0,
-    seq: submission.seq,
+    approvalOf: approval?.action,
+    collectors: keys.some(({ lasts }) => lasts === 'until_collected') ? 0 : undefined,
     origin: inputs.origin,
     reason: advice.reason,
     transform: advice.transform && { ...advice.transform },
     pending: advice.pending && { ...advice.pending },
     charges: chargesFor(tenant, session.opened, inputs, classification),
     reportWithinMs: submission.reportWithinMs,
-    phase: { name: 'clearing' },
+    phase: { name: 'decided' },
     last: { position, head: '' },
-    personal: { argsHash, anchors: judgement.reduced.anchors, callId, note },
+    personal: { argsHash, anchors: judgement.reduced.anchors, callId, metadata, votes },
   }
-  const step = new Step(action, at)
   const entry: DecisionEntry = {
+    ...submission.recordMembers,
     type: 'decision',
     action: id,
     ...judged,
     engine: ENGINE,
     catalogue: tenant.catalogue.hash,
     inputs: recordedInputs(tenant.policy, tenant.catalogue, inputs, decision),
-    definition: identity.definition,
-    narrows: identity.narrows?.action,
-    resolves: identity.resolves,
-    prior_answer: identity.resolves === undefined ? priorAnswer(call) : undefined,
+    definition: known.definition,
+    narrows: known.narrows?.action,
+    resolves: approval?.action,
+    prior_answer: approval?.action === undefined ? priorAnswer(call) : undefined,
     instructions_hash: call.signals?.instructions_hash,
-    claimed_prev_hash: submission.claimedPrevHash,
     signed_intent: submission.intentHash === undefined ? undefined : true,
   }
-  step.record(entry, decisionDetail(submission, judgement, argsHash))
-  return step
+  const detail = decisionDetail(submission, judgement, argsHash)
+  return transition(action, at, { type: 'decide', record: { entry, detail } })
 }
 
 /** A person's answer that fits no held action. It is recorded, and lifts nothing. */
@@ -138,7 +124,7 @@ function priorAnswer({ signals }: Call): DecisionEntry['prior_answer'] {
 }
 
 function decisionDetail(submission: Submission, { reduced }: Judgement, argsHash: Digest): JsonObject {
-  const { call, callId, note, intentHash } = submission
+  const { call, callId, metadata, intentHash } = submission
   const { approver, shown_text_hash, inference_model, inference_prompt_hash, inference_slice } = call.signals ?? {}
   return {
     args_hash: argsHash,
@@ -154,7 +140,7 @@ function decisionDetail(submission: Submission, { reduced }: Judgement, argsHash
     inference_slice,
     intent_hash: intentHash,
     call_id: callId,
-    note,
+    note: metadata,
   }
 }
 

@@ -1,13 +1,21 @@
 // Each way that the gate itself refuses a call, and what it tells the caller.
-import { isoTime } from '../core/duration.ts'
-import type { FinalStatus } from '../core/evidence/record.ts'
-import type { Verdict } from '../core/policy/vocabulary.ts'
-import type { Action } from './action.ts'
-import type { Shortfall } from './budgets.ts'
-import type { Judgement } from './decision.ts'
-import type { Denial } from './step.ts'
-import type { Tenant } from './tenant.ts'
-import type { ToolLookup } from './upstream.ts'
+import { isoTime } from '../../core/duration.ts'
+import type { FinalStatus } from '../../core/evidence/record.ts'
+import type { Advice } from '../../core/policy/advice.ts'
+import type { Decision } from '../../core/policy/decide.ts'
+import type { Verdict } from '../../core/policy/vocabulary.ts'
+import type { Shortfall } from '../budgets.ts'
+import type { Tenant } from '../tenant.ts'
+import type { ToolLookup } from '../upstream.ts'
+import type { Action, Ending } from './action.ts'
+
+/** Why a call does not run, for the record and for whoever asked. */
+export type Denial = Pick<Ending, 'status' | 'reason'> & Required<Pick<Ending, 'refusal'>>
+
+export const MAY_HAVE_RUN =
+  'The call may or may not have taken effect, and will not be sent again. Check before repeating it.'
+/** The code that ends a call which was made anew while its approval was still pending. */
+export const STILL_HELD = 'still_held'
 
 export const REFUSING: Partial<Record<Verdict, FinalStatus>> = {
   DENY: 'denied',
@@ -15,7 +23,7 @@ export const REFUSING: Partial<Record<Verdict, FinalStatus>> = {
   DEFER: 'deferred',
 }
 
-export function policyDenial({ decision: { verdict, effect, rule }, advice }: Judgement): Denial | undefined {
+export function policyDenial({ verdict, effect, rule }: Decision, advice: Advice): Denial | undefined {
   const status = effect === 'enforced' ? REFUSING[verdict] : undefined
   return (
     status && {
@@ -101,4 +109,18 @@ export const CANCELLED: Denial = {
   status: 'cancelled',
   refusal: { by: 'caller', code: 'cancelled' },
   reason: 'The call was cancelled before it ran.',
+}
+
+export const TRANSFERRED: Denial = {
+  status: 'skipped',
+  refusal: { by: 'caller', code: 'answered' },
+  reason: 'This call was approved, and went on as the action that brought the answer.',
+}
+
+export function stillHeldDenial(reason: string): Denial {
+  return { status: 'skipped', refusal: { by: 'person', code: STILL_HELD }, reason }
+}
+
+export function sessionEndedDenial(code: 'session_closed' | 'erased'): Denial {
+  return { status: 'cancelled', refusal: { by: 'caller', code }, reason: 'The session ended before this call ran.' }
 }

@@ -1,0 +1,66 @@
+// Who may answer a held call, and when the answers are enough.
+import { EgretError } from '../../core/errors.ts'
+import type { ApprovalRequirement, ApprovalTerms } from '../../core/policy/advice.ts'
+import { personKey } from '../locator.ts'
+import type { Answer, Vote } from '../people.ts'
+import { type Action, notPending } from './action.ts'
+
+type Voter = Pick<Vote, 'approver' | 'aliases'>
+
+export function quorumOf(terms: ApprovalTerms): number {
+  return Math.max(...terms.requirements.map(({ quorum }) => quorum))
+}
+
+export function isNamedApprover({ hold }: Action, name: string): boolean {
+  return hold?.terms.requirements.some((requirement) => isNamed(requirement, name)) ?? false
+}
+
+/** `principal` has every name of the person that the call is made for. */
+export function isApproved({ requirements }: ApprovalTerms, votes: Vote[], principal: string[]): boolean {
+  return requirements.every(
+    (requirement) => votes.filter((vote) => counts(requirement, vote, principal)).length >= requirement.quorum,
+  )
+}
+
+/** Why this person cannot answer this action now, if they cannot. */
+export function voteFault(action: Action, answer: Answer, principal: string[]): EgretError | undefined {
+  const { hold, personal, phase } = action
+  if (phase.name !== 'held' || !hold) return notPending(action)
+  if (answer.argsHash !== undefined && answer.argsHash !== personal?.argsHash) {
+    const message = 'These are not the arguments of the held call.'
+    return new EgretError('unprocessable', 'arguments_changed', message, { param: 'args_hash' })
+  }
+  if (answer.isAnonymous && answer.decision === 'approve' && quorumOf(hold.terms) > 1) {
+    return new EgretError('permission', 'approver_required', 'This call needs several people, so each must be named.')
+  }
+  if (!isNamedApprover(action, answer.approver)) {
+    return new EgretError('permission', 'not_an_approver', 'The rule that held this call does not name this approver.')
+  }
+  // Anyone who may be asked may say no, even after saying yes: refusing gains them nothing.
+  if (answer.decision === 'decline') return undefined
+  if (!hold.terms.requirements.some((requirement) => counts(requirement, answer, principal))) {
+    return new EgretError('permission', 'own_call', 'A call cannot be approved by the person it is made for.')
+  }
+  if (personal?.votes?.some((vote) => isSamePerson(namesOf(vote), namesOf(answer)))) {
+    return new EgretError('conflict', 'already_answered', 'This person has already approved this call.')
+  }
+  return undefined
+}
+
+function namesOf({ approver, aliases = [] }: Voter): string[] {
+  return [approver, ...aliases]
+}
+
+function isSamePerson(names: string[], others: string[]): boolean {
+  const known = new Set(names.map(personKey))
+  return others.some((name) => known.has(personKey(name)))
+}
+
+function isNamed({ approvers }: ApprovalRequirement, name: string): boolean {
+  return approvers === undefined || isSamePerson(approvers, [name])
+}
+
+function counts(requirement: ApprovalRequirement, voter: Voter, principal: string[]): boolean {
+  const isOwnCall = isSamePerson(principal, namesOf(voter))
+  return isNamed(requirement, voter.approver) && (requirement.allowPrincipal || !isOwnCall)
+}
