@@ -3,6 +3,7 @@ import { templateSchema } from '../../core/config/policy.ts'
 import { egressFaults } from '../../core/config/references.ts'
 import type { Fault } from '../../core/errors.ts'
 import { expandPolicy, templateRef } from '../../core/policy/expand.ts'
+import { lockWarnings } from '../../core/policy/locks.ts'
 import { validate } from '../../core/validate.ts'
 import { FileFailure } from '../source-file.ts'
 import { faultsOf, type ReadTenantFile, readTenantFile } from '../tenant-file.ts'
@@ -24,7 +25,9 @@ export function checkOffline({ config, refuse }: ReadTenantFile, templatePath?: 
   }
   const inherited = extendsTemplate && templatePath ? (readTenantFile(templatePath).config.policy ?? {}) : undefined
   try {
-    expandPolicy(config.policy, inherited && validate(templateSchema, inherited))
+    const template = inherited && validate(templateSchema, inherited)
+    expandPolicy(config.policy, template, config)
+    warnings.push(...lockWarnings(template ?? {}, () => 'policy.extends'))
   } catch (error) {
     throw refuse(faultsOf(error))
   }

@@ -26,7 +26,7 @@ export class Rehearsal {
   #history: SessionHistory = EMPTY_HISTORY
 
   constructor(config: TenantConfig, template?: Template) {
-    this.policy = compilePolicy(expandPolicy(config.policy, template))
+    this.policy = compilePolicy(expandPolicy(config.policy, template, config))
     this.catalogue = indexCatalogue(buildCatalogue(catalogueEntries(config.catalogue)))
     this.reducer = compileReducer(config, this.policy.document, crypto.randomUUID())
   }

@@ -41,8 +41,33 @@ const earlier = z.union(
   { error: 'must be {operation, data_class, tool}, or a list of operations, of data classes or of tools' },
 )
 
+const hostPattern = z
+  .string()
+  .regex(/^(?=.{1,260}$)[A-Za-z0-9*-]+(\.[A-Za-z0-9*-]+)*(:\d+)?$/, 'must be a host such as api.pay.example')
+const requestPattern = z
+  .string()
+  .regex(
+    /^(GET|POST|PUT|PATCH|DELETE|\*) \/[^\s?#{}]{0,500}$/,
+    'must be a method and a path, such as POST /v1/orders/*/refund',
+  )
+
+const upstreamMatch = z
+  .strictObject({
+    host: some(hostPattern, 'a host such as api.pay.example').describe(
+      "The host in the upstream's URL, on any port unless one is given.",
+    ),
+    tool: patterns.describe("An MCP server's own name for the tool."),
+    request: some(requestPattern, 'a method and a path, such as POST /v1/orders/*/refund')
+      .optional()
+      .describe("An HTTP tool's method and whole path."),
+  })
+  .describe('Tools by where their calls go, whatever the tenant file names them.')
+
+export type UpstreamMatch = z.infer<typeof upstreamMatch>
+
 const matchSchema = z.strictObject({
   tool: patterns,
+  upstream: upstreamMatch.optional(),
   agent: patterns,
   operation: operations,
   data_class: dataClasses,

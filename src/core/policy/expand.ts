@@ -1,12 +1,16 @@
 // Turns a tenant's `policy` section, and what it extends, into one document that stands alone.
 import { type PolicySection, type RuleSection, TEMPLATE_REF, type Template } from '../config/policy.ts'
+import type { UnwrapSection } from '../config/reduction.ts'
+import type { UpstreamConfig } from '../config/upstreams.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import { refuseFaults } from '../validate.ts'
 import { compareRules } from './compile.ts'
 import { type Layer, type Lexicon, type Operation, POLICY_VERSION, type Policy, type Rule } from './document.ts'
 import { LEXICON } from './lexicon.ts'
+import { unwrapFaults } from './locks.ts'
 import { matchesPattern } from './patterns.ts'
 import { PRESETS, UNKNOWN_TOOL_RULE } from './presets.ts'
+import { type UpstreamResolver, upstreamResolver } from './upstream-match.ts'
 import type { Verdict } from './vocabulary.ts'
 import { matchOf, verdictOf } from './written.ts'
 
@@ -18,8 +22,15 @@ export function templateRef(extendsValue: string | undefined): { name: string; v
   return name ? { name, version: Number(version) } : null
 }
 
+/** The sections of a tenant file that give its tools their names. */
+interface Naming {
+  upstreams?: Record<string, UpstreamConfig>
+  unwrap?: UnwrapSection
+}
+
 /** `template` is the one that `section.extends` names. Throws `invalid_config` with every fault. */
-export function expandPolicy(section: PolicySection = {}, template?: Template): Policy {
+export function expandPolicy(section: PolicySection = {}, template?: Template, naming: Naming = {}): Policy {
+  const resolve = upstreamResolver(naming.upstreams)
   const faults: Fault[] = []
   const base = template ? (template.extends ?? 'default') : (section.extends ?? 'default')
   const preset = Object.entries(PRESETS).find(([name]) => name === base)?.[1]
@@ -29,14 +40,15 @@ export function expandPolicy(section: PolicySection = {}, template?: Template): 
     ])
 
   let policy: Policy = { v: POLICY_VERSION, lexicon: LEXICON, ...preset }
-  if (template) policy = extend(policy, template, 'template', faults)
+  if (template) policy = extend(policy, template, 'template', faults, resolve)
+  faults.push(...unwrapFaults(policy.rules, naming.unwrap))
   const isLocked = policy.rules.some(({ locked }) => locked)
   for (const key of ['verbs', 'bulk_over'] as const) {
     if (isLocked && section[key]) {
       faults.push({ path: `policy.${key}`, message: "cannot be set, since the template's locked rules depend on it" })
     }
   }
-  policy = extend(policy, section, 'tenant', faults)
+  policy = extend(policy, section, 'tenant', faults, resolve)
   if (faults.length > 0) throw refuseFaults('invalid_config', faults)
 
   const statesOtherwise = (section.otherwise ?? template?.otherwise) !== undefined
@@ -44,7 +56,13 @@ export function expandPolicy(section: PolicySection = {}, template?: Template): 
   return { ...policy, rules: rules.sort(compareRules) }
 }
 
-function extend(base: Policy, section: Omit<PolicySection, 'extends'>, layer: Layer, faults: Fault[]): Policy {
+function extend(
+  base: Policy,
+  section: Omit<PolicySection, 'extends'>,
+  layer: Layer,
+  faults: Fault[],
+  resolve: UpstreamResolver,
+): Policy {
   const inherited = new Map(base.rules.map((rule) => [rule.id, rule]))
   const rules = (section.rules ?? []).map((written, at) => {
     const fault = (message: string, ...path: PropertyKey[]): void => {
@@ -59,7 +77,7 @@ function extend(base: Policy, section: Omit<PolicySection, 'extends'>, layer: La
       }
       return open.map(({ id }) => id)
     })
-    return ruleOf(written, layer, overrides)
+    return ruleOf(written, layer, overrides, resolve)
   })
   return {
     ...base,
@@ -69,12 +87,12 @@ function extend(base: Policy, section: Omit<PolicySection, 'extends'>, layer: La
   }
 }
 
-function ruleOf(written: RuleSection, layer: Layer, overrides: string[]): Rule {
+function ruleOf(written: RuleSection, layer: Layer, overrides: string[], resolve: UpstreamResolver): Rule {
   const { match, verdict, locked, overrides: _, ...rest } = written
   return {
     ...rest,
     layer,
-    match: matchOf(match),
+    match: { ...matchOf(match), ...(match?.upstream && { tool: resolve(match.upstream) }) },
     verdict: verdictOf<Verdict>(verdict),
     ...(overrides.length > 0 && { overrides: [...new Set(overrides)].sort() }),
     ...(locked && { locked }),

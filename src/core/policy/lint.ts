@@ -28,6 +28,12 @@ export function* ruleFaults(rule: RuleSection): Generator<RuleFault> {
     const message = source === null ? null : expressionFault(source)
     if (message) yield { path: ['set', path], message }
   }
+  if (rule.match?.upstream && rule.match.tool !== undefined) {
+    yield { path: ['match', 'tool'], message: 'and upstream exclude each other: write upstream.tool' }
+  }
+  if (rule.match?.upstream && verdictOf<Verdict>(rule.verdict) === 'ALLOW') {
+    yield { path: ['match', 'upstream'], message: 'takes in every tool that may fit, so it cannot be used to allow' }
+  }
   const match = matchOf(rule.match)
   for (const key of ['after', 'not_after'] as const) {
     if (!isJsonObject(rule.match?.[key]) && Object.keys(match[key] ?? {}).length > 1) {

@@ -52,3 +52,13 @@ export function indexPatterns<T>(items: Iterable<T>, patternsOf: (item: T) => re
 export function compareNames(a: string, b: string): number {
   return a < b ? -1 : Number(a > b)
 }
+
+/** Whether some name matches both patterns. */
+export function patternsOverlap(a: string, b: string): boolean {
+  if (!a.includes('*')) return matchesPattern(b, a)
+  if (!b.includes('*')) return matchesPattern(a, b)
+  // The stars can take in all that lies between them, so only the two ends can disagree.
+  const [headA, headB] = [a.slice(0, a.indexOf('*')), b.slice(0, b.indexOf('*'))]
+  const [tailA, tailB] = [a.slice(a.lastIndexOf('*') + 1), b.slice(b.lastIndexOf('*') + 1)]
+  return (headA.startsWith(headB) || headB.startsWith(headA)) && (tailA.endsWith(tailB) || tailB.endsWith(tailA))
+}

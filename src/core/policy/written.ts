@@ -22,7 +22,8 @@ function earlierOf(written: unknown): Earlier {
   return Object.fromEntries(Object.entries(written).map(([key, values]) => [key, listOf(values)]))
 }
 
-export function matchOf(written: RuleSection['match'] = {}): Match {
+/** Leaves out `upstream`, which only a tenant's upstreams give a meaning. */
+export function matchOf({ upstream: _, ...written }: RuleSection['match'] = {}): Match {
   const members = Object.entries(written).map(([key, value]) => {
     if (value === undefined || SCALARS.includes(key)) return [key, value]
     if (key === 'after' || key === 'not_after') return [key, earlierOf(value)]

@@ -48,7 +48,7 @@ const SENDER = /(^| )(from|sender|source|reply to)( |$)/
 const RECORDS = ending('ids|uids|uuids|records|items|rows|documents|docs|files|paths|keys|entries|entities|objects')
 const AMOUNT = ending(`
   (amounts?|price)( (in )?(minor|cents)( units)?)?|
-  amount (due|to [a-z]+|(in )?(usd|eur|gbp|chf|cad|aud|inr|dollars))`)
+  amount (due|to [a-z]+|(in )?(usd|eur|gbp|chf|cad|aud|inr|jpy|cny|brl|mxn|dollars|euros)( cents| minor)?)`)
 const NOT_AN_AMOUNT = /^(min|max|minimum|maximum|scroll|zoom)( |$)/
 const TEXT = ending(`
   body|text|contents?|message|msg|subject|title|description|comment|notes?|memo|summary|snippet|caption|reason|

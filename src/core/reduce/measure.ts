@@ -1,13 +1,14 @@
 // The reducer classifier: counts recipients, records and money wherever they sit. It never reads the tool's name.
 import { isJsonObject, type JsonObject } from '../json/value.ts'
-import type { CallFacts, DimensionSignals } from '../policy/inputs.ts'
-import { type AmountUnit, currencyCode, minorUnits, readMoney } from './amount.ts'
+import type { DimensionSignals } from '../policy/inputs.ts'
+import type { AmountUnit } from './amount.ts'
 import { type FieldNames, type KindOf, keyReader } from './keys.ts'
+import { type Measurement, measureMoney } from './money.ts'
 import { isInside, type Perimeter, perimeterOf } from './perimeter.ts'
 import { addressesIn, type Recipient, recipientsAt } from './recipients.ts'
-import { type Node, rootNode, walk } from './walk.ts'
+import { rootNode, walk } from './walk.ts'
 
-export type Measurement = Pick<CallFacts, 'signals' | 'currency' | 'amount_unreadable'>
+export type { Measurement } from './money.ts'
 
 export interface Instruments {
   kindOf: KindOf
@@ -17,7 +18,7 @@ export interface Instruments {
 }
 
 export function measure(args: JsonObject, instruments: Instruments): Measurement {
-  const { signals, ...money } = measureMoney(args, instruments)
+  const { signals, ...money } = measureMoney(args, instruments.kindOf, instruments.unit)
   return {
     signals: { ...measureRecipients(args, instruments), ...measureRecords(args, instruments), ...signals },
     ...money,
@@ -61,32 +62,6 @@ function measureRecords(args: JsonObject, { kindOf }: Instruments): DimensionSig
     return false
   })
   return count > 0 ? { record_count: count } : {}
-}
-
-function measureMoney(args: JsonObject, { kindOf, unit }: Instruments): Measurement {
-  const amounts: Node[] = []
-  const currencyIn = new Map<Node | null, string>()
-  walk(rootNode(args), (node) => {
-    const kind = kindOf(node.key)
-    const code = kind.currency ? currencyCode(node.value) : undefined
-    if (code) currencyIn.set(node.parent, code)
-    if (!kind.amount || Array.isArray(node.value)) return true
-    if (node.value !== null && node.value !== undefined && node.value !== '') amounts.push(node)
-    return false
-  })
-  const currencies = new Set(unit && amounts.length > 0 ? [] : currencyIn.values())
-  let total = 0
-  for (const node of unit ? amounts : []) {
-    const money = readMoney(node.value)
-    for (let above = node.parent; above && !money.currency; above = above.parent) money.currency = currencyIn.get(above)
-    if (money.currency) currencies.add(money.currency)
-    total += minorUnits(money, unit === 'major' && !kindOf(node.key).minor ? unit : 'minor')
-  }
-  const [currency, another] = currencies
-  const named = currency && !another ? { currency } : {}
-  if (!unit || amounts.length === 0) return { signals: {}, ...named }
-  if (another || !Number.isSafeInteger(total)) return { signals: {}, ...named, amount_unreadable: true }
-  return { signals: { amount: total }, ...named }
 }
 
 export interface EdgeClassifierOptions {

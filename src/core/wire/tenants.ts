@@ -47,6 +47,12 @@ export const templateVersionSchema = z.object({
   created_at: timestamp,
 })
 
+export const templateAddedSchema = templateVersionSchema.extend({
+  warnings: z
+    .array(faultSchema)
+    .describe('Locked rules that a tenant could get around, or that cover more than they say.'),
+})
+
 export const wholeTemplateSchema = templateVersionSchema.extend({ policy: templateSchema })
 
 export type TenantView = z.output<typeof tenantSchema>

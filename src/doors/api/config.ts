@@ -10,10 +10,11 @@ import {
 } from '../../core/config/tenant-file.ts'
 import { signText } from '../../core/crypto/ed25519.ts'
 import { canonicalize } from '../../core/crypto/jcs.ts'
-import { EgretError } from '../../core/errors.ts'
+import { EgretError, type Fault } from '../../core/errors.ts'
 import { catalogueText } from '../../core/evidence/catalogue-signature.ts'
 import { TENANT_SLUG } from '../../core/names.ts'
 import { expandPolicy, templateRef } from '../../core/policy/expand.ts'
+import { lockWarnings } from '../../core/policy/locks.ts'
 import { refuseFaults } from '../../core/validate.ts'
 import { type ConfigWritten, configWrittenSchema, signedCatalogueSchema } from '../../core/wire/tenants.ts'
 import type { Caller } from '../../tenancy/caller.ts'
@@ -28,6 +29,7 @@ import { defineRoute, type RootContext, type Route } from './route.ts'
 interface Checked {
   config: TenantConfig
   write: ConfigWrite
+  weakLocks: Fault[]
 }
 
 /** Everything that can refuse a file happens here, before anything is stored. */
@@ -45,23 +47,28 @@ async function readTenantFile({ env, request }: RootContext): Promise<Checked> {
   if (faults.length > 0) throw refuseFaults('invalid_config', faults)
   const ref = templateRef(config.policy?.extends)
   const template = ref && (await directoryObject(env).template(ref.name, ref.version))
-  const policy = expandPolicy(config.policy, template?.policy)
+  const policy = expandPolicy(config.policy, template?.policy, config)
   const header = (name: string): string | undefined => request.headers.get(name) ?? undefined
   const preconditions = { ifMatch: header('if-match'), ifNoneMatch: header('if-none-match') }
   const inheritsLockedRules = template?.policy.rules?.some(({ locked }) => locked)
   const texts = { config: JSON.stringify(file), policy: canonicalize(policy) }
-  return { config, write: { ...texts, extends: config.policy?.extends, inheritsLockedRules, ...preconditions } }
+  const weakLocks = lockWarnings(template?.policy ?? {}, () => 'policy.extends')
+  return {
+    config,
+    weakLocks,
+    write: { ...texts, extends: config.policy?.extends, inheritsLockedRules, ...preconditions },
+  }
 }
 
 async function store(
   context: RootContext & { caller: Caller; tenant: { id: string; slug: string } },
-  { config, write }: Checked,
+  { config, write, weakLocks }: Checked,
   secret: (name: string) => string | undefined,
 ): Promise<Response> {
   const { id, slug } = context.tenant
   const { lease, etag, created } = await changeTenant(context, (object) => object.writeConfig(context.caller, write))
   const { policy = '', catalogue = '' } = lease.documents
-  const warnings = [...secretFaults(config, secret), ...unfedRules(config)]
+  const warnings = [...secretFaults(config, secret), ...unfedRules(config), ...weakLocks]
   const answer: ConfigWritten = { id, slug, created, version: lease.version, etag, policy, catalogue, warnings }
   return Response.json(answer, { headers: { etag } })
 }
@@ -81,10 +88,10 @@ export const configRoutes: Route[] = [
         const message = "A tenant's slug is 1 to 63 lower-case letters, digits and hyphens, and starts with no hyphen."
         throw new EgretError('invalid_request', 'invalid_field', message, { param: 'tenant' })
       }
-      const { config, write } = await readTenantFile(context)
+      const { write, ...checked } = await readTenantFile(context)
       checkPreconditions(write, undefined)
       const tenant = { id: await directoryObject(context.env).claim(slug), slug }
-      return store({ ...context, tenant }, { config, write: { ...write, createAs: slug } }, () => undefined)
+      return store({ ...context, tenant }, { ...checked, write: { ...write, createAs: slug } }, () => undefined)
     },
   }),
   defineRoute({

@@ -3,11 +3,13 @@ import * as z from 'zod'
 import { MAX_TENANT_FILE_BYTES } from '../../core/config/tenant-file.ts'
 import { EgretError } from '../../core/errors.ts'
 import { expandPolicy } from '../../core/policy/expand.ts'
+import { lockWarnings } from '../../core/policy/locks.ts'
 import { listOf, pageQuery } from '../../core/wire/common.ts'
 import {
   deletedTenantSchema,
   rewrapSchema,
   type TenantView,
+  templateAddedSchema,
   templateName,
   templateRequestSchema,
   templateVersionSchema,
@@ -108,11 +110,12 @@ export const operatorRoutes: Route[] = [
     roles: ['operator'],
     body: templateRequestSchema,
     maxBodyBytes: MAX_TENANT_FILE_BYTES,
-    response: templateVersionSchema,
-    handle: ({ env, body }) => {
+    response: templateAddedSchema,
+    handle: async ({ env, body }) => {
       // A version can never be changed, so one that no tenant could extend is refused now.
       expandPolicy(body.policy)
-      return directoryObject(env).addTemplate(body.name, body.policy)
+      const warnings = lockWarnings(body.policy, (at) => `policy.rules[${at}]`)
+      return { ...(await directoryObject(env).addTemplate(body.name, body.policy)), warnings }
     },
   }),
   defineRootRoute({

@@ -1,0 +1,46 @@
+// The ways in which a tenant's own file could take a call out from under a template's locked rule.
+import type { RuleSection, Template } from '../config/policy.ts'
+import type { UnwrapSection } from '../config/reduction.ts'
+import { type Fault, formatPath } from '../errors.ts'
+import type { Rule } from './document.ts'
+import { patternsOverlap } from './patterns.ts'
+import { DIMENSION_NAMES, ORIGIN_KEYS } from './vocabulary.ts'
+
+const MEASURED = [...DIMENSION_NAMES, ...ORIGIN_KEYS, 'amount_over', 'count_over', 'currency', 'after', 'not_after']
+
+/** An unwrapped call is decided under the inner name, which a lock on the outer tool would never see. */
+export function unwrapFaults(rules: readonly Rule[], unwrap: UnwrapSection = []): Fault[] {
+  const locks = rules.filter(({ locked, verdict }) => locked && verdict !== 'ALLOW')
+  return unwrap.flatMap(({ tool }, at) => {
+    const lock = locks.find(({ match }) => match.tool?.some((pattern) => patternsOverlap(pattern, tool)))
+    const message = `would have a tool decided under another name, and the locked rule "${lock?.id}" covers it`
+    return lock ? [{ path: formatPath(['unwrap', at, 'tool']), message }] : []
+  })
+}
+
+function* weaknesses({ match = {}, when = '' }: RuleSection): Generator<string> {
+  if (match.tool !== undefined || /(?<![.\w])tool\b/.test(when)) {
+    yield "goes by a tool's name, which a tenant can change by renaming its upstream. Use match.upstream"
+  } else if (!match.upstream && /\bargs\b/.test(when)) {
+    yield "reads arguments that a tenant's unwrap section can replace. Add match.upstream"
+  }
+  if (match.agent !== undefined || /(?<![.\w])(labels|principal)\b/.test(when)) {
+    yield "goes by an agent's name or a principal's labels, which a tenant chooses"
+  }
+  const measured = MEASURED.filter((key) => key in match)
+  if (measured.length > 0) {
+    yield `reads ${measured.join(', ')}, which a tenant can change through its tools' names, catalogue, contracts or perimeter. Use match.upstream, with \`when\` for the arguments`
+  }
+  if (match.upstream?.tool !== undefined && match.upstream.request === undefined) {
+    yield 'covers every tool of an HTTP upstream on its host, since a tenant names those itself. If the host has an HTTP API, add match.upstream.request'
+  }
+}
+
+/** What an operator should know of a template's locked rules. `pathOf` says where to report the rule at an index. */
+export function lockWarnings({ rules = [] }: Template, pathOf: (at: number) => string): Fault[] {
+  return rules.flatMap((rule, at) =>
+    rule.locked && rule.verdict.toLowerCase() !== 'allow'
+      ? Array.from(weaknesses(rule), (cause) => ({ path: pathOf(at), message: `locks "${rule.id}", which ${cause}` }))
+      : [],
+  )
+}
