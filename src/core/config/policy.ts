@@ -47,7 +47,7 @@ const hostPattern = z
 const requestPattern = z
   .string()
   .regex(
-    /^(GET|POST|PUT|PATCH|DELETE|\*) \/[^\s?#{}]{0,500}$/,
+    /^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|\*) \/[^\s?#{}]{0,500}$/,
     'must be a method and a path, such as POST /v1/orders/*/refund',
   )
 

@@ -23,13 +23,15 @@ function* weaknesses({ match = {}, when = '' }: RuleSection): Generator<string> 
     yield "goes by a tool's name, which a tenant can change by renaming its upstream. Use match.upstream"
   } else if (!match.upstream && /\bargs\b/.test(when)) {
     yield "reads arguments that a tenant's unwrap section can replace. Add match.upstream"
+  } else if (match.upstream?.request !== undefined && /\bargs\b/.test(when)) {
+    yield "reads an HTTP tool's arguments, which a tenant can rename under `parameters`"
   }
   if (match.agent !== undefined || /(?<![.\w])(labels|principal)\b/.test(when)) {
     yield "goes by an agent's name or a principal's labels, which a tenant chooses"
   }
   const measured = MEASURED.filter((key) => key in match)
   if (measured.length > 0) {
-    yield `reads ${measured.join(', ')}, which a tenant can change through its tools' names, catalogue, contracts or perimeter. Use match.upstream, with \`when\` for the arguments`
+    yield `reads ${measured.join(', ')}, which a tenant can change through its tools' names, catalogue, contracts or perimeter. Only match.upstream is beyond its reach`
   }
   if (match.upstream?.tool !== undefined && match.upstream.request === undefined) {
     yield 'covers every tool of an HTTP upstream on its host, since a tenant names those itself. If the host has an HTTP API, add match.upstream.request'

@@ -1,12 +1,14 @@
 // A rule's `match.upstream` names tools by where their calls go. It becomes plain tool patterns when a policy is
 // expanded, so that the evaluator and the verifier need know nothing of upstreams.
+
+import { type HttpToolConfig, PATH_PARAMETER } from '../config/http-tool.ts'
 import type { UpstreamMatch } from '../config/policy.ts'
-import { PATH_PARAMETER, type UpstreamConfig } from '../config/upstreams.ts'
+import type { UpstreamConfig } from '../config/upstreams.ts'
 import { refuseFaults } from '../validate.ts'
 import { matchesPattern, patternsOverlap } from './patterns.ts'
 
 const MAX_COMPARISONS = 1_000_000
-const METHOD_OVERRIDE = /method-override|x-http-method|[?&]_method=/i
+const METHOD_OVERRIDE = /method-override|x-http-method|(^|[?&])_method\b/i
 
 /** A request that the tenant file lets an agent make. `*` stands for what the agent chooses. */
 interface Endpoint {
@@ -38,16 +40,27 @@ function routeOf(path: string): string {
   return `/${steps.join('/')}`.replace(/\.(json|xml)$/, '')
 }
 
+function methodOf({ method, path, headers = {}, parameters = {} }: HttpToolConfig): string {
+  const names = Object.entries(parameters).map(([argument, { name }]) => name ?? argument)
+  return [path, ...Object.keys(headers), ...names].some((text) => METHOD_OVERRIDE.test(text)) ? '*' : method
+}
+
+function pathOf({ path, parameters = {} }: HttpToolConfig): string {
+  // An unescaped value can end the path where it stands.
+  const pattern = path.replace(PATH_PARAMETER, (_, name: string) => (parameters[name]?.allow_reserved ? '*?' : '*'))
+  return pattern.split('?')[0] ?? ''
+}
+
 function serverOf(name: string, { mcp, http, tools = {}, headers = {} }: UpstreamConfig): Server {
   const url = new URL(mcp ?? http ?? '')
   const host = url.hostname.split('.').filter(Boolean).join('.')
   const hosts = [host, `${host}:${url.port || (url.protocol === 'https:' ? 443 : 80)}`]
   if (mcp) return { name, isMcp: true, hosts, endpoints: [{ tool: '*', method: '*', path: routeOf(url.pathname) }] }
   const overridesMethod = [url.search, ...Object.keys(headers)].some((text) => METHOD_OVERRIDE.test(text))
-  const endpoints = Object.entries(tools).map(([tool, { method, path }]) => ({
+  const endpoints = Object.entries(tools).map(([tool, config]) => ({
     tool,
-    method: overridesMethod || METHOD_OVERRIDE.test(path) ? '*' : method,
-    path: routeOf(url.pathname + path.replace(PATH_PARAMETER, '*').split('?')[0]),
+    method: overridesMethod ? '*' : methodOf(config),
+    path: routeOf(url.pathname + pathOf(config)),
   }))
   return { name, isMcp: false, hosts, endpoints }
 }

@@ -25,6 +25,12 @@ test.each([
   ['a longer base URL', http('/{id}/refund?a=b', {}, 'https://api.pay.example/v1/orders/'), 'x.get_it'],
   ['another spelling', http('/V1//a/../orders/{id}/%72efund.json/'), 'x.get_it'],
   ['a parameter for the path', http('/v1/{what}/{id}/{verb}'), 'x.get_it'],
+  ['an unescaped parameter', http('/{to}/notes', { parameters: { to: { allow_reserved: true } } }), 'x.get_it'],
+  [
+    'a method in a header',
+    http('/v1/orders/1/refund', { method: 'PUT', headers: { 'X-HTTP-Method-Override': 'POST' } }),
+    'x.get_it',
+  ],
   ['a method override', http('/v1/orders/{id}/refund?_method=POST', { method: 'PUT' }), 'x.get_it'],
 ])('a lock by upstream holds against %s', (_, file, tool) => {
   expect(isLocked(file, tool)).toBe(true)
@@ -56,7 +62,9 @@ test.each([
   [{ when: 'args.amount > 5' }, /unwrap/],
   [{ match: { upstream, operation: 'delete', amount_over: 5 } }, /reads operation, amount_over/],
   [{ match: { upstream, agent: 'bot' } }, /agent's name/],
-  [{ match: { upstream }, when: 'args.amount > 5 && args.tool == "x"' }, /^$/],
+  [{ match: { upstream }, when: 'args.amount > 5' }, /rename under `parameters`/],
+  [{ match: { upstream } }, /^$/],
+  [{ match: { upstream: { host: 'pay.example' } }, when: 'args.amount > 5 && args.tool == "x"' }, /^$/],
   [{ match: { tool: 'pay.refund' }, locked: false }, /^$/],
 ])('the warning for %j', (rule, expected) => {
   expect(

@@ -4,6 +4,7 @@ import { hashCanonical } from '../../../src/core/crypto/hash.ts'
 import { catalogueText } from '../../../src/core/evidence/catalogue-signature.ts'
 import { recordsOf } from '../../support/evidence.ts'
 import { type Client, client, type Gateway, ok, startGateway } from '../../support/gateway.ts'
+import { recordingServer } from '../../support/http-server.ts'
 import { OPERATOR_KEY } from '../../support/secrets.ts'
 
 let gateway: Gateway
@@ -140,6 +141,24 @@ describe('templates', () => {
     const page = await ok(operator.get('/v1/templates?limit=1'))
     const rest = await ok(operator.get(`/v1/templates?cursor=${page.next_cursor}`))
     expect([...page.data, ...rest.data].map(({ ref }) => ref)).toEqual(['base@1', 'base@2'])
+  })
+
+  it('lock by upstream under any name, and warn of a lock by name', async () => {
+    const match = { upstream: { host: '127.0.0.1', request: 'POST /refunds' } }
+    const rules = [{ id: 'no', match, verdict: 'deny', locked: true }]
+    expect((await ok(operator.post('/v1/templates', { name: 'pay', policy: { rules } }))).warnings).toEqual([])
+    const { admin, agent } = await gateway.tenant({ policy: { extends: 'pay@1' } })
+    const server = await recordingServer(() => ({}))
+    const upstreams = { pay2: { http: server.url, tools: { get_it: { path: '/refunds' } } } }
+    await ok(admin.put('/v1/config', { upstreams, policy: { extends: 'pay@1' } }))
+    expect((await agent.post('/v1/actions', { tool: 'pay2.get_it' })).body).toMatchObject({ status: 'denied' })
+    await server.close()
+    expect(server.received).toEqual([])
+
+    const weak = await ok(operator.post('/v1/templates', { name: 'pay', policy: policy('pay.refund') }))
+    expect(weak.warnings).toEqual([{ path: 'policy.rules[0]', message: expect.stringContaining('renaming') }])
+    const { warnings } = await ok(admin.put('/v1/config', { policy: { extends: 'pay@2' } }))
+    expect(warnings).toMatchObject([{ path: 'policy.extends' }])
   })
 
   it('with locked rules bind a tenant that the operator put under one, until the operator lets it go', async () => {
