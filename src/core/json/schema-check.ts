@@ -9,6 +9,8 @@ import { isJsonObject, type JsonObject } from './value.ts'
 export interface Misfit {
   path: (string | number)[]
   cause: string
+  /** The required member that is absent. */
+  missing?: string
 }
 
 type Fit = 'fits' | 'may fit' | Misfit
@@ -22,6 +24,7 @@ const NOTHING: JsonObject = {}
 
 const misfit = (cause: string): Misfit => ({ path: [], cause })
 const isMisfit = (fit: Fit): fit is Misfit => typeof fit === 'object'
+const depthOf = ({ path, missing }: Misfit): number => path.length + Number(missing !== undefined)
 const listIn = (value: unknown): unknown[] => (Array.isArray(value) ? value : [])
 const membersIn = (value: unknown): JsonObject => (isJsonObject(value) ? value : NOTHING)
 
@@ -148,7 +151,9 @@ export class SchemaCheck {
   #required(schema: JsonObject, names: unknown, object: JsonObject): Fit {
     return this.#every(listIn(names), (name) => {
       if (typeof name !== 'string' || Object.hasOwn(object, name)) return 'fits'
-      return this.#serverFills(membersIn(schema.properties)[name]) ? 'may fit' : { path: [name], cause: 'is required.' }
+      return this.#serverFills(membersIn(schema.properties)[name])
+        ? 'may fit'
+        : { ...misfit(`lacks the required property "${name}".`), missing: name }
     })
   }
 
@@ -195,8 +200,9 @@ export class SchemaCheck {
   #allOf(parts: unknown[], value: unknown, seen: Seen): Fit {
     return this.#every(parts, (part) => {
       const fit = this.#check(part, value, seen)
-      const [name, deeper] = isMisfit(fit) && fit.cause === 'is required.' ? fit.path : []
-      if (name === undefined || deeper !== undefined) return fit
+      const name = isMisfit(fit) && fit.path.length === 0 ? fit.missing : undefined
+      if (name === undefined) return fit
+      this.#steps.spend(parts.length)
       const isFilled = parts.some((other) => {
         const { $ref } = membersIn(other)
         const { properties } = membersIn(typeof $ref === 'string' ? this.#resolve($ref) : other)
@@ -224,7 +230,7 @@ export class SchemaCheck {
     for (const branch of branches) {
       const fit = this.#check(branch, value, seen)
       if (isMisfit(fit)) {
-        if (!nearest || fit.path.length > nearest.path.length) nearest = fit
+        if (!nearest || depthOf(fit) > depthOf(nearest)) nearest = fit
         continue
       }
       if (fit === 'fits' && !wantsOne && !seen) return fit

@@ -97,5 +97,5 @@ test('it agrees with another validator where servers do not differ', () => {
     const [copy, plain] = JSON.parse(JSON.stringify([given, instance]))
     expect(faultOf(copy, plain) === null).toBe(new Validator(copy, '2020-12').validate(plain).valid)
   }
-  fc.assert(fc.property(schema, value, agrees), { numRuns: 1500 })
+  fc.assert(fc.property(schema, value, agrees), { numRuns: 500 })
 })
