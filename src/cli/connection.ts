@@ -1,5 +1,8 @@
 // The HTTP API as an administrator's commands use it. Nothing is retried: a person or a script decides that.
+
 import type { Fault } from '../core/errors.ts'
+import { writeJson } from '../core/json/exact.ts'
+import { parseExactly } from '../core/json/parse-exact.ts'
 import type { Page } from '../core/wire/common.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 import type { ConnectionOptions } from './options.ts'
@@ -79,7 +82,7 @@ export class Connection {
     const response = await fetch(url, {
       method,
       headers: { authorization: `Bearer ${this.#key}`, 'content-type': 'application/json', ...headers },
-      body: JSON.stringify(body),
+      body: body === undefined ? undefined : writeJson(body),
       redirect: 'manual',
       signal: timeout.signal,
     })
@@ -95,9 +98,12 @@ export class Connection {
   }
 
   async read<T>(response: Response): Promise<T> {
-    const body = await response.json().catch(() => undefined)
+    const body = await response
+      .text()
+      .then(parseExactly)
+      .catch(() => undefined)
     if (typeof body !== 'object' || body === null) throw this.#notAGateway(response)
-    return body
+    return body as T
   }
 
   async send<T>(method: string, path: string, sending?: Sending): Promise<T> {

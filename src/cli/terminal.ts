@@ -1,5 +1,7 @@
 // What commands print. Arguments, names and reasons come from agents, so none may act on a terminal or hide in it.
+
 import { createInterface } from 'node:readline/promises'
+import { writeJson } from '../core/json/exact.ts'
 
 /** Controls, direction marks, and whatever else is drawn as nothing or as a space. */
 const UNSEEN = /(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu
@@ -24,7 +26,7 @@ export function ascii(text: string): string {
 }
 
 export function jsonLines(value: unknown): string[] {
-  return JSON.stringify(value, null, 2).split('\n')
+  return writeJson(value, 2).split('\n')
 }
 
 export function print(lines: string[]): void {

@@ -1,5 +1,5 @@
 import { EgretError } from '../core/errors.ts'
-import { parseJson } from '../core/json/parse.ts'
+import { parseJsonExactly } from '../core/json/parse-exact.ts'
 import { readBounded } from '../platform/bounded-body.ts'
 
 export interface BodyLimits {
@@ -7,6 +7,8 @@ export interface BodyLimits {
   maxBodyBytes?: number
   /** 32 levels unless given. */
   maxDepth?: number
+  /** The members inside which a number that a double would change is kept exactly. */
+  exactIn?: readonly string[]
 }
 
 const DEFAULT_BODY_BYTES = 64 * 1024
@@ -34,7 +36,7 @@ export async function readText(request: Request | Response, maxBytes: number = D
 /** A request's body as JSON, whatever its content type says. Undefined where it is empty. */
 export async function readJson(request: Request, limits: BodyLimits = {}): Promise<unknown> {
   const text = await readText(request, limits.maxBodyBytes)
-  return text === '' ? undefined : parseJson(text, limits.maxDepth ?? DEFAULT_DEPTH)
+  return text === '' ? undefined : parseJsonExactly(text, limits.maxDepth ?? DEFAULT_DEPTH, limits.exactIn ?? [])
 }
 
 /**

@@ -2,7 +2,7 @@
 import { HEADER_TEXT } from '../core/config/http-fields.ts'
 import { bodyKind, type HttpToolConfig, pathParameters, placeOf } from '../core/config/http-tool.ts'
 import type { UpstreamConfig } from '../core/config/upstreams.ts'
-import { schemaFault } from '../core/json/schema.ts'
+import { argumentsFault } from '../core/json/schema-numbers.ts'
 import { isJsonObject, type JsonObject } from '../core/json/value.ts'
 import { isFile } from './http-body.ts'
 import { headerTextOf, type PlacedArgument, pathText, placedArguments } from './http-request.ts'
@@ -74,5 +74,5 @@ export function httpArgsFault(upstream: UpstreamConfig, tool: HttpToolConfig, ar
     const fault = valueFault(tool, one) ?? (Object.hasOwn(args, one.argument) ? nameFault(upstream, tool, one) : null)
     if (fault !== null) return `args.${one.argument}: ${fault}`
   }
-  return tool.input_schema ? schemaFault(tool.input_schema, args) : null
+  return tool.input_schema ? argumentsFault(tool.input_schema, args) : null
 }

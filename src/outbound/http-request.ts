@@ -1,5 +1,6 @@
 // Turns a call's arguments into the request that an HTTP tool describes.
 import { type HttpToolConfig, PATH_PARAMETER, type Place, parameterOf, placeOf } from '../core/config/http-tool.ts'
+import { withDeclaredNumbers } from '../core/json/schema-numbers.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { buildBody, type Member } from './http-body.ts'
 import { encodedFields, escapeInPath, fieldsOf, joined, segmentOf, unescaped } from './http-styles.ts'
@@ -42,7 +43,7 @@ function cookiesOf({ name, value, parameter }: Member): string[] {
 }
 
 export function buildHttpRequest(base: string, tool: HttpToolConfig, args: JsonObject): HttpRequest {
-  const placed = placedArguments(tool, args)
+  const placed = placedArguments(tool, withDeclaredNumbers(tool.input_schema ?? {}, args))
   const at = (place: Place): PlacedArgument[] => placed.filter((one) => one.place === place)
 
   const url = new URL(base)

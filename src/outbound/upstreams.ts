@@ -3,7 +3,7 @@ import type { HttpToolConfig } from '../core/config/http-tool.ts'
 import { hashCanonical } from '../core/crypto/hash.ts'
 import { durationMs } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
-import { schemaFault } from '../core/json/schema.ts'
+import { argumentsFault, withDeclaredNumbers } from '../core/json/schema-numbers.ts'
 import { isJsonObject, type JsonObject } from '../core/json/value.ts'
 import { changedReason } from '../core/mcp/answers.ts'
 import type {
@@ -59,7 +59,7 @@ function findHttp({ config }: Target, tool: HttpToolConfig): ToolLookup {
 
 function mcpArgsFault({ definition: { inputSchema } }: Listed, args: JsonObject): string | null {
   try {
-    return isJsonObject(inputSchema) ? schemaFault(inputSchema, args) : null
+    return isJsonObject(inputSchema) ? argumentsFault(inputSchema, args) : null
   } catch {
     // A remote `$ref`, or a pattern in another language's syntax. The server checks its own arguments.
     return null
@@ -182,7 +182,8 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     }
     const { listed, held } = await this.#listed(lister, name)
     if (!listed || held) throw removed()
-    const params = { name: listed.definition.name, arguments: args }
+    const { name: ownName, inputSchema } = listed.definition
+    const params = { name: ownName, arguments: withDeclaredNumbers(Object(inputSchema), args) }
     return { method: 'tools/call', params, headers: argumentHeaders(listed.mirrored, args) }
   }
 }

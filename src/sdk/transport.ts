@@ -135,10 +135,20 @@ export function unreadable(details?: { status: number }): EgretError {
   return new EgretError('unavailable', 'invalid_response', message, details)
 }
 
+/** An integer that `JSON.parse` would round becomes the string of its digits. */
+function quoteLongIntegers(text: string): string {
+  if (!/[:,[]-?\d{16}/.test(text)) return text
+  let inString = false
+  return text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+    if (token === '"') inString = !inString
+    return inString || !/^-?\d+$/.test(token) || Number.isSafeInteger(+token) ? token : `"${token}"`
+  })
+}
+
 function answerOf({ ok, status, headers }: Response, text: string): object | EgretError {
   let body: { error?: Pick<EgretError, 'type' | 'code' | 'message' | 'param'> & { request_id?: string } } | undefined
   try {
-    body = JSON.parse(text)
+    body = JSON.parse(quoteLongIntegers(text))
   } catch {
     // A proxy's error page is not JSON, and its status still says whether to try again.
   }

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs'
 import * as z from 'zod'
 import { agentName, toolName } from '../../core/config/fields.ts'
 import { fromUtf8 } from '../../core/crypto/bytes.ts'
-import { parseJson } from '../../core/json/parse.ts'
+import { writeJson } from '../../core/json/exact.ts'
+import { parseJsonExactly } from '../../core/json/parse-exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { MAX_ARGS_DEPTH } from '../../core/limits.ts'
 import { locateAnchors } from '../../core/reduce/origin.ts'
@@ -30,7 +31,7 @@ const earlierCalls = z.array(z.object({ tool: toolName, args: object.default({})
 function jsonOption<Schema extends z.ZodType>(name: string, text: string, schema: Schema): z.output<Schema> {
   try {
     const json = text.startsWith('@') ? fromUtf8(readFileSync(text.slice(1))) : text
-    return validate(schema, parseJson(json, MAX_ARGS_DEPTH))
+    return validate(schema, parseJsonExactly(json, MAX_ARGS_DEPTH))
   } catch (error) {
     throw new CommandFailure(`${name}: ${(error as Error).message}`, EXIT_MISUSE)
   }
@@ -81,12 +82,12 @@ function explanation(tool: string, argsText: string, options: ExplainOptions): J
       'Rules that matched',
       matched.map(({ id, verdict = '' }) => `${verdict.padEnd(9)}${id}`),
     ),
-    ...section('Narrowed arguments', narrowed ? [JSON.stringify(narrowed)] : []),
+    ...section('Narrowed arguments', narrowed ? [writeJson(narrowed)] : []),
   ]
   return { tool: call.tool, ...decided, matched, anchors, kept: call.kept, narrowed, lines }
 }
 
 export function explain(tool: string, argsText: string, options: ExplainOptions): string {
   const { lines, ...data } = explanation(tool, argsText, options)
-  return options.json ? JSON.stringify(data, null, 2) : lines.join('\n')
+  return options.json ? writeJson(data, 2) : lines.join('\n')
 }

@@ -6,6 +6,7 @@ import { isJsonObject } from './value.ts'
 const MARK = '\udfff\udfff'
 const WRITTEN_MARK = '"\\udfff\\udfff'
 const WRITTEN = /"\\udfff\\udfff(-?\d[\d.eE+-]*)"/g
+const LONG_INTEGER = /^-?[1-9]\d{15,307}$/
 const LITERAL = /^-?(0|[1-9]\d*)(?:\.(\d+))?(?:[eE]([+-]?\d+))?$/
 
 export type ExactNumber = `${typeof MARK}${string}`
@@ -46,8 +47,14 @@ export function isBeyondDouble(literal: string): boolean {
 }
 
 /** Turns the exact numbers in `JSON.stringify`'s output back into numbers. */
-export function unmarkJson(text: string): string {
+function unmarkJson(text: string): string {
   return text.includes(WRITTEN_MARK) ? text.replace(WRITTEN, '$1') : text
+}
+
+/** The value with the string of its digits for each exact number. */
+export function withDigits(value: unknown): unknown {
+  const text = JSON.stringify(value)
+  return text.includes(WRITTEN_MARK) ? JSON.parse(text.replaceAll(WRITTEN_MARK, '"')) : value
 }
 
 /** `JSON.stringify` for a value that may hold arguments or a result. */
@@ -62,9 +69,15 @@ export function jsonResponse(value: unknown, init?: ResponseInit): Response {
   return response
 }
 
-function holdsExactNumber(value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return isExactNumber(value)
-  return (Array.isArray(value) ? value : Object.values(value)).some(holdsExactNumber)
+/** Whether the value is a string of the digits of an integer beyond 2^53 - 1. */
+export function isLongInteger(value: unknown): value is string {
+  return typeof value === 'string' && value.length > 15 && LONG_INTEGER.test(value) && isBeyondDouble(value)
+}
+
+export function someLeaf(value: unknown, test: (leaf: unknown) => boolean): boolean {
+  if (typeof value !== 'object' || value === null) return test(value)
+  for (const member of Array.isArray(value) ? value : Object.values(value)) if (someLeaf(member, test)) return true
+  return false
 }
 
 /** The value with each exact number replaced. One that holds none is not copied. */
@@ -74,5 +87,5 @@ export function replaceExactNumbers<Value>(value: Value, replace: (literal: stri
     if (!isJsonObject(inner)) return isExactNumber(inner) ? replace(scalarText(inner)) : inner
     return Object.fromEntries(Object.entries(inner).map(([name, member]) => [name, copy(member)]))
   }
-  return holdsExactNumber(value) ? (copy(value) as Value) : value
+  return someLeaf(value, isExactNumber) ? (copy(value) as Value) : value
 }

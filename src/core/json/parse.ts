@@ -8,8 +8,11 @@ interface Container {
   expectsName: boolean
 }
 
-/** For text that a program wrote from its doubles: an integer past 2^53 is then taken where it prints the same. */
-type Integers = 'doubles'
+/**
+ * With `doubles`, for text that a program wrote from its doubles, an integer past 2^53 is taken where it prints the
+ * same. A function is shown each long number, and says whether to take it.
+ */
+type Integers = 'doubles' | ((literal: string, end: number, open: readonly Pick<Container, 'step'>[]) => boolean)
 
 const NUMBER = /-?\d+(\.\d+)?([eE][+-]?\d+)?/y
 /** No number of this many characters or fewer, written without an exponent, is beyond a double's integers. */
@@ -73,7 +76,7 @@ function scan(text: string, maxDepth: number, integers?: Integers): void {
       const [token = char, fraction, exponent] = NUMBER.exec(text) ?? []
       at += token.length - 1
       if (token.length <= ALWAYS_EXACT_LENGTH && exponent === undefined) continue
-      if (integers === 'doubles' && `${Number(token)}` === token) continue
+      if (integers === 'doubles' ? `${Number(token)}` === token : integers?.(token, at + 1, open)) continue
       const isInteger = fraction === undefined && exponent === undefined
       if (isInteger ? !Number.isSafeInteger(Number(token)) : !Number.isFinite(Number(token))) {
         refuse('unsafe_number', 'is a number too large for JSON to keep exactly. Send it as a string.')

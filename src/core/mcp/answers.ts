@@ -1,5 +1,7 @@
 // What an MCP client is told of an action, by the MCP door and by `egret mcp` alike.
+
 import { ERROR_STATUS } from '../errors.ts'
+import { scalarText, writeJson } from '../json/exact.ts'
 import type { JsonObject } from '../json/value.ts'
 import type { ActionView } from '../wire/action.ts'
 
@@ -13,7 +15,7 @@ const REFUSED = ERROR_STATUS.permission
 export const INTERNAL_ERROR = -32603
 
 export const text = (words: string): JsonObject => ({ type: 'text', text: words })
-export const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value))
+export const asText = (value: unknown): string => (typeof value === 'string' ? scalarText(value) : writeJson(value))
 
 export function toolError(words: string): JsonObject {
   return { content: [text(words)], isError: true }

@@ -3,6 +3,7 @@ import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-j
 import { RE2JS } from 're2js'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { memoize } from '../policy/patterns.ts'
+import { mentionsLongInteger, NumberReading } from './cel-numbers.ts'
 
 const MAX_EXPRESSION_LENGTH = 10_000
 const LINEAR_MATCHES = 'matchesRe2'
@@ -95,30 +96,45 @@ export function createPrograms(): Programs {
 }
 
 export function evaluator(programs: Programs, input: CelInput): Evaluate {
-  let scope: JsonObject | undefined
+  let shared: Scope | undefined
   return (source) => {
-    scope ??= scopeOf(input)
-    return fromCel(programs(source)(scope))
+    const program = programs(source)
+    const run = ({ variables, numbers }: Scope): unknown => fromCel(program(variables), numbers)
+    shared ??= scopeOf(input, new NumberReading())
+    const value = run(mentionsLongInteger(source) ? scopeOf(input, new NumberReading(source)) : shared)
+    // Is 100.00000000000000000001 over 100? That depends on how the tool reads it, so the expression fails.
+    const isInDoubt = typeof value === 'boolean' && shared.numbers.hasCloseCall
+    if (isInDoubt && run(scopeOf(input, new NumberReading(source, true))) !== value) {
+      throw new RangeError('The answer depends on digits that a double cannot hold.')
+    }
+    return value
   }
 }
 
-function scopeOf({ tool, args, labels = {} }: CelInput): JsonObject {
-  return { tool, args: toCel(args), labels: toCel(labels), principal: toCel({ labels }) }
+interface Scope {
+  variables: JsonObject
+  numbers: NumberReading
+}
+
+function scopeOf({ tool, args, labels = {} }: CelInput, numbers: NumberReading): Scope {
+  const read = (value: JsonObject): unknown => toCel(value, numbers)
+  return { variables: { tool, args: read(args), labels: read(labels), principal: read({ labels }) }, numbers }
 }
 
 /** The library tells an object's type by its `constructor`, which arguments may have as a member. */
-function toCel(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(toCel)
-  return isJsonObject(value) ? new Map(Object.entries(value).map(([key, member]) => [key, toCel(member)])) : value
+function toCel(value: unknown, numbers: NumberReading): unknown {
+  if (typeof value === 'string') return numbers.read(value)
+  if (Array.isArray(value)) return value.map((item) => toCel(item, numbers))
+  if (!isJsonObject(value)) return value
+  return new Map(Object.entries(value).map(([key, member]) => [key, toCel(member, numbers)]))
 }
 
-function fromCel(value: unknown): unknown {
+function fromCel(value: unknown, numbers: NumberReading): unknown {
   if (value === null || typeof value === 'string' || typeof value === 'boolean') return value
-  if (typeof value === 'bigint' && Number.isSafeInteger(Number(value))) return Number(value)
-  if (typeof value === 'number' && Number.isFinite(value)) return value
-  if (Array.isArray(value)) return value.map(fromCel)
+  if (typeof value === 'bigint' || (typeof value === 'number' && Number.isFinite(value))) return numbers.written(value)
+  if (Array.isArray(value)) return value.map((item) => fromCel(item, numbers))
   const isPlain = isJsonObject(value) && [null, Object.prototype].includes(Object.getPrototypeOf(value))
   const members = value instanceof Map ? [...value] : isPlain ? Object.entries(value) : null
   if (!members) throw new TypeError('The expression gave a value that JSON cannot hold.')
-  return Object.fromEntries(members.map(([key, member]) => [String(key), fromCel(member)]))
+  return Object.fromEntries(members.map(([key, member]) => [String(key), fromCel(member, numbers)]))
 }

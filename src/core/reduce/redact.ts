@@ -3,6 +3,7 @@
 import type { Contract } from '../config/reduction.ts'
 import type { Tokenise } from '../crypto/pseudonym.ts'
 import { groupBy } from '../group.ts'
+import { scalarText } from '../json/exact.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { ANCHOR_TYPES, type AnchorType, findAnchors, hostOf, replaceFound } from './anchors.ts'
 import { stepsOf } from './walk.ts'
@@ -56,7 +57,7 @@ export function declaredAnchors(text: string, declared: DeclaredType): { type: A
 
 /** A copy with a token in place of every anchor, in member names too. */
 export function scrub(tokenise: Tokenise, value: unknown): unknown {
-  if (typeof value === 'string') return replaceAnchors(tokenise, value)
+  if (typeof value === 'string') return replaceAnchors(tokenise, scalarText(value))
   if (Array.isArray(value)) return value.map((entry) => scrub(tokenise, entry))
   if (!isJsonObject(value)) return value
   return Object.fromEntries(
@@ -66,7 +67,7 @@ export function scrub(tokenise: Tokenise, value: unknown): unknown {
 
 function tokensIn(tokenise: Tokenise, value: unknown, declared: DeclaredType, isMember = false): string[] {
   if (typeof value === 'string' || (typeof value === 'number' && !isMember)) {
-    const anchors = isMember ? findAnchors(String(value)) : declaredAnchors(String(value), declared)
+    const anchors = isMember ? findAnchors(scalarText(value)) : declaredAnchors(scalarText(value), declared)
     return [...new Set(anchors.map((anchor) => tokenise(anchor.type, anchor.value)))]
   }
   if (Array.isArray(value)) return value.flatMap((entry) => tokensIn(tokenise, entry, declared, isMember))

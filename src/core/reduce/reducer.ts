@@ -1,4 +1,5 @@
 // The reducer sees a call's raw arguments, and gives back only what may be decided on and recorded.
+
 import type {
   CatalogueSection,
   Contract,
@@ -7,6 +8,7 @@ import type {
   UnwrapSection,
 } from '../config/reduction.ts'
 import { createTokeniser, type Tokenise } from '../crypto/pseudonym.ts'
+import { scalarText } from '../json/exact.ts'
 import type { JsonObject } from '../json/value.ts'
 import type { Advice } from '../policy/advice.ts'
 import { type Catalogue, catalogueEntries, indexCatalogue } from '../policy/catalogue.ts'
@@ -127,7 +129,7 @@ function conditionResults(
 
 function resourceOf(reducer: Reducer, value: unknown): Pick<ReducedCall, 'resource'> {
   if (typeof value !== 'string' && typeof value !== 'number') return {}
-  return { resource: replaceAnchors(reducer.tokenise, String(value)).slice(0, MAX_RESOURCE_LENGTH).toWellFormed() }
+  return { resource: replaceAnchors(reducer.tokenise, scalarText(value)).slice(0, MAX_RESOURCE_LENGTH).toWellFormed() }
 }
 
 /** Throws `invalid_wrapped_call` where a tool bus's arguments name no tool. */

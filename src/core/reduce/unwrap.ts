@@ -1,7 +1,9 @@
 // A tool bus takes the real tool's name and arguments as arguments of its own. The real call is the one decided.
+
 import type { UnwrapSection } from '../config/reduction.ts'
 import { EgretError } from '../errors.ts'
-import { parseJson } from '../json/parse.ts'
+import { writeJson } from '../json/exact.ts'
+import { parseJsonExactly } from '../json/parse-exact.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { MAX_ARGS_DEPTH } from '../limits.ts'
 import { TOOL_NAME } from '../names.ts'
@@ -33,7 +35,7 @@ function refusal(path: string, cause: string): EgretError {
 
 function parsed(text: string, path: string): unknown {
   try {
-    return parseJson(text, MAX_ARGS_DEPTH)
+    return parseJsonExactly(text, MAX_ARGS_DEPTH)
   } catch (error) {
     throw refusal(path, `is text that cannot be read as arguments. ${(error as Error).message.replace(/\.$/, '')}`)
   }
@@ -58,7 +60,7 @@ function innerCall(outer: Unwrapped, bus: Bus, tool: unknown): Unwrapped {
   return {
     ...names,
     args,
-    wrap: (next) => outer.wrap(withValueAt(outer.args, path, isText ? JSON.stringify(next) : next)),
+    wrap: (next) => outer.wrap(withValueAt(outer.args, path, isText ? writeJson(next) : next)),
   }
 }
 

@@ -1,3 +1,4 @@
+import { isExactNumber, scalarText } from '../json/exact.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 
 /** A value, and where it sits. */
@@ -13,12 +14,17 @@ export function rootNode(value: unknown): Node {
   return { value, key: '', step: '', parent: null }
 }
 
+/** A number that a double cannot hold is read as the string of its digits. */
+function asRead(value: unknown): unknown {
+  return isExactNumber(value) ? scalarText(value) : value
+}
+
 function* childrenOf(parent: Node): Generator<Node, undefined> {
   const { value } = parent
   if (Array.isArray(value)) {
-    for (let step = 0; step < value.length; step++) yield { value: value[step], key: parent.key, step, parent }
+    for (let step = 0; step < value.length; step++) yield { value: asRead(value[step]), key: parent.key, step, parent }
   } else if (isJsonObject(value)) {
-    for (const key of Object.keys(value)) yield { value: value[key], key, step: key, parent }
+    for (const key of Object.keys(value)) yield { value: asRead(value[key]), key, step: key, parent }
   }
 }
 

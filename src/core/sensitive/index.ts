@@ -1,4 +1,5 @@
 // Finds and masks secrets and personal data in a JSON value. Time is linear in the value's size.
+import { isExactNumber, scalarText } from '../json/exact.ts'
 import { SENSITIVE_KINDS, type SensitiveCounts, type SensitiveKind } from './kinds.ts'
 import { nameWords } from './labels.ts'
 import { rewrite } from './rewrite.ts'
@@ -24,6 +25,7 @@ export interface Masked<T> {
 const SMALLEST_NUMBER = 1_000_000
 
 function spansIn(leaf: string | number, key: string, kinds: readonly SensitiveKind[]): KindSpan[] {
+  if (isExactNumber(leaf)) return /^\d+$/.test(scalarText(leaf)) ? scan(scalarText(leaf), nameWords(key), kinds) : []
   if (typeof leaf === 'string') return leaf.length < 4 ? [] : scan(leaf, key && nameWords(key), kinds)
   return Number.isInteger(leaf) && leaf >= SMALLEST_NUMBER ? scan(String(leaf), nameWords(key), kinds) : []
 }
@@ -43,7 +45,7 @@ export function findSensitive(value: unknown, kinds: readonly SensitiveKind[] = 
     // Each kind is looked for alone, so that a card inside a secret is still a card.
     for (const kind of kinds) {
       for (const { start, end, byName = false } of spansIn(leaf, key, [kind])) {
-        found.push({ kind, text: String(leaf).slice(start, end), key, byName })
+        found.push({ kind, text: scalarText(leaf).slice(start, end), key, byName })
       }
     }
     return leaf
@@ -72,7 +74,7 @@ export function maskSensitive<T>(value: T, kinds: readonly SensitiveKind[]): Mas
     const spans = spansIn(leaf, key, kinds)
     if (spans.length === 0) return leaf
     for (const { kind } of spans) counts[kind] = (counts[kind] ?? 0) + 1
-    if (typeof leaf === 'number') return 0
+    if (typeof leaf === 'number' || isExactNumber(leaf)) return 0
     let text = ''
     let from = 0
     for (const span of spans) {

@@ -1,6 +1,8 @@
 // Serves one route: who is asking, then what they sent, then the handler.
+
 import type * as z from 'zod'
 import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
+import { jsonResponse } from '../../core/json/exact.ts'
 import { validate } from '../../core/validate.ts'
 import { type ActionView, actionSchema } from '../../core/wire/action.ts'
 import { requireRole } from '../../tenancy/caller.ts'
@@ -13,7 +15,7 @@ import { readReport } from '../report-body.ts'
 import type { RootContext, Route, TenantRoute } from './route.ts'
 
 function json(c: DoorContext, value: unknown, status = 200, headers?: Record<string, string>): Response {
-  return Response.json(value, {
+  return jsonResponse(value, {
     status,
     headers: { [REQUEST_ID_HEADER]: c.get('requestId'), 'cache-control': 'no-store', ...headers },
   })

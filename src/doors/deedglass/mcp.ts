@@ -1,11 +1,14 @@
 // `/mcp/native` and `/mcp/{connector}`: the MCP door, with Deedglass's tool names and its tool for approvals.
+
 import * as z from 'zod'
 import { SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
+import { jsonResponse } from '../../core/json/exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { toolError } from '../../core/mcp/answers.ts'
 import { validate } from '../../core/validate.ts'
 import { withPrefix } from '../../deedglass/issuer.ts'
+import { parseAnswer } from '../../outbound/answer-body.ts'
 import { splitTool, targetNamed } from '../../outbound/target.ts'
 import { asEgretError, type DoorContext } from '../context.ts'
 import { dispatch, MODERN_REVISION } from '../mcp/dispatch.ts'
@@ -76,7 +79,7 @@ async function exchange(c: DoorContext, visit: McpVisit, message: unknown): Prom
   const { method, id, params } = Object(message)
   if (method !== 'tools/call' || id === undefined || typeof params?.name !== 'string') return send(visit, message)
   if (params.name === CHECK_TOOL.name)
-    return Response.json({ jsonrpc: '2.0', id, ...(await checkApproval(visit, params.arguments)) })
+    return jsonResponse({ jsonrpc: '2.0', id, ...(await checkApproval(visit, params.arguments)) })
   const name = ourName(visit, params.name)
   const { url, signal } = visit.request
   const headers = new Headers(visit.request.headers)
@@ -95,11 +98,11 @@ export async function serveMcp(c: DoorContext): Promise<Response> {
   const { method } = Object(message)
   const isJson = response.headers.get('content-type')?.startsWith('application/json')
   if (!isJson || (method !== 'tools/list' && method !== 'tools/call')) return response
-  const reply = await response.json<JsonObject>()
+  const reply = parseAnswer(await response.text()) as JsonObject
   if (isJsonObject(reply.result)) {
     reply.result = method === 'tools/list' ? withTheirNames(visit, reply.result) : withApprovalId(reply.result)
   }
   const headers = new Headers(response.headers)
   headers.delete('content-length')
-  return Response.json(reply, { status: response.status, headers })
+  return jsonResponse(reply, { status: response.status, headers })
 }

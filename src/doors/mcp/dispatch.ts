@@ -78,6 +78,8 @@ async function serveBatch(visit: McpVisit, messages: JSONRPCMessage[], asError: 
     throw new EgretError('too_large', 'batch_too_large', `A batch may hold ${MAX_BATCH} messages.`)
   }
   const responses = await Promise.all(messages.map((message) => serveLegacy(visit, message, asError, false)))
-  const answers = await Promise.all(responses.filter(({ body }) => body !== null).map((response) => response.json()))
-  return answers.length > 0 ? Response.json(answers) : accepted()
+  const answers = await Promise.all(responses.filter(({ body }) => body !== null).map((response) => response.text()))
+  return answers.length > 0
+    ? new Response(`[${answers.join(',')}]`, { headers: { 'content-type': 'application/json' } })
+    : accepted()
 }

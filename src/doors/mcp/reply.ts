@@ -1,5 +1,6 @@
 import type { RequestId } from '@modelcontextprotocol/server'
 import { utf8 } from '../../core/crypto/bytes.ts'
+import { jsonResponse, writeJson } from '../../core/json/exact.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 
 export type Outcome = { result: JsonObject } | { error: { code: number; message: string; data?: unknown } }
@@ -36,7 +37,7 @@ export class Reply {
   }
 
   send(message: JsonObject): void {
-    this.#write(`event: message\ndata: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`)
+    this.#write(`event: message\ndata: ${writeJson({ jsonrpc: '2.0', ...message })}\n\n`)
   }
 
   /** Keeps proxies from closing a quiet connection. */
@@ -55,7 +56,7 @@ export class Reply {
   end(outcome: Outcome, init?: ResponseInit): void {
     if (this.#ended) return
     const message = { jsonrpc: '2.0', id: this.#id, ...outcome }
-    if (!this.#stream) this.#started.resolve(Response.json(message, init))
+    if (!this.#stream) this.#started.resolve(jsonResponse(message, init))
     else this.send(message)
     this.#ended = true
     if (!this.#abandoned) this.#stream?.close()

@@ -1,7 +1,9 @@
 // Revision 2026-07-28 repeats parts of a request in its headers. They are made here from the body that is sent,
 // so they still agree with it after a tool was renamed or its arguments were narrowed.
+
 import { base64 } from '@scure/base'
 import { utf8 } from '../../core/crypto/bytes.ts'
+import { scalarText } from '../../core/json/exact.ts'
 import { walkSchema } from '../../core/json/schema.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 
@@ -39,7 +41,7 @@ export function argumentHeaders(mirrored: readonly MirroredArgument[], args: Jso
   const headers: Record<string, string> = {}
   for (const { path, header } of mirrored) {
     const value = path.reduce<unknown>((at, step) => Object(at)[step], args)
-    if (['string', 'number', 'boolean'].includes(typeof value)) headers[header] = headerValue(String(value))
+    if (['string', 'number', 'boolean'].includes(typeof value)) headers[header] = headerValue(scalarText(value))
   }
   return headers
 }

@@ -1,5 +1,6 @@
 // Streamable HTTP, under the official client. The client's own transport reads answers of any size, rounds large
 // integers, and cannot say whether a request had left when it failed.
+
 import {
   type JSONRPCMessage,
   type JSONRPCRequest,
@@ -11,6 +12,7 @@ import {
 } from '@modelcontextprotocol/client'
 import { fromUtf8 } from '../../core/crypto/bytes.ts'
 import { EgretError } from '../../core/errors.ts'
+import { replaceExactNumbers, writeJson } from '../../core/json/exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { MAX_RESULT_BYTES } from '../../core/limits.ts'
 import { malformedAnswer, parseAnswer, readAnswer } from '../answer-body.ts'
@@ -145,7 +147,8 @@ export class HttpTransport implements Transport {
     for (const message of [parse(text, awaited?.request.method)].flat()) {
       if (!isJsonObject(message)) throw malformedAnswer('is not a JSON-RPC message')
       if ('method' in message) {
-        this.onmessage?.(message as JSONRPCMessage)
+        // The client checks the numbers in these, such as a notification's progress.
+        this.onmessage?.(replaceExactNumbers(message, Number) as JSONRPCMessage)
       } else if (awaited && (message.id === awaited.id || message.id === null)) {
         answered = true
         this.onmessage?.({ jsonrpc: '2.0', id: awaited.request.id, ...outcomeOf(message) } as JSONRPCMessage)
@@ -155,7 +158,7 @@ export class HttpTransport implements Transport {
   }
 
   async #post(message: object, headers: Record<string, string>, onSend?: () => void): Promise<Response> {
-    const init = { method: 'POST', body: JSON.stringify(message), onSend }
+    const init = { method: 'POST', body: writeJson(message), onSend }
     const response = await this.#fetch(init, { ...headers, 'content-type': 'application/json' })
     if (response.ok) return response
     const { status, statusText } = response

@@ -1,0 +1,70 @@
+// Numbers beyond a double, as a tool's JSON Schema sees them.
+import { exactNumber, isLongInteger, replaceExactNumbers, someLeaf } from './exact.ts'
+import { schemaFault } from './schema.ts'
+import { isJsonObject, type JsonObject } from './value.ts'
+
+function targetOf(root: JsonObject, ref: string): unknown {
+  const steps = ref.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'))
+  return steps[0] === '#' ? steps.slice(1).reduce<unknown>((at, step) => Object(at)[step], root) : undefined
+}
+
+/** The schemas, and every one that they refer to or combine. */
+function formsOf(root: JsonObject, schemas: unknown[]): JsonObject[] {
+  const forms = new Set(schemas.filter(isJsonObject))
+  for (const { $ref, allOf, anyOf, oneOf } of forms) {
+    const parts = [typeof $ref === 'string' && targetOf(root, $ref), allOf, anyOf, oneOf].flat()
+    for (const part of parts.filter(isJsonObject)) forms.add(part)
+  }
+  return [...forms]
+}
+
+function itemSchema({ prefixItems, items }: JsonObject, index: number): unknown {
+  return [prefixItems, items].find(Array.isArray)?.[index] ?? items
+}
+
+function memberSchema({ properties, additionalProperties }: JsonObject, name: string): unknown {
+  return isJsonObject(properties) && Object.hasOwn(properties, name) ? properties[name] : additionalProperties
+}
+
+/**
+ * A JavaScript client can send a 19-digit id only as a string. Where the schema takes a number and no string, such a
+ * string is that number.
+ */
+export function withDeclaredNumbers(root: JsonObject, args: JsonObject): JsonObject {
+  const read = (value: unknown, schemas: unknown[]): unknown => {
+    const forms = formsOf(root, schemas)
+    const inner = (schemaOf: (form: JsonObject) => unknown, member: unknown): unknown =>
+      read(member, forms.map(schemaOf))
+    if (forms.length === 0) return value
+    if (Array.isArray(value)) return value.map((item, index) => inner((form) => itemSchema(form, index), item))
+    if (isJsonObject(value)) {
+      return Object.fromEntries(
+        Object.entries(value).map(([name, member]) => [name, inner((form) => memberSchema(form, name), member)]),
+      )
+    }
+    const types = forms.flatMap(({ type }) => type)
+    const wantsNumber = (types.includes('integer') || types.includes('number')) && !types.includes('string')
+    return wantsNumber && isLongInteger(value) ? exactNumber(value) : value
+  }
+  return someLeaf(args, isLongInteger) ? (read(args, [root]) as JsonObject) : args
+}
+
+/** Two ids that round to one double are given neighbouring ones, so that `uniqueItems` still tells them apart. */
+function withDistinctDoubles(args: JsonObject): JsonObject {
+  const doubles = new Map<string, number>()
+  const sharers = new Map<number, number>()
+  return replaceExactNumbers(args, (literal) => {
+    const nearest = Number(literal)
+    if (!doubles.has(literal)) {
+      const earlier = sharers.get(nearest) ?? 0
+      sharers.set(nearest, earlier + 1)
+      doubles.set(literal, nearest * (1 - 2 * earlier * Number.EPSILON))
+    }
+    return doubles.get(literal)
+  })
+}
+
+/** `schemaFault`, for arguments that may hold such numbers. Bounds are checked to a double's precision. */
+export function argumentsFault(schema: JsonObject, args: JsonObject): string | null {
+  return schemaFault(schema, withDistinctDoubles(withDeclaredNumbers(schema, args)))
+}
