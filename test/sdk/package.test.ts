@@ -98,7 +98,7 @@ it('runs it in a Worker with no compatibility flags, from before Node was built 
 })
 
 it.each([
-  ['sdk', 12, /^$/],
+  ['sdk', 13, /^$/],
   ['sdk/ai', 2, /^ai$/],
   ['sdk/langchain', 2, /^@langchain\/core\//],
   ['sdk/openai-agents', 2, /^@openai\/agents$/],
