@@ -1,6 +1,7 @@
 // No door refuses to record what happened.
 import { createHash } from 'node:crypto'
 import { describe, expect, it } from 'vitest'
+import { deedglass, refusal } from '../support/deedglass-client.ts'
 import { verifiedLog } from '../support/evidence.ts'
 import { ok } from '../support/gateway.ts'
 import { H, vendorOf } from '../support/heron.ts'
@@ -18,6 +19,14 @@ const DOORS = {
     const { id } = await act(agent, 'get_order', { mode: 'caller', session: 's' })
     const report = (result: string) =>
       agent.post(`/v1/actions/${id}/result`, `{"result": ${result},"outcome":"EXECUTED"}`)
+    return { id, report }
+  },
+  async deedglass(shop: Shop) {
+    const dg = await deedglass(shop)
+    const { id, created_at: at } = await ok(dg.proxy('shop.get_order', {}, { 'deedglass-session': 's' }))
+    const rest = `"status":"succeeded","started_at":"${at}","finished_at":"${at}"`
+    const report = (result: string) =>
+      dg.post(`/v1/actions/${id}/result`, `{"result": ${result},${rest}}`, { 'idempotency-key': `sdkr_${id}` })
     return { id, report }
   },
 }
@@ -72,6 +81,15 @@ it("cuts an error's long message and code, where the API once refused them", asy
   const body = { outcome: 'FAILED', error_code: 'c'.repeat(300), error_message: `${'m'.repeat(4095)}😀 and more` }
   const { failure } = await ok(agent.post(`/v1/actions/${id}/result`, body))
   expect(failure).toEqual({ code: 'c'.repeat(256), message: `${'m'.repeat(4095)}\ufffd` })
+})
+
+it("logs a report that comes after the deadline on Deedglass's wire, once", async () => {
+  const shop = await openShop()
+  const dg = await deedglass(shop)
+  const { id } = await act(shop.agent, 'get_order', { mode: 'caller', report_within: 0.001 })
+  await expect.poll(async () => (await ok(shop.agent.get(`/v1/actions/${id}`))).status).toBe('unknown')
+  for (const _ of [1, 2]) expect(await refusal(dg.report(id, { result: 1 }))).toMatch(/^409 /)
+  expect(await ok(shop.agent.get(`/v1/actions/${id}`))).toMatchObject({ amendments: [{ outcome: 'EXECUTED' }] })
 })
 
 it("takes Heron's statements with any error code or hash, after a stop, a close and the rate limit", async () => {

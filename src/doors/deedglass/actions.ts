@@ -14,7 +14,7 @@ import { NO_WAIT, type WaitLimits } from '../../gate/submission.ts'
 import { agentOf } from '../../objects/agent.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import { reachAction } from '../reach.ts'
-import { idempotencyKeyOf, invalid, parseReport, REPORT_SKEW_MS, type ReportBody, readBody } from './requests.ts'
+import { idempotencyKeyOf, invalid, parseReport, REPORT_SKEW_MS, type ReportBody, readReportBody } from './requests.ts'
 import { doorClaim, keyedRequest } from './submit.ts'
 import { checkNotStopped, type DeedglassVisit } from './wire.ts'
 
@@ -77,10 +77,26 @@ export function cancelAction(visit: DeedglassVisit, id: string): Promise<Shown> 
   })
 }
 
-export async function reportAction(visit: DeedglassVisit, id: string): Promise<Shown> {
-  const text = await readBody(visit.request)
-  const { status, started_at, finished_at, result, ...account } = parseReport(text, Date.now())
-  return once(visit, id, `result ${text}`, async ({ action }) => {
+export async function reportAction(visit: DeedglassVisit, id: string, hasRoom: boolean): Promise<Shown> {
+  const body = await readReportBody(visit.request, hasRoom)
+  const { status, started_at, finished_at, result, ...account } = parseReport(body, Date.now())
+  const report = {
+    outcome: OUTCOMES[status],
+    result,
+    resultHash: account.result_digest ?? undefined,
+    errorCode: account.error_code ?? undefined,
+    errorMessage: account.error_message ?? undefined,
+    executedAt: finished_at,
+  }
+  const { gate, actor, position } = reachAction(visit, id)
+  return once(visit, id, `result ${JSON.stringify(body)}`, async (before) => {
+    const { action } = before
+    if (wasSealedUnreported(before)) {
+      await gate.report(actor, position, report)
+      const message =
+        'The deadline had passed, so the deed stays as it was sealed. The log has this report as an amendment.'
+      throw new EgretError('conflict', 'not_awaiting_result', message)
+    }
     if (action.status !== 'authorized') {
       const message = 'Only a proxy call that is authorized, and has no result yet, can be given one.'
       throw new EgretError('conflict', 'not_awaiting_result', message)
@@ -89,18 +105,17 @@ export async function reportAction(visit: DeedglassVisit, id: string): Promise<S
     if (Date.parse(started_at) < authorizedAt - REPORT_SKEW_MS) {
       throw invalid('started_at', 'is over 60 seconds before the call was authorized')
     }
-    const { gate, actor, position } = reachAction(visit, id)
     return gate.report(actor, position, {
-      outcome: OUTCOMES[status],
-      result,
-      resultHash: account.result_digest ?? undefined,
-      errorCode: account.error_code ?? undefined,
-      errorMessage: account.error_message ?? undefined,
-      executedAt: finished_at,
+      ...report,
       mustEnd: true,
       metadata: { reported: { started_at, finished_at } } satisfies Partial<Note>,
     })
   })
+}
+
+function wasSealedUnreported(shown: Shown): boolean {
+  const { mode, status } = shown.action
+  return mode === 'caller' && status === 'unknown' && !noteOf(shown)?.reported
 }
 
 /**

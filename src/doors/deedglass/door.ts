@@ -3,7 +3,7 @@ import { Hono } from 'hono'
 import { EgretError } from '../../core/errors.ts'
 import { sealKeySet } from '../../deedglass/issuer.ts'
 import type { Shown } from '../../gate/calls/show.ts'
-import { findTenant } from '../admit.ts'
+import { admitReport, findTenant } from '../admit.ts'
 import type { DoorContext, DoorEnv } from '../context.ts'
 import { cancelAction, readAction, reportAction } from './actions.ts'
 import { readDeed, streamChain } from './deeds.ts'
@@ -34,12 +34,8 @@ async function unstopped(c: DoorContext, scope: Scope): Promise<DeedglassVisit> 
   return visit
 }
 
-function ending(end: (visit: DeedglassVisit, id: string) => Promise<Shown>): Handler {
-  return async (c) => {
-    const visit = await unstopped(c, 'actions:execute')
-    const shown = await end(visit, idOf(c))
-    return answer(c, actionView(visit, shown), 200, shown.replayed && REPLAYED)
-  }
+function answerEnding(c: DoorContext, visit: DeedglassVisit, shown: Shown): Response {
+  return answer(c, actionView(visit, shown), 200, shown.replayed && REPLAYED)
 }
 
 const ROUTES: Record<string, Handler> = {
@@ -52,8 +48,16 @@ const ROUTES: Record<string, Handler> = {
     const visit = await unstopped(c, 'actions:read')
     return answer(c, expandedView(visit, await readAction(visit, idOf(c), c.req.query())))
   },
-  'POST /v1/actions/:id/cancel': ending(cancelAction),
-  'POST /v1/actions/:id/result': ending(reportAction),
+  async 'POST /v1/actions/:id/cancel'(c) {
+    const visit = await unstopped(c, 'actions:execute')
+    return answerEnding(c, visit, await cancelAction(visit, idOf(c)))
+  },
+  async 'POST /v1/actions/:id/result'(c) {
+    // A stop does not undo a call that has run, so it must not hide one.
+    const admitted = await admitReport(c)
+    const visit = await visitOf(c, 'actions:execute', admitted)
+    return answerEnding(c, visit, await reportAction(visit, idOf(c), admitted.hasRoom))
+  },
   'GET /v1/tools': async (c) => answer(c, await listTools(await unstopped(c, 'actions:execute'), c.req.query())),
   async 'GET /v1/deeds/:id'(c) {
     const { text, deed } = await readDeed(await unstopped(c, 'deeds:read'), idOf(c))

@@ -9,17 +9,18 @@ import { EgretError } from '../../core/errors.ts'
 import { parseJson } from '../../core/json/parse.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { validate } from '../../core/validate.ts'
+import { cutAt } from '../../core/wire/common.ts'
 import { waitSeconds } from '../../core/wire/requests.ts'
 import { ERROR_CODE, REF, TOOL } from '../../deedglass/grammar.ts'
 import { ON_BEHALF_OF_HEADER, type Refs, SESSION_HEADER } from '../../deedglass/intent.ts'
 import { readText } from '../body.ts'
+import { readReport } from '../report-body.ts'
 
 /** How far a caller's clock may be from ours. */
 export const REPORT_SKEW_MS: number = MINUTE
 const MAX_VALUE_BYTES = 256 * 1024
 const MAX_BODY_BYTES = 4 * MAX_VALUE_BYTES
 const MAX_ARGS_DEPTH = 32
-const MAX_RESULT_DEPTH = 256
 
 const fitsSize = (value: unknown): boolean => utf8(canonicalize(value)).length <= MAX_VALUE_BYTES
 const TOO_LARGE = `must be at most ${MAX_VALUE_BYTES} bytes`
@@ -55,13 +56,10 @@ const reportSchema = z.strictObject({
   status: z.enum(['succeeded', 'failed', 'unknown']),
   started_at: time,
   finished_at: time,
-  result: z
-    .unknown()
-    .refine((result) => result === undefined || fitsSize(result), TOO_LARGE)
-    .optional(),
+  result: z.unknown().optional(),
   result_digest: digest.nullish(),
   error_code: z.string().regex(ERROR_CODE).nullish(),
-  error_message: z.string().max(4096).nullish(),
+  error_message: cutAt(4096).nullish(),
 })
 
 export type SubmitBody = z.output<typeof submitSchema>
@@ -71,20 +69,29 @@ export function invalid(param: string, cause: string): EgretError {
   return new EgretError('invalid_request', 'invalid_field', `${param} ${cause}.`, { param })
 }
 
-export async function readBody(request: Request): Promise<string> {
-  if (!/^application\/json\s*(;|$)/i.test(request.headers.get('content-type') ?? '')) {
+function checkIsJson({ headers }: Request): void {
+  if (!/^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '')) {
     const message = 'Send the body as application/json.'
     throw new EgretError('unsupported_media_type', 'unsupported_media_type', message, { param: 'Content-Type' })
   }
+}
+
+export async function readBody(request: Request): Promise<string> {
+  checkIsJson(request)
   return readText(request, MAX_BODY_BYTES)
+}
+
+export async function readReportBody(request: Request, hasRoom: boolean): Promise<unknown> {
+  checkIsJson(request)
+  return readReport(request, { digestMember: 'result_digest', hasRoom })
 }
 
 export function parseSubmit(text: string): SubmitBody {
   return validate(submitSchema, parseJson(text, MAX_ARGS_DEPTH + 1))
 }
 
-export function parseReport(text: string, now: number): ReportBody {
-  const report = validate(reportSchema, parseJson(text, MAX_RESULT_DEPTH))
+export function parseReport(body: unknown, now: number): ReportBody {
+  const report = validate(reportSchema, body)
   const { status, result, result_digest, started_at, finished_at } = report
   if (status === 'succeeded' && result === undefined && !result_digest) {
     throw invalid('result', 'or result_digest is required where the call succeeded')

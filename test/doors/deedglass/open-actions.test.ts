@@ -37,7 +37,6 @@ describe('proxy mode', () => {
     const at = (ms: number) => new Date(Date.now() + ms).toISOString()
     const cases: [string, object][] = [
       ['result', {}],
-      ['result', { result: 'x'.repeat(256 * 1024) }],
       ['result_digest', { result: 1, result_digest: digestOf(2) }],
       ['finished_at', { result: 1, finished_at: at(-5000) }],
       ['finished_at', { result: 1, finished_at: at(120_000) }],
