@@ -2,7 +2,7 @@
 import { type Digest, hashCanonical } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { JsonObject } from '../core/json/value.ts'
-import { type Action, noSuchAction, notPending } from './action/action.ts'
+import { type Action, noSuchAction, notPending, waitsForCaller } from './action/action.ts'
 import { CANCELLED } from './action/denials.ts'
 import type { AuthorityNotice, AuthorityRequest } from './authority/notices.ts'
 import { prepareNotice } from './authority/prepare.ts'
@@ -122,8 +122,8 @@ export class Gate {
   async cancel(actor: Actor, position: number): Promise<Shown> {
     const tenant = await this.#tenant()
     let action = this.#find(tenant, actor, position)
-    const { phase, mode } = action
-    if (phase.name === 'held' || (phase.name === 'approved' && mode === 'caller')) {
+    const { phase } = action
+    if (phase.name === 'held' || (phase.name === 'approved' && waitsForCaller(action))) {
       action = this.#session.apply(tenant, action, { type: 'refuse', denial: CANCELLED })
     } else if (phase.name !== 'ended' || phase.status !== 'cancelled') {
       throw notPending(action)

@@ -61,6 +61,8 @@ export interface Submission {
   reportWithinMs?: number
   /** The caller has already stopped this call. It is decided and recorded, and nothing runs. */
   notAttempted?: { errorCode?: string }
+  /** Runs nothing. A call that would not be held is not recorded, and a held one waits until it is submitted without this. */
+  holdOnly?: boolean
   approval?: PriorApproval
   /** The hash of a signed intent that the door has checked. */
   intentHash?: Digest

@@ -28,6 +28,8 @@ export interface EgretOptions extends ApiOptions {
 export interface ActOptions extends WaitOptions, Pick<Call, 'id' | 'signals'> {
   /** One key runs the tool once. It is made from `id` unless given, and is random without either. */
   idempotencyKey?: string
+  /** Only asks for approval, and throws `not_held` where none is needed. The same call without this runs it. */
+  holdOnly?: boolean
   session?: string
   agent?: string
   principal?: Principal
@@ -96,7 +98,7 @@ export class Egret {
     const { idempotencyKey = await keyOf({ id, tool, args }) } = options
     if (!/^[ -~]+$/.test(idempotencyKey)) throw invalid('invalid_option', 'idempotencyKey', 'must be printable ASCII')
     const principal = principalOf(options.principal)
-    const body = { tool, args, session, agent, principal, signals, call_id: shownId(id) }
+    const body = { tool, args, session, agent, principal, signals, call_id: shownId(id), hold_only: options.holdOnly }
     const action = await this.#api.submit(body, idempotencyKey, { signal, waitMs: TOOL_WAIT_MS })
     const waits = action.status === 'pending_approval' && approvalTimeoutMs
     return waits ? this.#api.settled(action.id, approvalTimeoutMs, options) : action

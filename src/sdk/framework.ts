@@ -88,22 +88,15 @@ export function decisionSteps(session: Session, options: AdapterOptions): Steps<
   }
 }
 
-/**
- * The gateway runs a call as soon as it allows it, and a framework may ask about a call that it then drops. So the
- * first step submits only a call that would be held, and all others wait for the second.
- */
+/** A framework may ask about a call that it then drops, so the first step can have a call held but never run. */
 export function actionSteps(session: Session, options: AdapterOptions): Steps<ActionView> {
   return {
-    async holds(call) {
-      try {
-        if (!(await session.wouldHold(call))) return false
-        const { status } = await session.act(call.tool, call.args, { ...options, id: call.id })
-        return status === 'pending_approval'
-      } catch {
-        // The second step asks again, and tells the model what went wrong.
-        return false
-      }
-    },
+    // After a failure the second step asks again, and tells the model what went wrong.
+    holds: ({ tool, args, id }) =>
+      session.act(tool, args, { ...options, id, holdOnly: true }).then(
+        ({ status }) => status === 'pending_approval',
+        () => false,
+      ),
     take: ({ tool, args, id }, signal) => session.act(tool, args, { ...options, id, signal }),
   }
 }

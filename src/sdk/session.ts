@@ -199,20 +199,6 @@ export class Session {
   }
 
   /**
-   * Whether `act` would hold this call for a person. Nothing runs, and the log shows a call that was not attempted.
-   *
-   * @example
-   * ```ts
-   * if (await session.wouldHold({ tool: 'shop.refund', args })) console.log('This needs approval.')
-   * ```
-   */
-  async wouldHold(call: Pick<Call, 'tool' | 'args' | 'id'>): Promise<boolean> {
-    const extra = { not_attempted: { error_code: 'approval_check' } }
-    const { verdict, effect } = await this.#decider.submit(call, `check ${await keyOf(call)}`, extra, {})
-    return verdict === 'STEP_UP' && effect === 'enforced'
-  }
-
-  /**
    * `egret.act`, in this session.
    *
    * @example

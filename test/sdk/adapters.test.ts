@@ -32,6 +32,7 @@ afterAll(() => Promise.all([gateway.close(), upstream.close()]))
 const callsTo = (...tools: string[]) => tools.map((tool) => ({ id: `id_${tool}`, tool, args: { amount: 5 } }))
 const approve = (id: string) => clientOf(tenant, 'approver').answer(id, { approved: true })
 const decline = (id: string) => clientOf(tenant, 'approver').answer(id, { approved: false, reason: 'Ask finance.' })
+const APPROVER_WORDS = /The approver wrote: \W+Ask finance\./
 
 /** A session, and the latest state of each action that the gateway has shown it, by call id. */
 function watched() {
@@ -98,12 +99,12 @@ describe.each(['ai', 'langchain', 'openai-agents', 'claude-agent-sdk'])('%s', (f
     expect((await clientOf(tenant, 'agent').get(id)).status).toBe('executed')
   })
 
-  it('tells the model what the gateway says of a call that a person declined', async () => {
+  it("gives the model a decline's reason, as the approver's words", async () => {
     const { session, actions } = watched()
     const [run, calls] = [vi.fn(), callsTo('refund')]
     const { saved } = await drive({ session, run, calls })
-    const { reason } = await decline(actions.id_refund.id)
-    expect((await drive({ session, run, calls, saved })).told).toContain(JSON.stringify(reason).slice(1, -1))
+    await decline(actions.id_refund.id)
+    expect((await drive({ session, run, calls, saved })).told).toMatch(APPROVER_WORDS)
     expect(run).not.toHaveBeenCalled()
   })
 
@@ -113,9 +114,9 @@ describe.each(['ai', 'langchain', 'openai-agents', 'claude-agent-sdk'])('%s', (f
     const { session, actions } = watched()
     const calls = [{ id: 'c', tool: 'shop__refund', args: {} }]
     const { saved } = await drive({ session, calls, behindGateway: true })
-    const { reason } = await decline(actions.c.id)
+    await decline(actions.c.id)
     const { told } = await drive({ session, calls, saved, behindGateway: true })
-    expect(told).toContain(JSON.stringify(reason).slice(1, -1))
+    expect(told).toMatch(APPROVER_WORDS)
   })
 
   it('offers the tools behind the gateway, and pauses for those too', async () => {
@@ -159,6 +160,32 @@ describe('a tool behind the gateway runs only in the execute step', () => {
     expect(await ranDuring(() => generateText({ model, tools, prompt: 'Go.' }))).toBe(count)
   })
 
+  it('even once people have approved it, and asking records nothing else', async () => {
+    const { session, actions } = watched()
+    const { shop__search: search, shop__refund: refund }: any = await ai.gatewayTools(session)
+    const ran = await ranDuring(async () => {
+      expect(await search.needsApproval({}, { toolCallId: 's' })).toBe(false)
+      for (const toolCallId of ['c', 'dropped']) {
+        expect(await refund.needsApproval({}, { toolCallId })).toBe(true)
+        expect((await approve(actions[toolCallId].id)).status).toBe('approved')
+        expect(await refund.needsApproval({}, { toolCallId })).toBe(false)
+      }
+      expect((await clientOf(tenant, 'agent').cancel(actions.dropped.id)).status).toBe('cancelled')
+    })
+    expect([ran, actions.s]).toEqual([0, undefined])
+    const execute = () => refund.execute({}, { toolCallId: 'c' })
+    expect(await ranDuring(() => Promise.all([execute(), execute()]))).toBe(1)
+  })
+
+  it('or as soon as it is approved, where that step has come first', async () => {
+    const { session, actions } = watched()
+    const { shop__refund: refund }: any = await ai.gatewayTools(session)
+    await refund.needsApproval({}, { toolCallId: 'c' })
+    await expect(refund.execute({}, { toolCallId: 'c' })).rejects.toThrow('it runs by itself')
+    await approve(actions.c.id)
+    expect((await clientOf(tenant, 'agent').wait(actions.c.id)).status).toBe('executed')
+  })
+
   it('and not once the run is aborted', async () => {
     const { shop__search: search }: any = await ai.gatewayTools(watched().session, { approvalTimeoutMs: 1000 })
     const ran = await ranDuring(async () => {
@@ -183,8 +210,8 @@ it('tells a repeat under a new id that the call was declined, and asks again onl
   const { session, actions } = watched()
   const repeat = (id: string) => session.decide({ tool: 'refund', args: {}, id }, { joinHeld: true })
   await repeat('a')
-  const { reason } = await decline(actions.a.id)
-  expect(await repeat('b')).toMatchObject({ kind: 'blocked', reason: expect.stringContaining(reason) })
+  await decline(actions.a.id)
+  expect(await repeat('b')).toMatchObject({ kind: 'blocked', reason: expect.stringMatching(APPROVER_WORDS) })
   expect((await repeat('c')).kind).toBe('step_up')
 })
 

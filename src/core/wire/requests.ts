@@ -67,6 +67,12 @@ export const submitSchema = z
       .boolean()
       .optional()
       .describe('Where this session has the same call held, approved or running after approval, answer with that one.'),
+    hold_only: z
+      .boolean()
+      .optional()
+      .describe(
+        'Runs nothing: 412 unless the call needs approval. Send it again without this, under the same key, to run it.',
+      ),
     signals: statedSignalsSchema.optional(),
     server: reference.optional().describe('For `server:` contracts, in caller mode.'),
     provider: reference.optional().describe('For `provider:` contracts, in caller mode.'),
@@ -81,6 +87,9 @@ export const submitSchema = z
     for (const name of ['claim', 'join_held', 'server', 'provider', 'report_within'] as const) {
       if (body.mode === 'caller' || body[name] === undefined) continue
       context.addIssue({ code: 'custom', path: [name], message: 'is only for mode "caller"' })
+    }
+    if (body.hold_only && body.mode === 'caller') {
+      context.addIssue({ code: 'custom', path: ['hold_only'], message: 'is only for mode "gateway"' })
     }
     if (body.signals?.resolves_action === undefined) return
     const message = 'is not read here: answer a held call with POST /v1/actions/{id}/answer'

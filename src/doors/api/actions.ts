@@ -71,6 +71,7 @@ export const actionRoutes: Route[] = [
         mode,
         claim,
         callId: body.call_id,
+        holdOnly: body.hold_only,
         reportWithinMs: report_within && Math.ceil(report_within * SECOND),
         notAttempted: not_attempted && { errorCode: not_attempted.error_code },
         waitLimits: wait === undefined ? UNTIL_THE_TOOL_ENDS : waitLimitsOf(wait),

@@ -96,6 +96,8 @@ export interface Action {
   charges: Charge[]
   /** How long a caller has to report, from the release. */
   reportWithinMs?: number
+  /** The gateway is not to run it until its caller asks, even once it is approved. */
+  holdOnly?: true
   hold?: Hold
   consultation?: Consultation
   releasedAt?: number
@@ -119,10 +121,11 @@ export interface Payload {
 }
 
 /** The status for everyone but the one caller that is told `authorized`. */
-export function statusOf({ phase, mode }: Action): Status {
+export function statusOf(action: Action): Status {
+  const { phase } = action
   if (phase.name === 'ended') return phase.status
   if (phase.name === 'held') return 'pending_approval'
-  return phase.name === 'approved' && mode === 'caller' ? 'approved' : 'running'
+  return phase.name === 'approved' && waitsForCaller(action) ? 'approved' : 'running'
 }
 
 /** When the action's time is up, or `Infinity`. */
@@ -143,4 +146,9 @@ export function noSuchAction(): EgretError {
 export function notPending(action: Action): EgretError {
   const message = `This action is not waiting for approval: it is ${statusOf(action)}.`
   return new EgretError('conflict', 'not_pending', message)
+}
+
+/** Whether an approval leaves the next move to the caller. Otherwise the gateway runs the call at once. */
+export function waitsForCaller({ mode, holdOnly }: Action): boolean {
+  return mode === 'caller' || holdOnly === true
 }

@@ -31,6 +31,8 @@ export type ActionEvent =
   | { type: 'decide'; record: Draft }
   /** Something must be awaited before the release. */
   | { type: 'clear' }
+  /** The caller of a `holdOnly` action now wants it run. */
+  | { type: 'request_run' }
   | { type: 'hold'; call: Call; terms: ApprovalTerms; by: HoldEntry['by']; tenantUrl: string; reason?: string }
   /** One that `voteFault` has passed. `principal` has every name of the person that the call is for. */
   | { type: 'vote'; vote: Omit<Vote, 'at'>; via: AnswerEntry['via']; principal: string[]; charges?: Charge[] }

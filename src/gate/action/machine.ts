@@ -30,8 +30,8 @@ interface Step extends Partial<Effects> {
 
 const ACCEPTS: Record<Phase['name'], EventType[]> = {
   decided: ['decide', 'hold', 'clear', 'release', 'refuse', 'end'],
-  held: ['vote', 'approve', 'refuse', 'report', 'end', 'amend'],
-  approved: ['consulted', 'hold', 'transfer', 'release', 'refuse', 'report', 'end', 'amend'],
+  held: ['request_run', 'vote', 'approve', 'refuse', 'report', 'end', 'amend'],
+  approved: ['request_run', 'consulted', 'hold', 'transfer', 'release', 'refuse', 'report', 'end', 'amend'],
   clearing: ['consulted', 'hold', 'release', 'refuse', 'report', 'end', 'amend'],
   released: ['answered', 'report', 'end', 'amend'],
   ended: ['answered', 'report', 'amend', 'collect'],
@@ -53,6 +53,8 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
   decide: (_action, { record }) => ({ records: [record] }),
 
   clear: () => ({ set: { phase: { name: 'clearing' } } }),
+
+  request_run: () => ({ set: { holdOnly: undefined } }),
 
   hold({ id, hold: earlier, reason: ownReason }, { call, terms, by, tenantUrl, reason = ownReason }, at) {
     const expiresAt = at + terms.expiresMs

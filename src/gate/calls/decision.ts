@@ -91,6 +91,7 @@ export function decided(
     pending: advice.pending && { ...advice.pending },
     charges: chargesFor(tenant, session.opened, inputs, classification),
     reportWithinMs: submission.reportWithinMs,
+    holdOnly: submission.holdOnly || undefined,
     phase: { name: 'decided' },
     last: { position, head: '' },
     personal: { argsHash, anchors: judgement.reduced.anchors, callId, metadata, votes },

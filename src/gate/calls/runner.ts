@@ -1,6 +1,6 @@
 // The work that this instance has under way for actions, and waiting for it. A restart forgets all of it.
 import { SECOND } from '../../core/duration.ts'
-import { type Action, noSuchAction, statusOf } from '../action/action.ts'
+import { type Action, noSuchAction, statusOf, waitsForCaller } from '../action/action.ts'
 import { overdueEvent } from '../action/machine.ts'
 import type { RemoteSession } from '../authority/remote-session.ts'
 import { checkNotClosed } from '../session/access.ts'
@@ -32,7 +32,7 @@ export class Runner {
     const isTended = this.#tasks.has(position)
     const overdue = overdueEvent(action, session.ports.clock.now(), isTended)
     if (overdue) return session.apply(tenant, action, overdue)
-    if (action.phase.name === 'approved' && action.mode === 'gateway' && !isTended) {
+    if (action.phase.name === 'approved' && !waitsForCaller(action) && !isTended) {
       const { call } = session.payload(tenant, action)
       if (call) this.start(tenant, action, { call })
     }

@@ -50,14 +50,21 @@ export async function submit(parts: GateParts, leased: Tenant, given: Submission
   if (earlier) return replay(parts, tenant, given, earlier)
 
   const submission = given.mode === 'caller' ? { ...given, claim: given.claim ?? randomId('claim') } : given
-  const { action, call } = session.transaction((at) => {
+  const made = session.transaction((at) => {
     ensureOpen(session, tenant, given.actor, given.session, at)
     resetIfIdle(session, tenant, at)
+    if (given.holdOnly && !needsApproval(judge(session, tenant, given.call, at))) return undefined
     return decideNew(session, tenant, submission, identity, lookup, at)
   })
-  runner.start(tenant, action, { ...submission, call })
+  if (made) runner.start(tenant, made.action, { ...submission, call: made.call })
   link.send(tenant)
-  return respond(parts, tenant, submission, action)
+  if (made) return respond(parts, tenant, submission, made.action)
+  const message = 'This call needs no approval, and was not recorded. Submit it without hold_only.'
+  throw new EgretError('precondition_failed', 'not_held', message, { param: 'hold_only' })
+}
+
+function needsApproval({ decision }: Pick<Judgement, 'decision'>): boolean {
+  return decision.verdict === 'STEP_UP' && decision.effect === 'enforced'
 }
 
 /** Throws where there is no earlier action and there may be no new one. */
@@ -148,7 +155,7 @@ function eventAfterDecision(
     lookupDenial(lookup) ??
     (approval?.status === 'pending' ? stillHeldDenial(approval.reason) : undefined)
   if (denial) return { type: 'refuse', denial }
-  if (decision.verdict === 'STEP_UP' && decision.effect === 'enforced' && !approval) {
+  if (needsApproval({ decision }) && !approval) {
     return { type: 'hold', call, terms: advice.approval ?? DEFAULT_APPROVAL, by: 'policy', tenantUrl }
   }
   return awaitsClearance(session, tenant, action)
@@ -174,6 +181,9 @@ function narrowedCall(
 async function replay(parts: GateParts, tenant: Tenant, submission: Submission, earlier: Action): Promise<Shown> {
   const { claim, mode, channel } = submission
   noteRetry(parts.session, tenant)
+  const isWaiting = earlier.phase.name === 'held' || earlier.phase.name === 'approved'
+  if (isWaiting && earlier.holdOnly && !submission.holdOnly)
+    parts.session.apply(tenant, earlier, { type: 'request_run' })
   if (channel) attach(parts.session, tenant, earlier, channel)
   if (mode === 'caller' && claim !== undefined) await parts.runner.claim(tenant, earlier.position, claim)
   return { ...(await respond(parts, tenant, submission, earlier)), replayed: true }

@@ -3,7 +3,7 @@ import type { Digest } from '../../core/crypto/hash.ts'
 import { seal, unseal } from '../../core/crypto/seal.ts'
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { afterRelease, EMPTY_HISTORY, OpenReleases, type SessionHistory } from '../../core/policy/history.ts'
-import { type Action, dueAt, type Payload } from '../action/action.ts'
+import { type Action, dueAt, type Payload, waitsForCaller } from '../action/action.ts'
 import type { ActionEvent, Transition } from '../action/events.ts'
 import { extend, transition } from '../action/machine.ts'
 import { noticesOf } from '../action/notices.ts'
@@ -184,8 +184,8 @@ export class Session {
     let due = this.info?.sweepAt ?? Number.POSITIVE_INFINITY
     if (this.info?.personal?.pendingLink) due = Math.min(due, recheckAt)
     for (const action of this.#openActions.values()) {
-      const { phase, mode } = action
-      const isClearing = phase.name === 'clearing' || (phase.name === 'approved' && mode === 'gateway')
+      const { phase } = action
+      const isClearing = phase.name === 'clearing' || (phase.name === 'approved' && !waitsForCaller(action))
       due = Math.min(due, isClearing ? recheckAt : dueAt(action))
     }
     return due
