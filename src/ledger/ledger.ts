@@ -1,7 +1,7 @@
 import { concatBytes } from '@noble/hashes/utils.js'
 import { base64 } from '@scure/base'
 import { fromUtf8 } from '../core/crypto/bytes.ts'
-import { inclusionPath, type Span } from '../core/crypto/merkle.ts'
+import type { Span } from '../core/crypto/merkle.ts'
 import { EgretError } from '../core/errors.ts'
 import { signCheckpoint } from '../core/evidence/checkpoint.ts'
 import { TENANT_CHAIN } from '../core/evidence/record.ts'
@@ -123,7 +123,8 @@ export class Ledger {
   /** The hashes of nodes of the tree, in base64. */
   async hashes(nodes: readonly Span[]): Promise<string[]> {
     for (const { end } of nodes) this.#requireSize(end)
-    return hashesOf(this.#reader(), nodes)
+    const reader = this.#reader()
+    return Promise.all(nodes.map(async (node) => base64.encode(await reader.hash(node))))
   }
 
   /** The first page of the records in [from, to). */
@@ -152,7 +153,7 @@ export class Ledger {
       const found = (await reader.chainRecords(chain, from + page.length)).filter(({ index }) => index < size)
       if (found.length === 0) break
       for (const record of found.slice(0, wanted - page.length)) {
-        page.push({ ...record, proof: await hashesOf(reader, inclusionPath(record.index, size)) })
+        page.push({ ...record, proof: await reader.proof(record.index, size) })
       }
     }
     return page
@@ -206,10 +207,6 @@ export class Ledger {
     const held = this.#tail().size
     if (size > held) throw new EgretError('not_found', 'beyond_log', `The log has ${held} records, not ${size}.`)
   }
-}
-
-function hashesOf(reader: LogReader, nodes: readonly Span[]): Promise<string[]> {
-  return Promise.all(nodes.map(async (node) => base64.encode(await reader.hash(node))))
 }
 
 /** Confirms everything, so that the chains of a removed tenant stop sending. */

@@ -1,5 +1,6 @@
+import { base64 } from '@scure/base'
 import { fromUtf8 } from '../core/crypto/bytes.ts'
-import { type Hash, rootOf, type Span, subtreesOf } from '../core/crypto/merkle.ts'
+import { type Hash, inclusionPath, rootOf, type Span, subtreesOf } from '../core/crypto/merkle.ts'
 import type { RecordBody } from '../core/evidence/record.ts'
 import type { LedgerPorts } from './ports.ts'
 import type { Tail } from './tail.ts'
@@ -19,8 +20,11 @@ export interface LoggedRecord {
 export class LogReader {
   readonly #ports: LedgerPorts
   readonly #tail: () => Tail
-  readonly #files = new Map<string, Promise<Uint8Array>>()
-  readonly #subtrees = new Map<string, Hash>()
+  readonly #hashTiles = new Map<string, Promise<Hash[]>>()
+  readonly #trails = new Map<number, Promise<TrailFile>>()
+  readonly #subtrees = new Map<number, Hash>()
+  /** The nodes that proofs have named, in base64. Neighbouring records share nearly all of theirs. */
+  readonly #proofNodes = new Map<number, Map<number, string>>()
 
   constructor(ports: LedgerPorts, tail: () => Tail) {
     this.#ports = ports
@@ -28,7 +32,10 @@ export class LogReader {
   }
 
   async hashTile(level: number, index: number): Promise<readonly Hash[]> {
-    return this.#tail().tiles.get(level, index) ?? splitHashes(await this.#cachedFile(tilePath({ level, index })))
+    const open = this.#tail().tiles.get(level, index)
+    if (open) return open
+    const path = tilePath({ level, index })
+    return cached(this.#hashTiles, path, () => this.#file(path).then(splitHashes))
   }
 
   async entryTile(index: number): Promise<Uint8Array[]> {
@@ -44,6 +51,18 @@ export class LogReader {
     return subtrees.length === 0 ? rootOf([]) : subtrees.reduceRight((right, left) => rootOf([left, right]))
   }
 
+  /** The inclusion proof of a record in the tree of `size`, in base64. */
+  async proof(index: number, size: number): Promise<string[]> {
+    const proof: string[] = []
+    for (const node of inclusionPath(index, size)) {
+      const byEnd = cached(this.#proofNodes, node.start, () => new Map<number, string>())
+      const hash = byEnd.get(node.end) ?? base64.encode(await this.hash(node))
+      byEnd.set(node.end, hash)
+      proof.push(hash)
+    }
+    return proof
+  }
+
   /** A chain's records from `position` on, as far as one entry bundle or the tail holds them. */
   async chainRecords(chain: string, position: number): Promise<LoggedRecord[]> {
     const { entries, start } = this.#tail()
@@ -56,7 +75,8 @@ export class LogReader {
       )
     }
     const tile = await followTrail(archived.trail, position, async (later) => {
-      const { before }: TrailFile = JSON.parse(fromUtf8(await this.#cachedFile(trailPath(later))))
+      const read = async (): Promise<TrailFile> => JSON.parse(fromUtf8(await this.#file(trailPath(later))))
+      const { before } = await cached(this.#trails, later, read)
       return before.find(([name]) => name === chain)?.[1] ?? []
     })
     return (await this.entryTile(tile)).flatMap((bytes, offset) => {
@@ -71,17 +91,13 @@ export class LogReader {
     while (TILE_WIDTH ** (level + 1) <= end - start) level++
     const first = start / TILE_WIDTH ** level
     const tile = await this.hashTile(level, Math.floor(first / TILE_WIDTH))
-    const offset = first % TILE_WIDTH
-    const key = `${start}-${end}`
-    const hash = this.#subtrees.get(key) ?? rootOf(tile.slice(offset, offset + (end - start) / TILE_WIDTH ** level))
-    this.#subtrees.set(key, hash)
-    return hash
-  }
-
-  #cachedFile(path: string): Promise<Uint8Array> {
-    const file = this.#files.get(path) ?? this.#file(path)
-    this.#files.set(path, file)
-    return file
+    const hashOf = (from: number, to: number): Hash => {
+      if (to - from === TILE_WIDTH ** level) return tile[(from / TILE_WIDTH ** level) % TILE_WIDTH] as Hash
+      // No two inner nodes have the same middle.
+      const middle = (from + to) / 2
+      return cached(this.#subtrees, middle, () => rootOf([hashOf(from, middle), hashOf(middle, to)]))
+    }
+    return hashOf(start, end)
   }
 
   async #file(path: string): Promise<Uint8Array> {
@@ -89,4 +105,10 @@ export class LogReader {
     if (bytes === null) throw new Error(`The bucket has lost ${path}.`)
     return bytes
   }
+}
+
+function cached<Key, Value>(cache: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = cache.get(key) ?? make()
+  cache.set(key, value)
+  return value
 }

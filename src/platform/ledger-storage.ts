@@ -1,4 +1,5 @@
 import type { Archived, ArchivedChain, Fork, LedgerStore, LogBucket, Segment } from '../ledger/ports.ts'
+import { ArchivedChains } from './ledger-chains.ts'
 import { migrate } from './sql.ts'
 
 // No table has an index beside its key, because an index's rows are paid for as well.
@@ -6,16 +7,20 @@ const MIGRATIONS = [
   `CREATE TABLE segments (slot INTEGER PRIMARY KEY, start INTEGER NOT NULL, end INTEGER NOT NULL, entries BLOB NOT NULL);
    CREATE TABLE chains (name TEXT PRIMARY KEY, state TEXT NOT NULL) WITHOUT ROWID;
    CREATE TABLE forks (chain TEXT PRIMARY KEY, position INTEGER NOT NULL, record TEXT NOT NULL) WITHOUT ROWID;`,
+  // No table changes, but release 1 would misread recent chains and compressed bundles, and so must refuse them.
+  'SELECT 1;',
 ]
 
 export class SqlLedgerStore implements LedgerStore {
   readonly #storage: DurableObjectStorage
   readonly #sql: SqlStorage
+  readonly #chains: ArchivedChains
 
   constructor(storage: DurableObjectStorage) {
     migrate(storage, MIGRATIONS)
     this.#storage = storage
     this.#sql = storage.sql
+    this.#chains = new ArchivedChains(storage)
   }
 
   archived(): Archived | undefined {
@@ -39,20 +44,16 @@ export class SqlLedgerStore implements LedgerStore {
   putArchived(archived: Archived, chains: ReadonlyMap<string, ArchivedChain>): void {
     this.#storage.transactionSync(() => {
       this.#storage.kv.put('archived', archived)
-      for (const [name, state] of chains) {
-        this.#sql.exec('INSERT OR REPLACE INTO chains VALUES (?, ?)', name, JSON.stringify(state))
-      }
+      this.#chains.put(chains)
     })
   }
 
   chain(name: string): ArchivedChain | undefined {
-    const [row] = this.#sql.exec<{ state: string }>('SELECT state FROM chains WHERE name = ?', name).toArray()
-    return row && JSON.parse(row.state)
+    return this.#chains.get(name)
   }
 
   chainsAfter(name: string, limit: number): string[] {
-    const query = 'SELECT name FROM chains WHERE name > ? ORDER BY name LIMIT ?'
-    return Array.from(this.#sql.exec<{ name: string }>(query, name, limit), (row) => row.name)
+    return this.#chains.namesAfter(name, limit)
   }
 
   putFork({ chain, position, record }: Fork): void {
@@ -69,7 +70,8 @@ export class SqlLedgerStore implements LedgerStore {
 
   wipe(): void {
     this.#storage.transactionSync(() => {
-      this.#sql.exec('DELETE FROM segments; DELETE FROM chains; DELETE FROM forks;')
+      this.#sql.exec('DELETE FROM segments; DELETE FROM forks;')
+      this.#chains.clear()
       this.#storage.kv.delete('archived')
       this.#storage.kv.put('wiped', true)
     })
@@ -80,16 +82,27 @@ export class SqlLedgerStore implements LedgerStore {
   }
 }
 
+/** These are JSON and are kept for ever, so they are stored compressed. Hashes would not shrink. */
+const ENTRY_BUNDLES = 'tile/entries/'
+
+async function bytesOf(stream: ReadableStream): Promise<Uint8Array> {
+  return new Uint8Array(await new Response(stream).arrayBuffer())
+}
+
 /** A tenant's part of the R2 bucket: everything under its id. */
 export function logBucket(bucket: R2Bucket, tenant: string): LogBucket {
   const prefix = `${tenant}/`
   return {
     async get(path) {
       const file = await bucket.get(prefix + path)
-      return file && new Uint8Array(await file.arrayBuffer())
+      if (file === null) return null
+      const isCompressed = file.customMetadata?.encoding === 'gzip'
+      return bytesOf(isCompressed ? file.body.pipeThrough(new DecompressionStream('gzip')) : file.body)
     },
     async put(path, bytes) {
-      await bucket.put(prefix + path, bytes)
+      if (!path.startsWith(ENTRY_BUNDLES)) return void (await bucket.put(prefix + path, bytes))
+      const compressed = await bytesOf(new Blob([bytes]).stream().pipeThrough(new CompressionStream('gzip')))
+      await bucket.put(prefix + path, compressed, { customMetadata: { encoding: 'gzip' } })
     },
     async clear() {
       for (let page = await bucket.list({ prefix }); page.objects.length > 0; page = await bucket.list({ prefix })) {

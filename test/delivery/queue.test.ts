@@ -1,3 +1,4 @@
+import { gunzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
 import { verifiedLog } from '../support/evidence.ts'
 import { ok } from '../support/gateway.ts'
@@ -56,7 +57,10 @@ test('a marker in arguments, results and the request is nowhere in KV, R2, the q
   const places = {
     kv: await Promise.all((await kv.list()).keys.map(async ({ name }: any) => name + (await kv.get(name)))),
     r2: await Promise.all(
-      (await r2.list()).objects.map(async ({ key }: any) => key + (await (await r2.get(key)).text())),
+      (await r2.list()).objects.map(async ({ key }: any) => {
+        const bytes = Buffer.from(await (await r2.get(key)).arrayBuffer())
+        return key + (key.includes('/entries/') ? gunzipSync(bytes) : bytes)
+      }),
     ),
     queue: tap.messages,
     webhooks: hooks.received,
