@@ -7,13 +7,13 @@ import type { ChainRange } from '../ledger/sequence.ts'
 
 export interface LogPorts {
   append(tenant: string, ranges: ChainRange[]): Promise<ChainProgress[]>
-  /** Brings what is derived from the log up to date. It is given the same entries again after any failure. */
+  /** Brings what is derived from the log up to date. If it fails, each chain sends it the entries by itself. */
   follow(tenant: string, entries: IndexEntry[]): Promise<void>
   confirm(name: ChainName, confirmation: Confirmation): Promise<void>
 }
 
 /**
- * Delivers one tenant's messages, and returns those that came ahead of their turn. A failure at any point leaves
+ * Delivers one tenant's messages, and returns those that came ahead of their turn. A failure of the log leaves
  * the chains unconfirmed, so they send again.
  */
 export async function deliverToLog(
@@ -28,13 +28,19 @@ export async function deliverToLog(
     !progress.get(chain)?.fork && to <= (progress.get(chain)?.next ?? 0)
   const logged = messages.filter(isLogged)
   const entries = logged.flatMap(({ notices }) => notices.map(({ notice }) => notice))
-  if (entries.length > 0) await ports.follow(tenant, entries)
+  const indexBehind =
+    entries.length > 0 &&
+    (await ports.follow(tenant, entries).then(
+      () => false,
+      () => true,
+    ))
 
-  // Only what was followed is confirmed, though the log may hold more. A chain that misses this sends again.
+  // Only what these messages carried is confirmed, though the log may hold more. A chain that misses this sends again.
   const confirmations = Array.from(
     Map.groupBy(logged, ({ chain }) => chain),
     async ([chain, own]) => {
-      for (const span of spansOf(own)) await ports.confirm({ tenant, chain }, { destination: LOG, ...span })
+      for (const span of spansOf(own))
+        await ports.confirm({ tenant, chain }, { destination: LOG, ...span, indexBehind })
     },
   )
   await Promise.allSettled(confirmations)

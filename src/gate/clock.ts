@@ -4,6 +4,8 @@ export interface Clock {
   after(ms: number, run: () => void): () => void
   /** Sets the object's one alarm, which outlives a restart. */
   setAlarm(at: number): void
+  /** The alarm that an earlier instance left, where that is known and this one has set none. */
+  inheritedAlarm?(): number | undefined
 }
 
 /** Keeps an object's one alarm at the earliest time that anything is due, setting it as seldom as it can. */
@@ -21,13 +23,21 @@ export class Alarm {
 
   ringBy(at: number): void {
     if (this.#setFor !== undefined && this.#setFor <= at) return
-    this.#set(this.#setFor === undefined ? Math.min(at, this.#nextDue()) : at)
+    const due = this.#setFor === undefined ? Math.min(at, this.#nextDue()) : at
+    const inherited = this.#clock.inheritedAlarm?.() ?? 0
+    if (inherited > this.#clock.now() && inherited <= due) this.#setFor = inherited
+    else this.#set(due)
+  }
+
+  /** Whether it is known to be set for no later than `at`. */
+  ringsBy(at: number): boolean {
+    return this.#setFor !== undefined && this.#setFor <= at
   }
 
   /** Call when the alarm's work is done, whether or not it succeeded. */
-  reset(notBefore: number): void {
+  reset(notBefore: number, notAfter: number = Number.POSITIVE_INFINITY): void {
     // An alarm that is set for the millisecond in which it is ringing never rings again.
-    const at = Math.max(notBefore, this.#clock.now() + 1, this.#nextDue())
+    const at = Math.max(notBefore, this.#clock.now() + 1, Math.min(notAfter, this.#nextDue()))
     if (at !== this.#setFor) this.#set(at)
   }
 

@@ -7,14 +7,27 @@ import { logError } from './log.ts'
 import { remote } from './rpc.ts'
 
 export function objectClock(storage: DurableObjectStorage): Clock {
+  let inherited: number | undefined
+  let hasSet = false
+  // Reading the alarm is free, and saves a write where it is already set early enough.
+  storage.getAlarm().then(
+    (at) => {
+      inherited = at ?? undefined
+    },
+    () => undefined,
+  )
   return {
     now: () => Date.now(),
     after: (ms, run) => {
       const timer = setTimeout(run, ms)
       return () => clearTimeout(timer)
     },
-    // Not awaited, so that it commits with the writes around it.
-    setAlarm: (at) => void storage.setAlarm(at),
+    setAlarm: (at) => {
+      hasSet = true
+      // Not awaited, so that it commits with the writes around it.
+      void storage.setAlarm(at)
+    },
+    inheritedAlarm: () => (hasSet ? undefined : inherited),
   }
 }
 

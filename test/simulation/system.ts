@@ -4,14 +4,12 @@ import { deliverToLog, type LogPorts } from '../../src/delivery/log.ts'
 import { deliverNotices } from '../../src/delivery/notices.ts'
 import { Gate } from '../../src/gate/gate.ts'
 import { extendChain, headAfter } from '../../src/gate/journal/chain.ts'
-import { LOG, type OutboxMessage } from '../../src/gate/journal/message.ts'
+import { INDEX, LOG, type OutboxMessage } from '../../src/gate/journal/message.ts'
 import { METER } from '../../src/gate/notices.ts'
 import type { GatePorts } from '../../src/gate/ports.ts'
 import type { UpstreamAnswer, UpstreamCall } from '../../src/gate/upstream.ts'
 import { Ledger } from '../../src/ledger/ledger.ts'
-import { ERASURES_TABLE } from '../../src/platform/activity/principals.ts'
-import { migrate } from '../../src/platform/sql.ts'
-import { ACTIVITY_TABLES, SqlActivity } from '../../src/platform/sql-activity.ts'
+import { SqlActivity } from '../../src/platform/sql-activity.ts'
 import { SqlMeter } from '../../src/platform/sql-meter.ts'
 import { SqlSessionStore } from '../../src/platform/sql-session.ts'
 import { memoryLedger } from '../support/memory-ledger.ts'
@@ -42,10 +40,7 @@ export class System {
     this.#world = world
     this.#sabotage = sabotage
     this.meter = new Host(world, ({ storage, clock }) => new SqlMeter(storage, clock.now))
-    this.index = new Host(world, ({ storage }) => {
-      migrate(storage, [ACTIVITY_TABLES, ERASURES_TABLE])
-      return new SqlActivity(storage.sql)
-    })
+    this.index = new Host(world, ({ storage }) => new SqlActivity(storage))
     this.ledger = new Host(
       world,
       (instance) => new Ledger(TENANT.id, { ...this.#ledgerPorts, store: this.#ledgerStore(instance) }),
@@ -168,6 +163,7 @@ export class System {
     for (const message of batch.filter(({ destination }) => destination !== LOG)) {
       const deliver = async (notice: any) => {
         if (message.destination === METER) await this.meter.call('refund', (meter) => meter.refund(notice))
+        else if (message.destination === INDEX) await ports.follow(TENANT.id, [notice])
         else await this.#world.across('webhook', () => this.endingsHooked.add(notice.data.id))
       }
       deliverNotices(message, deliver, () => this.#world.now)

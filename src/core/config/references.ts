@@ -2,7 +2,7 @@
 import { type EgressEnv, egressFault } from '../egress.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import type { TenantConfig } from './tenant-file.ts'
-import { WEBHOOK_KEY_FAULT, webhookKey } from './webhooks.ts'
+import { signingSecrets, WEBHOOK_KEY_FAULT, webhookKey } from './webhooks.ts'
 
 /** A value in the file, with its path. */
 type Found = [value: unknown, ...path: (string | number)[]]
@@ -31,6 +31,7 @@ function secretNames({ upstreams, webhooks, authority }: TenantConfig): Found[] 
       [oauth?.client_secret.secret, 'upstreams', name, 'oauth', 'client_secret'],
     ]),
     ...webhooks.map(({ secret }, index): Found => [secret, 'webhooks', index, 'secret']),
+    ...webhooks.map(({ previous_secret }, index): Found => [previous_secret, 'webhooks', index, 'previous_secret']),
     [authority?.api_key.secret, 'authority', 'api_key'],
   ]
 }
@@ -49,7 +50,7 @@ export function egressFaults(config: TenantConfig, env: EgressEnv): Fault[] {
 
 /** Secrets that are not set, or cannot serve. They are only warnings, since a secret may be set after the file. */
 export function secretFaults(config: TenantConfig, secret: (name: string) => string | undefined): Fault[] {
-  const signing = new Set(config.webhooks.map((webhook) => webhook.secret))
+  const signing = signingSecrets(config.webhooks)
   return faultsAmong(secretNames(config), (name) => {
     const value = secret(name)
     if (value === undefined) return `names the secret "${name}", which is not set yet`

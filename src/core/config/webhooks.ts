@@ -20,6 +20,9 @@ const webhookSchema = z.strictObject({
     .min(1)
     .default([...WEBHOOK_EVENTS]),
   secret: identifier.describe('The name of the tenant secret that signs each delivery.'),
+  previous_secret: identifier
+    .optional()
+    .describe('While the secret is being rotated, the name of the old one. Each delivery is then signed with both.'),
 })
 
 export const webhooksSchema = z
@@ -42,6 +45,10 @@ export function webhookKey(secret: string | undefined): Uint8Array | null {
   } catch {
     return null
   }
+}
+
+export function signingSecrets(webhooks: readonly Webhook[]): Set<string> {
+  return new Set(webhooks.flatMap(({ secret, previous_secret }) => [secret, previous_secret ?? secret]))
 }
 
 export type Webhook = z.output<typeof webhookSchema>

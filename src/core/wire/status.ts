@@ -17,6 +17,11 @@ export const statusReportSchema = z.object({
       chains_behind: z.int(),
       dead_letters: z.int().describe('Messages that the queue gave up on. Their chains send them again by themselves.'),
       last_dead_letter_at: z.iso.datetime().optional(),
+      disabled: z
+        .literal(true)
+        .optional()
+        .describe('The endpoint answered 410, and its events are dropped until the tenant is next changed.'),
+      paused_until: z.iso.datetime().optional().describe("The time that the endpoint's Retry-After named."),
     }),
   ),
 })

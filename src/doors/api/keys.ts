@@ -1,7 +1,7 @@
 // API keys, secrets and signing keys.
 import * as z from 'zod'
 import { identifier } from '../../core/config/fields.ts'
-import { WEBHOOK_KEY_FAULT, webhookKey } from '../../core/config/webhooks.ts'
+import { signingSecrets, WEBHOOK_KEY_FAULT, webhookKey } from '../../core/config/webhooks.ts'
 import { isoTime } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
 import { listOf, wholeList } from '../../core/wire/common.ts'
@@ -81,7 +81,7 @@ export const keyRoutes: Route[] = [
     body: secretRequestSchema,
     response: secretSchema,
     handle: ({ caller, params, body, ...context }) => {
-      if (context.tenant.config.webhooks.some(({ secret }) => secret === params.name) && !webhookKey(body.value)) {
+      if (signingSecrets(context.tenant.config.webhooks).has(params.name) && !webhookKey(body.value)) {
         throw new EgretError('invalid_request', 'invalid_field', `value ${WEBHOOK_KEY_FAULT}.`, { param: 'value' })
       }
       return changeTenant(context, (object) => object.putSecret(caller, params.name, body.value))

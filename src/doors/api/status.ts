@@ -7,11 +7,12 @@ import { webhookDestination } from '../../gate/notices.ts'
 import { activityOf } from '../../objects/activity.ts'
 import { ledgerOf } from '../../objects/ledger.ts'
 import { meterOf } from '../../objects/meter.ts'
+import { isDisabled } from '../../platform/activity/delivery-health.ts'
 import type { Visit } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
 
 async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
-  const [log, { backlog, deadLetters }] = await Promise.all([
+  const [log, { backlog, deadLetters, endpoints }] = await Promise.all([
     ledgerOf(env, tenant.id).summary(),
     activityOf(env, tenant.id).deliveryHealth(),
   ])
@@ -21,6 +22,8 @@ async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
   const delivery = Array.from(destinations, (destination) => {
     const behind = backlog.find((row) => row.destination === destination)
     const dead = deadLetters.find((row) => row.destination === destination)
+    const endpoint = endpoints.find((row) => row.destination === destination)
+    const pausedUntil = endpoint?.paused_until ?? 0
     return {
       destination,
       host: hosts.get(destination),
@@ -28,6 +31,8 @@ async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
       chains_behind: behind?.chains ?? 0,
       dead_letters: dead?.count ?? 0,
       last_dead_letter_at: dead && isoTime(dead.last_at),
+      disabled: isDisabled(endpoint, tenant.version) || undefined,
+      paused_until: pausedUntil > Date.now() ? isoTime(pausedUntil) : undefined,
     }
   })
   return { log, delivery }

@@ -3,7 +3,7 @@ import type { RecordDetail } from '../../core/evidence/record.ts'
 import { Alarm, type Clock } from '../clock.ts'
 import { type ChainName, type Draft, extendChain, type Head, headAfter } from './chain.ts'
 import type { Confirmation } from './message.ts'
-import { Outbox, type Sender } from './outbox.ts'
+import { LOG_BACKOFF, Outbox, type Sender } from './outbox.ts'
 import type { DetailedCommit, JournalStore, Notices } from './store.ts'
 
 export interface JournalPorts {
@@ -30,6 +30,10 @@ export interface StoredRecord {
 
 /** Long enough for a burst of calls to share one queue message. */
 export const FLUSH_DELAY_MS = 400
+/** A call that comes this long after the record before it is not part of a burst. */
+const IDLE_MS = SECOND
+/** How long the platform keeps an idle object in memory. */
+const AWAKE_MS = 10 * SECOND
 const MAX_COMMITS_READ = 1000
 
 /** One hash chain and its delivery. Sessions and tenants each keep one. */
@@ -41,7 +45,9 @@ export class Journal {
   readonly #outbox: Outbox
   readonly #alarm: Alarm
   #head: Head | undefined
-  #flushIsTimed = false
+  #cancelFlush: (() => void) | undefined
+  /** Where a call came after an idle spell and nothing has been sent since: whether it has ended. */
+  #loneCall: 'running' | 'ended' | undefined
   /** The earliest time that the present transaction has asked to be woken. */
   #wakeAt: number = Number.POSITIVE_INFINITY
 
@@ -89,6 +95,7 @@ export class Journal {
     insert: (commit: DetailedCommit, head: Head) => void = (commit) => this.#store.insert(commit),
   ): Head {
     const position = this.head.next
+    if (position > 0) this.#notePace(drafts, at - this.head.at)
     const { bodies, details, head } = extendChain(this.name, this.head, at, drafts)
     insert({ position, at, bodies, details, notices }, head)
     this.#head = head
@@ -104,9 +111,11 @@ export class Journal {
   confirm(confirmation: Confirmation): void {
     this.#guarded(() => {
       this.#outbox.confirm(confirmation)
+      // An alarm that rings while the object is still awake stores the position once for many confirmations.
+      if (!this.#alarm.ringsBy(this.#clock.now() + LOG_BACKOFF.first)) this.#outbox.settle()
       this.#alarm.ringBy(this.#outbox.nextDue())
     })
-    if (this.#outbox.hasUnsent) this.#flushSoon()
+    this.#flushSoon()
   }
 
   /** The records of up to 1,000 commits from `from` on, ending before `to`. Purged ones are left out. */
@@ -131,8 +140,22 @@ export class Journal {
       throw error
     } finally {
       await this.#outbox.flush()
-      this.#alarm.reset(this.#clock.now() + pause)
+      this.#alarm.reset(this.#clock.now() + pause, this.#nextCallsAlarm())
     }
+  }
+
+  /** Between calls that are far apart the alarm is kept near, since the next call would only have to set it again. */
+  #nextCallsAlarm(): number {
+    const now = this.#clock.now()
+    const idleMs = now - this.head.at
+    return idleMs >= AWAKE_MS && idleMs < LOG_BACKOFF.most ? now + LOG_BACKOFF.most : Number.POSITIVE_INFINITY
+  }
+
+  #notePace(drafts: readonly Draft[], idleMs: number): void {
+    const has = (type: Draft['entry']['type']): boolean => drafts.some(({ entry }) => entry.type === type)
+    if (has('decision')) this.#outbox.isSparse = idleMs >= LOG_BACKOFF.first
+    if (idleMs >= IDLE_MS) this.#loneCall = 'running'
+    if (this.#loneCall && (has('outcome') || has('hold'))) this.#loneCall = 'ended'
   }
 
   #guarded(write: () => void): void {
@@ -147,12 +170,17 @@ export class Journal {
     }
   }
 
-  /** A timer costs nothing and an alarm costs a write, so the alarm is only the backstop. */
+  /**
+   * An alarm costs a write, so it is only the backstop. The object is billed while its timer runs, so a call that
+   * has nothing to share a message with is sent as soon as it ends.
+   */
   #flushSoon(): void {
-    if (this.#flushIsTimed) return
-    this.#flushIsTimed = true
-    this.#clock.after(FLUSH_DELAY_MS, () => {
-      this.#flushIsTimed = false
+    const isUrgent = this.#loneCall === 'ended'
+    if ((this.#cancelFlush && !isUrgent) || !this.#outbox.hasUnsent) return
+    this.#cancelFlush?.()
+    this.#cancelFlush = this.#clock.after(isUrgent ? 0 : FLUSH_DELAY_MS, () => {
+      this.#cancelFlush = undefined
+      this.#loneCall = undefined
       void this.#outbox.flush()
     })
   }
