@@ -198,6 +198,15 @@ export interface Placement {
   detail_hash: Digest
 }
 
+/**
+ * A record of the log, with its place in its chain.
+ *
+ * @example
+ * ```ts
+ * const { record } = await verifyProof(proofText, { keys })
+ * if (record?.type === 'decision') console.log(record.verdict)
+ * ```
+ */
 export type RecordBody<E extends Entry = Entry> = E & Placement
 
 /** The erasable part of a record. Its salt keeps `detail_hash` from confirming a guess. */

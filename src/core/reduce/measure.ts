@@ -71,7 +71,14 @@ export interface EdgeClassifierOptions {
   fields?: FieldNames | undefined
 }
 
-/** Measures one call's arguments, for a caller that keeps no compiled reducer. */
+/**
+ * Measures one call's arguments, for a caller that keeps no compiled reducer.
+ *
+ * @example
+ * ```ts
+ * classifyAtEdge({ to: ['ada@far.example'] }, { domains: ['acme.example'] }).signals.recipient_external // true
+ * ```
+ */
 export function classifyAtEdge(
   args: JsonObject,
   { domains, amounts, fields }: EdgeClassifierOptions = {},

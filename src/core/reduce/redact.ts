@@ -31,6 +31,14 @@ export function selectionOf({ keep = [], anchors = {} }: Contract): Selection {
   return root
 }
 
+/**
+ * The text with a token in place of each address.
+ *
+ * @example
+ * ```ts
+ * replaceAnchors(tokenise, 'Write to ada@example.com') // 'Write to <email:…>'
+ * ```
+ */
 export function replaceAnchors(tokenise: Tokenise, text: string): string {
   const tokens = new Map<string, string>()
   return replaceFound(text, findAnchors(text), ({ type, value }) => {
@@ -40,7 +48,14 @@ export function replaceAnchors(tokenise: Tokenise, text: string): string {
   })
 }
 
-/** The distinct tokens of a text's anchors: by type, and then in order of appearance. */
+/**
+ * The distinct tokens of a text's anchors: by type, and then in order of appearance.
+ *
+ * @example
+ * ```ts
+ * collectAnchors(tokenise, 'Write to ada@example.com') // ['<email:…>']
+ * ```
+ */
 export function collectAnchors(tokenise: Tokenise, text: string): string[] {
   const byType = groupBy(findAnchors(text), ({ type }) => type)
   const values = (type: AnchorType): string[] => [...new Set(byType.get(type)?.map(({ value }) => value))]
@@ -91,7 +106,14 @@ function select(tokenise: Tokenise, value: unknown, selection: Selection | undef
   return Object.fromEntries(members)
 }
 
-/** The members that `keep` lists, and tokens for those that `anchors` lists. */
+/**
+ * The members that `keep` lists, and tokens for those that `anchors` lists.
+ *
+ * @example
+ * ```ts
+ * redact(tokenise, { subject: 'Hi', body: 'Private' }, { keep: ['subject'] }) // { subject: 'Hi' }
+ * ```
+ */
 export function redact(tokenise: Tokenise, args: JsonObject, contract: Contract): JsonObject {
   return select(tokenise, args, selectionOf(contract), false) as JsonObject
 }
