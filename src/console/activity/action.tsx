@@ -73,7 +73,7 @@ function Classified({ action, decision }: { action: ActionView; decision?: Decis
   })
   const measured = {
     'Least trusted address': action.origin && <OriginMark origin={action.origin} />,
-    Amount: amount !== undefined && money(amount, currency),
+    Amount: decision?.inputs.amount_unreadable ? 'Unreadable' : amount !== undefined && money(amount, currency),
     Recipients: recipient_count,
     Records: record_count,
   }

@@ -18,7 +18,7 @@ export const authoritySchema = z.strictObject({
 export type AuthorityConfig = z.output<typeof authoritySchema>
 
 export function authorityUrl({ heron }: AuthorityConfig): string {
-  return heron.replace(/\/+$/, '')
+  return heron.replace(/(?<!\/)\/+$/, '')
 }
 
 /** Where the keys that sign the authority's receipts are. Undefined where its receipts cannot be checked. */

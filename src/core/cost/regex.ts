@@ -77,7 +77,7 @@ export function compileRegex(source: string): Regex {
     steps.spend(1 + (text.length * (4 + size / 16)) / 64)
     machine.step = (running, next, ...rest) => {
       try {
-        steps.spend(1 + running.size / 2)
+        steps.spend(1 + running.size)
       } catch (error) {
         running.clear()
         throw error

@@ -1,4 +1,5 @@
 // Numbers beyond a double, as a tool's JSON Schema sees them.
+import { OutOfSteps, Steps } from '../cost/steps.ts'
 import { exactNumber, isLongInteger, replaceExactNumbers, someLeaf } from './exact.ts'
 import { schemaFault } from './schema.ts'
 import { isJsonObject, type JsonObject } from './value.ts'
@@ -9,10 +10,12 @@ function targetOf(root: JsonObject, ref: string): unknown {
 }
 
 /** The schemas, and every one that they refer to or combine. */
-function formsOf(root: JsonObject, schemas: unknown[]): JsonObject[] {
+function formsOf(root: JsonObject, schemas: unknown[], steps: Steps): JsonObject[] {
+  steps.spend(4 * schemas.length)
   const forms = new Set(schemas.filter(isJsonObject))
   for (const { $ref, allOf, anyOf, oneOf } of forms) {
     const parts = [typeof $ref === 'string' && targetOf(root, $ref), allOf, anyOf, oneOf].flat()
+    steps.spend(4 * parts.length)
     for (const part of parts.filter(isJsonObject)) forms.add(part)
   }
   return [...forms]
@@ -28,11 +31,12 @@ function memberSchema({ properties, additionalProperties }: JsonObject, name: st
 
 /**
  * A JavaScript client can send a 19-digit id only as a string. Where the schema takes a number and no string, such a
- * string is that number.
+ * string is that number. Where finding them takes too many steps, all stay as they came.
  */
 export function withDeclaredNumbers(root: JsonObject, args: JsonObject): JsonObject {
+  const steps = new Steps(args)
   const read = (value: unknown, schemas: unknown[]): unknown => {
-    const forms = formsOf(root, schemas)
+    const forms = formsOf(root, schemas, steps)
     const inner = (schemaOf: (form: JsonObject) => unknown, member: unknown): unknown =>
       read(member, forms.map(schemaOf))
     if (forms.length === 0) return value
@@ -46,7 +50,12 @@ export function withDeclaredNumbers(root: JsonObject, args: JsonObject): JsonObj
     const wantsNumber = (types.includes('integer') || types.includes('number')) && !types.includes('string')
     return wantsNumber && isLongInteger(value) ? exactNumber(value) : value
   }
-  return someLeaf(args, isLongInteger) ? (read(args, [root]) as JsonObject) : args
+  try {
+    return someLeaf(args, isLongInteger) ? (read(args, [root]) as JsonObject) : args
+  } catch (error) {
+    if (error instanceof OutOfSteps) return args
+    throw error
+  }
 }
 
 /** Two ids that round to one double are given neighbouring ones, so that `uniqueItems` still tells them apart. */

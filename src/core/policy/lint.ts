@@ -1,5 +1,6 @@
 // What can be wrong with a rule that has the right shape.
 import type { RuleSection } from '../config/policy.ts'
+import { Steps } from '../cost/steps.ts'
 import { isJsonObject } from '../json/value.ts'
 import { createPrograms, evaluator, expressionFault, expressionIn } from '../reduce/cel.ts'
 import type { Earlier, Match } from './document.ts'
@@ -46,10 +47,14 @@ export function* ruleFaults(rule: RuleSection): Generator<RuleFault> {
 
 function constantFault(source: string): string | null {
   if (/\b(args|labels|principal|tool)\b/.test(source)) return null
+  // A file may hold thousands of these, so one that takes long is left unjudged.
+  const steps = new Steps(undefined, 4 * source.length + 1000)
   try {
-    return evaluator(createPrograms(), { tool: '', args: {} })(source) === true ? null : `is never true, ${NEVER}`
+    return evaluator(createPrograms(), { tool: '', args: {} }, steps)(source) === true
+      ? null
+      : `is never true, ${NEVER}`
   } catch {
-    return 'fails for every call'
+    return steps.areSpent ? null : 'fails for every call'
   }
 }
 

@@ -1,12 +1,12 @@
 // The CEL that tenants write: a rule's `when` and `set`, and a contract's `signals` and `resource`.
-import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js'
-import { RE2JS } from 're2js'
+import { Environment, type ParseResult } from '@marcbachmann/cel-js'
+import { Steps } from '../cost/steps.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { memoize } from '../policy/patterns.ts'
+import { countCosts, Usage } from './cel-cost.ts'
 import { mentionsLongInteger, NumberReading } from './cel-numbers.ts'
 
 const MAX_EXPRESSION_LENGTH = 10_000
-const LINEAR_MATCHES = 'matchesRe2'
 
 export interface CelInput {
   tool: string
@@ -24,8 +24,6 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   '/': (left, right) => left / right,
 }
 
-const regexp = memoize((pattern) => RE2JS.compile(pattern))
-
 let environment: Environment | undefined
 
 function cel(): Environment {
@@ -35,9 +33,6 @@ function cel(): Environment {
     .registerVariable('args', 'map')
     .registerVariable('labels', 'map')
     .registerVariable('principal', 'map')
-    .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, (text: string, pattern: string) =>
-      regexp(pattern).test(text),
-    )
   // Every JSON number is a double, and plain CEL would refuse `args.price * 100`.
   for (const [sign, apply] of Object.entries(ARITHMETIC)) {
     const mixed = (left: number | bigint, right: number | bigint): number => apply(Number(left), Number(right))
@@ -47,27 +42,29 @@ function cel(): Environment {
   return environment
 }
 
-/**
- * CEL's `matches` is RE2, whose time is linear. The library uses RegExp, with which one tenant's pattern and a
- * model's text could stall everyone else, so those calls are pointed at RE2.
- */
-function useRe2(part: unknown): void {
-  if (Array.isArray(part)) part.forEach(useRe2)
-  if (!isJsonObject(part) || !('op' in part)) return
-  const node = part as unknown as ASTNode
-  if (node.op === 'rcall' && node.args[0] === 'matches') {
-    const [pattern] = node.args[2]
-    if (pattern?.op !== 'value') throw new TypeError('The pattern of matches() must be written out')
-    regexp(String(pattern.args))
-    node.args[0] = LINEAR_MATCHES
-  }
-  useRe2(node.args)
+interface Program {
+  check: ParseResult['check']
+  run(scope: JsonObject, steps: Steps): unknown
 }
 
-function parse(source: string): ParseResult {
+function parse(source: string): Program {
   const program = cel().parse(source)
-  useRe2(program.ast)
-  return program
+  let usage: Usage | undefined
+  countCosts(program.ast, () => usage as Usage)
+  return {
+    check: program.check,
+    run(scope, steps) {
+      usage = new Usage(steps)
+      try {
+        const value = program(scope)
+        // `||` and `exists` can swallow the error that says the steps ran out.
+        steps.spend(0)
+        return value
+      } finally {
+        usage = undefined
+      }
+    },
+  }
 }
 
 /** The CEL in a value that may also be a constant: `{cel}`, or a string that reads `args`. */
@@ -88,23 +85,24 @@ export function expressionFault(source: string, gives?: 'bool'): string | null {
   }
 }
 
-export type Programs = (source: string) => (scope: JsonObject) => unknown
+export type Programs = (source: string) => Program
 
 /** Parses each expression when it is first needed. */
 export function createPrograms(): Programs {
   return memoize(parse)
 }
 
-export function evaluator(programs: Programs, input: CelInput): Evaluate {
+/** All the expressions that it evaluates share `steps`. Once those run out, each throws `OutOfSteps`. */
+export function evaluator(programs: Programs, input: CelInput, steps: Steps = new Steps(input.args)): Evaluate {
   let shared: Scope | undefined
   return (source) => {
     const program = programs(source)
-    const run = ({ variables, numbers }: Scope): unknown => fromCel(program(variables), numbers)
-    shared ??= scopeOf(input, new NumberReading())
-    const value = run(mentionsLongInteger(source) ? scopeOf(input, new NumberReading(source)) : shared)
+    const run = ({ variables, numbers }: Scope): unknown => fromCel(program.run(variables, steps), numbers)
+    shared ??= scopeOf(input, steps, new NumberReading())
+    const value = run(mentionsLongInteger(source) ? scopeOf(input, steps, new NumberReading(source)) : shared)
     // Is 100.00000000000000000001 over 100? That depends on how the tool reads it, so the expression fails.
     const isInDoubt = typeof value === 'boolean' && shared.numbers.hasCloseCall
-    if (isInDoubt && run(scopeOf(input, new NumberReading(source, true))) !== value) {
+    if (isInDoubt && run(scopeOf(input, steps, new NumberReading(source, true))) !== value) {
       throw new RangeError('The answer depends on digits that a double cannot hold.')
     }
     return value
@@ -116,17 +114,18 @@ interface Scope {
   numbers: NumberReading
 }
 
-function scopeOf({ tool, args, labels = {} }: CelInput, numbers: NumberReading): Scope {
-  const read = (value: JsonObject): unknown => toCel(value, numbers)
+function scopeOf({ tool, args, labels = {} }: CelInput, steps: Steps, numbers: NumberReading): Scope {
+  const read = (value: JsonObject): unknown => toCel(value, steps, numbers)
   return { variables: { tool, args: read(args), labels: read(labels), principal: read({ labels }) }, numbers }
 }
 
 /** The library tells an object's type by its `constructor`, which arguments may have as a member. */
-function toCel(value: unknown, numbers: NumberReading): unknown {
+function toCel(value: unknown, steps: Steps, numbers: NumberReading): unknown {
+  steps.spend(2)
   if (typeof value === 'string') return numbers.read(value)
-  if (Array.isArray(value)) return value.map((item) => toCel(item, numbers))
+  if (Array.isArray(value)) return value.map((item) => toCel(item, steps, numbers))
   if (!isJsonObject(value)) return value
-  return new Map(Object.entries(value).map(([key, member]) => [key, toCel(member, numbers)]))
+  return new Map(Object.entries(value).map(([key, member]) => [key, toCel(member, steps, numbers)]))
 }
 
 function fromCel(value: unknown, numbers: NumberReading): unknown {

@@ -1,5 +1,7 @@
 // Puts together what the reducer measured, what the contract says and what the caller states.
 import type { Contract } from '../config/reduction.ts'
+import { OutOfSteps } from '../cost/steps.ts'
+import { EgretError } from '../errors.ts'
 import type { CallFacts, DimensionSignals } from '../policy/inputs.ts'
 import { DIMENSION_NAMES } from '../policy/vocabulary.ts'
 import { type Evaluate, expressionIn } from './cel.ts'
@@ -17,11 +19,24 @@ export function computedValue(written: unknown, evaluate: Evaluate): unknown {
   }
 }
 
+/** Padded arguments must not rid a call of a signal, so one that runs out of steps refuses the call. */
+function signalValue(key: string, written: unknown, evaluate: Evaluate): unknown {
+  const source = expressionIn(written)
+  try {
+    return source === null ? written : evaluate(source)
+  } catch (error) {
+    if (!(error instanceof OutOfSteps)) return undefined
+    const message = `args: the signal ${key} of the tool's contract cannot be computed. ${error.message}`
+    throw new EgretError('invalid_request', 'invalid_arguments', message, { param: 'args' })
+  }
+}
+
 /** A signal that fails says nothing, but for an amount, which is then unreadable. */
 export function contractSignals({ signals: written = {} }: Contract, evaluate: Evaluate): Measurement {
   const signals: Record<string, unknown> = {}
   for (const [key, schema] of Object.entries(dimensionSignalsSchema.shape)) {
-    const value = written[key] === undefined ? undefined : schema.safeParse(computedValue(written[key], evaluate)).data
+    const value =
+      written[key] === undefined ? undefined : schema.safeParse(signalValue(key, written[key], evaluate)).data
     if (value !== undefined) signals[key] = value
   }
   const failed = written.amount !== undefined && signals.amount === undefined

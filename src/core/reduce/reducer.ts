@@ -7,6 +7,7 @@ import type {
   PerimeterSection,
   UnwrapSection,
 } from '../config/reduction.ts'
+import { Steps } from '../cost/steps.ts'
 import { createTokeniser, type Tokenise } from '../crypto/pseudonym.ts'
 import { scalarText } from '../json/exact.ts'
 import type { JsonObject } from '../json/value.ts'
@@ -189,8 +190,9 @@ export function narrow(
   if (!advice.set) return null
   const { tool, args: original, wrap } = reducer.unwrap(called)
   let args = original
+  const steps = new Steps(original)
   for (const set of advice.set) {
-    const evaluate = evaluator(reducer.programs, { ...given, tool, args })
+    const evaluate = evaluator(reducer.programs, { ...given, tool, args }, steps)
     for (const [path, written] of Object.entries(set)) {
       const value = computedValue(written, evaluate)
       if (value === undefined) return null
