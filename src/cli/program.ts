@@ -6,6 +6,7 @@ import { registerApprovals, registerExport, registerTail } from './commands/acti
 import { registerDeploy } from './commands/deploy.ts'
 import { registerDev } from './commands/dev.ts'
 import { registerKeys } from './commands/keys.ts'
+import { registerHook, registerMcp } from './commands/local.ts'
 import { registerPolicy } from './commands/policy.ts'
 import { registerSecrets } from './commands/secrets.ts'
 import { registerStop } from './commands/stop.ts'
@@ -18,6 +19,7 @@ import { PACKAGE_ROOT } from './package-root.ts'
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Run a gateway:': [registerDev, registerDeploy],
   'Set up a tenant:': [registerTenantFile, registerPolicy, registerKeys, registerSecrets],
+  'Guard tools on this machine:': [registerMcp, registerHook],
   'Watch and step in:': [registerTail, registerApprovals, registerStop],
   'Evidence:': [registerExport, registerVerify, registerVerifyDeeds],
 }

@@ -1,10 +1,12 @@
 import { type Command, InvalidArgumentError } from 'commander'
+import { TENANT_SLUG } from '../../core/names.ts'
 import { requireRecentNode } from '../runtime.ts'
 
 interface DevOptions {
   port: number
   state: string
   quiet?: true
+  tenant?: string
 }
 
 export function parsePort(text: string): number {
@@ -12,15 +14,32 @@ export function parsePort(text: string): number {
   return Number(text)
 }
 
-async function dev({ port, state, quiet }: DevOptions): Promise<void> {
+function parseSlug(text: string): string {
+  if (!TENANT_SLUG.test(text)) throw new InvalidArgumentError('A slug is 1 to 63 lower-case letters, digits and -.')
+  return text
+}
+
+async function dev({ port, state, quiet, tenant }: DevOptions): Promise<void> {
   requireRecentNode('dev')
   const { startLocalGateway, untilSignalled } = await import('../local-gateway.ts')
   const gateway = await startLocalGateway({ port, stateDir: state, onLog: quiet ? () => undefined : console.log })
   const signalled = untilSignalled()
   console.log(`Egret is ready at ${gateway.url}`)
   console.log(`Operator key: ${gateway.operatorKeyFile ? `in ${gateway.operatorKeyFile}` : 'from EGRET_OPERATOR_KEY'}`)
-  await signalled
-  await gateway.close()
+  try {
+    if (tenant) {
+      const { starterTenant } = await import('../starter-tenant.ts')
+      const { url, agentKey, approverKey } = await starterTenant(
+        `${gateway.url}/t/${tenant}`,
+        gateway.operatorKey,
+        state,
+      )
+      console.log(`EGRET_URL=${url}\nEGRET_API_KEY=${agentKey}\nApprover key, for ${url}/console: ${approverKey}`)
+    }
+    await signalled
+  } finally {
+    await gateway.close()
+  }
 }
 
 export function registerDev(program: Command): void {
@@ -29,6 +48,7 @@ export function registerDev(program: Command): void {
     .description('Serve the gateway on 127.0.0.1, with loopback upstreams allowed')
     .option('--port <number>', 'the port to listen on; 0 takes any free one', parsePort, 8787)
     .option('--state <folder>', 'where tenants, logs and generated keys are kept', '.egret')
+    .option('--tenant <slug>', "create this tenant if it is new, and print an agent's key and an approver's", parseSlug)
     .option('--quiet', "leave out the gateway's log lines")
     .addHelpText('after', '\nThe operator key is EGRET_OPERATOR_KEY if that is set, and is otherwise generated once.')
     .action(dev)
