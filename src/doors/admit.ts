@@ -9,6 +9,7 @@ import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
 import { type Rate, RateLimiter, rateLimited } from '../tenancy/rate-limit.ts'
 import { tenantBySlug } from '../tenancy/tenants.ts'
 import { type Admitted, authenticate, isOperatorKey, OPERATOR, unauthenticated } from './authenticate.ts'
+import { onBodyWeighed } from './body-memory.ts'
 import { type DoorContext, waitUntilOf } from './context.ts'
 
 const FAILED_SIGN_INS: Rate = { requests: 50, windowMs: 10 * SECOND }
@@ -61,6 +62,11 @@ function countRequest(tenant: LeasedTenant, caller: Caller): void {
     throw rateLimited(`This key is over its limit of ${limit.requests} requests in ${limit.window}.`, delay)
 }
 
+function tenantBusy(limit: number): EgretError {
+  const message = `This tenant is at its limit of ${limit} requests under way. Retry in 1 s.`
+  return new EgretError('rate_limit', 'tenant_busy', message, { retryAfterSeconds: 1 })
+}
+
 /** Only callers' new work is bounded, so that people can still answer, stop and look during a flood. */
 function takePlace(c: DoorContext, { tenant, caller }: Admitted): void {
   if (c.req.method !== 'POST' || (caller.role !== 'agent' && caller.role !== 'platform')) return
@@ -68,11 +74,11 @@ function takePlace(c: DoorContext, { tenant, caller }: Admitted): void {
   inFlight.set(tenant.id, places)
   const limit = tenant.config.limits.in_flight
   const leave = places.enter(Number(c.req.header('content-length')) || 0, limit, Date.now())
-  if (leave === null) {
-    const message = `This tenant is at its limit of ${limit} requests under way. Retry in 1 s.`
-    throw new EgretError('rate_limit', 'tenant_busy', message, { retryAfterSeconds: 1 })
-  }
+  if (leave === null) throw tenantBusy(limit)
   c.set('leave', leave)
+  onBodyWeighed(c.req.raw, (bytes) => {
+    if (!leave.recount(bytes)) throw tenantBusy(limit)
+  })
 }
 
 /** The log's public routes reach the object that appends to it, which no stranger may starve. */

@@ -8,6 +8,7 @@ import type { Env } from '../platform/env.ts'
 import { type LogAttributes, log, logError } from '../platform/log.ts'
 import type { Caller } from '../tenancy/caller.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
+import { releaseBody } from './body-memory.ts'
 import { discardBody } from './body.ts'
 import { traceOf } from './trace.ts'
 
@@ -130,6 +131,7 @@ export async function frameRequest(c: DoorContext, next: Next): Promise<void> {
   const work = noted.get(c.req.raw)?.work
   const finish = (): void => {
     c.get('leave')?.()
+    releaseBody(c.req.raw)
     logRequest(c, startedAt)
   }
   if (work) c.executionCtx.waitUntil(work.finally(finish))

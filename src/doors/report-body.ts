@@ -1,4 +1,9 @@
 // Reads a caller's report of what happened. The tool has run, so nothing in its result may get the report refused.
+import { fromUtf8 } from '../core/crypto/bytes.ts'
+import { quoteHeavy } from '../core/json/weight.ts'
+import { readBounded } from '../platform/bounded-body.ts'
+import type { MemoryShare } from '../platform/memory.ts'
+import { holdBody, shareOf } from './body-memory.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import { type Piece, piecesOf } from '../core/json/members.ts'
@@ -23,21 +28,26 @@ const CUT_ESCAPE = /(\\[^u])|\\(?:u[\da-f]{0,3})?$/gi
 /** The report's members. A result that is too large is replaced by its digest, and any other is mended if need be. */
 export async function readReport(request: Request, { digestMember, hasRoom }: ReportReading): Promise<unknown> {
   const { text, digest } = await readWithin(request, hasRoom ? MAX_RESULT_BYTES : MAX_MEMBER_BYTES)
-  const { value, isMended } = parseLeniently(text)
+  const light = quoteHeavy(text, 1) ?? text
+  await holdBody(request, light)
+  const { value, isMended } = parseLeniently(light)
   if (!isJsonObject(value)) return value
   if (digest) return { ...value, [digestMember]: value[digestMember] ?? digest }
   // The caller's digest is of the result as it was, and the recorded one must be of the result that is kept.
-  return isMended && value.result !== undefined ? { ...value, [digestMember]: undefined } : value
+  return (isMended || light !== text) && value.result !== undefined ? { ...value, [digestMember]: undefined } : value
 }
 
 /** The report's text; and where its result was left out of that, the result's digest. */
 async function readWithin(request: Request, maxResultBytes: number): Promise<{ text: string; digest?: Digest }> {
   const { headers, body } = request
   const declared = headers.has('content-encoding') ? null : headers.get('content-length')
-  if (!body || (declared !== null && Number(declared) <= maxResultBytes)) return { text: await request.text() }
+  const share = shareOf(request)
+  if (!body || (declared !== null && Number(declared) <= maxResultBytes)) {
+    return { text: fromUtf8((await readBounded(request, maxResultBytes, { share })) ?? new Uint8Array()) }
+  }
 
   const isResult = (name?: Piece): boolean => name?.text.trim() === '"result"'
-  const pieces = piecesOf(body.values({ preventCancel: true }), (name) =>
+  const pieces = piecesOf(counted(body, share, maxResultBytes), (name) =>
     isResult(name) ? maxResultBytes : MAX_MEMBER_BYTES,
   )
   const members = new Map<string, string>()
@@ -53,6 +63,16 @@ async function readWithin(request: Request, maxResultBytes: number): Promise<{ t
     }
     if (value.value.digest && isResult(name.value)) digest = value.value.digest
     else members.set(name.value.text, `${name.value.text}:${closed(value.value)}`)
+  }
+}
+
+/** A body's chunks, of which `maxKept` bytes at most stay in memory. */
+async function* counted(body: ReadableStream<Uint8Array>, share: MemoryShare, maxKept: number): AsyncGenerator<Uint8Array> {
+  let size = 0
+  for await (const chunk of body.values({ preventCancel: true })) {
+    size = Math.min(size + chunk.length, maxKept)
+    await share.resize(size)
+    yield chunk
   }
 }
 

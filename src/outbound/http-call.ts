@@ -43,13 +43,13 @@ export async function callHttp(
         sent = true
       },
     })
-    if (response.ok) return { answer: { kind: 'executed', result: await readResult(response) }, answered: true }
+    if (response.ok) return { answer: { kind: 'executed', result: await readResult(response, deadline) }, answered: true }
     if (response.status === 401) credentials.refused()
-    return statusAttempt(response.status, true, await readResult(response).catch(() => undefined))
+    return statusAttempt(response.status, true, await readResult(response, deadline).catch(() => undefined))
   }
   return deadline.run(exchange).catch((error: unknown) => failedAttempt(error, sent))
 }
 
-async function readResult(response: Response): Promise<unknown> {
-  return resultOf(await readAnswer(response, MAX_RESULT_BYTES), response.headers.get('content-type') ?? '')
+async function readResult(response: Response, deadline: Deadline): Promise<unknown> {
+  return resultOf(await readAnswer(response, MAX_RESULT_BYTES, deadline), response.headers.get('content-type') ?? '')
 }

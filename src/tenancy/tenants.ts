@@ -5,6 +5,7 @@ import { TENANT_SLUG } from '../core/names.ts'
 import { within } from '../core/timeout.ts'
 import type { Env } from '../platform/env.ts'
 import { logError } from '../platform/log.ts'
+import { MEMORY_BUDGET } from '../platform/memory.ts'
 import type { Remote } from '../platform/rpc.ts'
 import { BoundedMap } from './bounded-map.ts'
 import { directoryObject, tenantObject } from './clients.ts'
@@ -23,7 +24,7 @@ interface Held extends Assembly {
 const RENEW_AFTER_MS = LEASE_MS / 2
 const KV_WAIT_MS = SECOND
 /** In characters of document text. A small tenant has about 10,000, and takes four times that once built. */
-const CACHE_CAPACITY = 16_000_000
+const CACHE_CAPACITY = MEMORY_BUDGET.tenants / 4
 const MAX_SLUGS = 10_000
 const EARLY_RENEWALS: Rate = { requests: 10, windowMs: 2 * SECOND }
 const UNKNOWN_TENANTS: Rate = { requests: 50, windowMs: 10 * SECOND }

@@ -1,5 +1,6 @@
 // The anchors that a session meets in the user's requests and in tools' results, as tokens.
 import { isJsonObject } from '../json/value.ts'
+import { jsonWeight, MAX_JSON_WEIGHT } from '../json/weight.ts'
 import type { DimensionValue } from '../policy/vocabulary.ts'
 import { findAnchors, isOnlyAnchors, possibleHosts } from './anchors.ts'
 import type { CallAnchors, MarkType } from './call-anchors.ts'
@@ -91,6 +92,7 @@ type FieldsIn = (text: string) => unknown[]
 function parsed(value: unknown, fieldsIn: FieldsIn): unknown {
   if (typeof value !== 'string') return value
   if (!/^\s*[[{]/.test(value)) return [fieldsIn(value), value]
+  if (jsonWeight(value) > MAX_JSON_WEIGHT) return value
   try {
     return JSON.parse(value)
   } catch {

@@ -4,6 +4,7 @@ import { MINUTE, SECOND } from '../../core/duration.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import type { InputKind } from '../../gate/upstream.ts'
 import type { Env } from '../../platform/env.ts'
+import { MEMORY_BUDGET } from '../../platform/memory.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import type { WaitUntil } from '../../tenancy/shared-loads.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
@@ -40,8 +41,8 @@ const REFRESH_AFTER_MS = 30 * SECOND
 const USABLE_MS = 5 * MINUTE
 /** How often a name that is missing or held may send the gateway back to the server. */
 const RECHECK_AFTER_MS = SECOND
-/** In characters. */
-const CAPACITY = 16 * 1024 * 1024
+/** In characters. A parsed list takes about three bytes for each. */
+const CAPACITY = MEMORY_BUDGET.lists / 3
 
 const listings = new BoundedMap<Listing>(CAPACITY)
 

@@ -1,4 +1,6 @@
 import { createParser } from 'eventsource-parser'
+import { type Reading, waitForRoom } from '../../platform/bounded-body.ts'
+import { MemoryShare } from '../../platform/memory.ts'
 import { answerTooLarge, readAnswer } from '../answer-body.ts'
 
 /** Where a stream stood when it ended, so that it can be taken up again. */
@@ -16,11 +18,14 @@ export async function readMessages(
   maxBytes: number,
   place: StreamPlace,
   onMessage: (text: string) => void,
+  reading?: Reading,
 ): Promise<void> {
+  const share = new MemoryShare()
   let size = 0
   const events = createParser({
     onEvent: ({ id, event = 'message', data }) => {
       size = 0
+      share.release()
       place.lastEventId = id ?? place.lastEventId
       if (event === 'message' && data !== '') onMessage(data)
     },
@@ -32,14 +37,10 @@ export async function readMessages(
   let isJson: boolean | undefined
   let json = ''
   let afterCr = false
-  // A body of known length is no stream, and costs less to read in one piece.
-  const chunks = response.headers.has('content-length') ? [await readAnswer(response, maxBytes)] : response.body
-  for await (const chunk of chunks ?? []) {
-    size += chunk.length
-    if (size > maxBytes) throw answerTooLarge(maxBytes)
+  const read = (chunk: Uint8Array): void => {
     const decoded = decoder.decode(chunk, { stream: true })
     const text: string = isJson === undefined ? decoded.trimStart() : decoded
-    if (text === '') continue
+    if (text === '') return
     isJson ??= /^[{[]/.test(text)
     if (isJson) {
       json += text
@@ -49,6 +50,25 @@ export async function readMessages(
       afterCr = text.endsWith('\r')
       events.feed(afterCr ? `${rest}\n` : rest)
     }
+  }
+  share.onEvicted = () => {
+    json = ''
+    events.reset()
+  }
+  try {
+    // A body of known length is no stream, and costs less to read in one piece.
+    if (response.headers.has('content-length')) read(await readAnswer(response, maxBytes, reading))
+    else {
+      for await (const chunk of response.body ?? []) {
+        size += chunk.length
+        if (size > maxBytes) throw answerTooLarge(maxBytes)
+        if (!share.tryResize(size)) await waitForRoom(share, size, reading)
+        read(chunk)
+      }
+    }
+    share.checkKept()
+  } finally {
+    share.release()
   }
   if (isJson) onMessage(json)
   else events.feed('\n\n')

@@ -14,6 +14,7 @@ import { fromUtf8 } from '../../core/crypto/bytes.ts'
 import { EgretError } from '../../core/errors.ts'
 import { replaceExactNumbers, writeJson } from '../../core/json/exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import { quoteHeavy } from '../../core/json/weight.ts'
 import { MAX_RESULT_BYTES } from '../../core/limits.ts'
 import { malformedAnswer, parseAnswer, readAnswer } from '../answer-body.ts'
 import type { ConnectionLimit } from '../connections.ts'
@@ -128,7 +129,7 @@ export class HttpTransport implements Transport {
     }
     for (;;) {
       const isStream = /event-stream/.test(response.headers.get('content-type') ?? '')
-      await readMessages(response, MAX_MESSAGE_BYTES, place, receive).catch((error: unknown) => {
+      await readMessages(response, MAX_MESSAGE_BYTES, place, receive, this.#deadline).catch((error: unknown) => {
         if (error instanceof EgretError || (!answered && place.lastEventId === undefined)) throw error
       })
       if (answered) return
@@ -188,7 +189,9 @@ function streamEnded(): EgretError {
 }
 
 /** In a listing a large number is a schema's bound, which must stay a number. */
-function parse(text: string, method = ''): unknown {
+function parse(given: string, method = ''): unknown {
+  // A result's `structuredContent` is two levels down.
+  const text = quoteHeavy(given, 2) ?? given
   const exact = parseAnswer(text)
   return method.endsWith('/list') ? JSON.parse(text) : exact
 }
