@@ -1,12 +1,12 @@
 // Deedglass's signed intent, and the digests that its wire takes of a request.
+import * as z from 'zod'
 import { DIGEST, type Digest, hashCanonical } from '../core/crypto/hash.ts'
 import {
   checkSigned,
   type IntentFormat,
+  instantSchema,
   invalidIntent,
-  isInstant,
-  isNonce,
-  matching,
+  nonceSchema,
   openIntent,
   type Vouched,
 } from '../core/intent/check.ts'
@@ -17,22 +17,23 @@ import { idPattern, REF, TOOL } from './grammar.ts'
 export const ON_BEHALF_OF_HEADER = 'Deedglass-On-Behalf-Of'
 export const SESSION_HEADER = 'Deedglass-Session'
 
-export const DEEDGLASS_INTENT: IntentFormat = {
+export const DEEDGLASS_INTENT: IntentFormat<Intent> = {
   header: 'Deedglass-Intent',
   tag: 'deedglass/intent/v1\n',
   maxBytes: 2048,
   version: 'deedglass.intent/1',
-  required: {
-    org: matching(idPattern('org')),
-    agent: matching(idPattern('agt')),
-    kid: matching(/^[0-9a-f]{32}$/),
-    tool: matching(TOOL),
-    args_digest: matching(DIGEST),
-    nonce: isNonce,
-    iat: isInstant,
-    exp: isInstant,
-  },
-  optional: { on_behalf_of: matching(REF), session: matching(REF) },
+  members: z.object({
+    org: z.string().regex(idPattern('org')),
+    agent: z.string().regex(idPattern('agt')),
+    kid: z.string().regex(/^[0-9a-f]{32}$/),
+    tool: z.string().regex(TOOL),
+    args_digest: z.string().regex(DIGEST),
+    nonce: nonceSchema,
+    iat: instantSchema,
+    exp: instantSchema,
+    on_behalf_of: z.string().regex(REF).optional(),
+    session: z.string().regex(REF).optional(),
+  }),
 }
 
 /** Whom a call is for, and in which session. */
@@ -65,7 +66,7 @@ export interface ReceivedCall {
 
 /** The refs that the intent signed stand in for headers that were not sent. */
 export async function verifyDeedglassIntent(header: string, call: ReceivedCall): Promise<Vouched & { refs: Refs }> {
-  const opened = openIntent<Intent>(DEEDGLASS_INTENT, header)
+  const opened = openIntent(DEEDGLASS_INTENT, header)
   const { org, agent, args_digest, on_behalf_of, session } = opened.intent
   if (org !== call.org) throw invalidIntent('org', "is for another org than this API key's.")
   if (agent !== call.agent) throw invalidIntent('agent', "is for another agent than this API key's.")

@@ -8,8 +8,8 @@ import type { Env } from '../platform/env.ts'
 import { type LogAttributes, log, logError } from '../platform/log.ts'
 import type { Caller } from '../tenancy/caller.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
-import { releaseBody } from './body-memory.ts'
 import { discardBody } from './body.ts'
+import { releaseBody } from './body-memory.ts'
 import { traceOf } from './trace.ts'
 
 export interface DoorEnv {

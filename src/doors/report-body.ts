@@ -1,16 +1,16 @@
 // Reads a caller's report of what happened. The tool has run, so nothing in its result may get the report refused.
 import { fromUtf8 } from '../core/crypto/bytes.ts'
-import { quoteHeavy } from '../core/json/weight.ts'
-import { readBounded } from '../platform/bounded-body.ts'
-import type { MemoryShare } from '../platform/memory.ts'
-import { holdBody, shareOf } from './body-memory.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import { type Piece, piecesOf } from '../core/json/members.ts'
 import { mendJson } from '../core/json/mend.ts'
 import { parseJson } from '../core/json/parse.ts'
 import { isJsonObject, type JsonObject } from '../core/json/value.ts'
+import { quoteHeavy } from '../core/json/weight.ts'
 import { MAX_ARGS_DEPTH, MAX_RESULT_BYTES } from '../core/limits.ts'
+import { readBounded } from '../platform/bounded-body.ts'
+import type { MemoryShare } from '../platform/memory.ts'
+import { holdBody, shareOf } from './body-memory.ts'
 
 export interface ReportReading {
   /** What this wire calls the digest of `result`. */
@@ -67,7 +67,11 @@ async function readWithin(request: Request, maxResultBytes: number): Promise<{ t
 }
 
 /** A body's chunks, of which `maxKept` bytes at most stay in memory. */
-async function* counted(body: ReadableStream<Uint8Array>, share: MemoryShare, maxKept: number): AsyncGenerator<Uint8Array> {
+async function* counted(
+  body: ReadableStream<Uint8Array>,
+  share: MemoryShare,
+  maxKept: number,
+): AsyncGenerator<Uint8Array> {
   let size = 0
   for await (const chunk of body.values({ preventCancel: true })) {
     size = Math.min(size + chunk.length, maxKept)

@@ -43,7 +43,8 @@ export async function callHttp(
         sent = true
       },
     })
-    if (response.ok) return { answer: { kind: 'executed', result: await readResult(response, deadline) }, answered: true }
+    if (response.ok)
+      return { answer: { kind: 'executed', result: await readResult(response, deadline) }, answered: true }
     if (response.status === 401) credentials.refused()
     return statusAttempt(response.status, true, await readResult(response, deadline).catch(() => undefined))
   }

@@ -4,12 +4,13 @@ import type { ActionView } from '../core/wire/action.ts'
 import type { Whoami } from '../core/wire/keys.ts'
 import type { ToolPage, ToolView } from '../core/wire/tools.ts'
 import { Api, type ApiOptions } from './api.ts'
-import { type Call, keyOf, type Principal, principalOf, shownId, snapshot } from './call.ts'
+import { keyOf, principalOf, shownId, snapshot } from './call.ts'
+import type { ActOptions, Answer, ToolFilter } from './client-calls.ts'
 import { invalid } from './error.ts'
 import { receiptHolds } from './receipt.ts'
 import type { Report } from './report.ts'
 import { Session } from './session.ts'
-import type { SessionOptions, WaitOptions } from './session-options.ts'
+import type { SessionOptions } from './session-options.ts'
 import type { RequestOptions } from './transport.ts'
 
 /**
@@ -23,32 +24,6 @@ import type { RequestOptions } from './transport.ts'
 export interface EgretOptions extends ApiOptions {
   /** A saved copy of `keys()`. A session then runs nothing whose receipt these keys did not sign. */
   receiptKeys?: KeySet
-}
-
-export interface ActOptions extends WaitOptions, Pick<Call, 'id' | 'signals'> {
-  /** One key runs the tool once. It is made from `id` unless given, and is random without either. */
-  idempotencyKey?: string
-  /** Only asks for approval, and throws `not_held` where none is needed. The same call without this runs it. */
-  holdOnly?: boolean
-  session?: string
-  agent?: string
-  principal?: Principal
-}
-
-export interface ToolFilter extends RequestOptions {
-  /** Names, in which `*` is any run of characters. */
-  include?: string | string[]
-  session?: string
-  agent?: string
-}
-
-export interface Answer {
-  approved: boolean
-  /** Whose answer a platform key relays. An approver's key answers for its holder. */
-  approver?: string
-  reason?: string
-  /** What the person saw. The gateway keeps only a keyed digest. */
-  shownText?: string
 }
 
 /** With the default timeout, five minutes, after which Node's `fetch` gives up in any case. */

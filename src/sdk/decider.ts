@@ -5,7 +5,7 @@ import { instructionsHash } from '../core/reduce/commitments.ts'
 import type { ActionView } from '../core/wire/action.ts'
 import type { Api, Submission } from './api.ts'
 import { type Call, keyOf, shownId, snapshot } from './call.ts'
-import type { Answer, Egret } from './client.ts'
+import type { Answer, ClientCalls } from './client-calls.ts'
 import { blockedBy, type Decision, decisionOf, type StepUp } from './decision.ts'
 import { asEgretError, EgretError, notify } from './error.ts'
 import type { Opening } from './opening.ts'
@@ -24,7 +24,7 @@ const MAX_LOST_CLAIMS = 1000
 const ANSWERED = ['not_pending', 'already_answered']
 
 export class Decider {
-  readonly #egret: Egret
+  readonly #egret: ClientCalls
   readonly #api: Api
   readonly #opening: Opening
   readonly #options: SessionOptions
@@ -35,7 +35,7 @@ export class Decider {
   /** The actions of held calls that the model is to repeat under new ids, by tool and arguments. */
   readonly #toRepeat = new Map<string, string>()
 
-  constructor(egret: Egret, api: Api, opening: Opening, options: SessionOptions, receiptKeys?: KeySet) {
+  constructor(egret: ClientCalls, api: Api, opening: Opening, options: SessionOptions, receiptKeys?: KeySet) {
     this.#egret = egret
     this.#api = api
     this.#opening = opening

@@ -3,7 +3,7 @@ import type { ActionView } from '../core/wire/action.ts'
 import type { ToolView } from '../core/wire/tools.ts'
 import type { Api } from './api.ts'
 import { type Call, keyOf, snapshot } from './call.ts'
-import type { ActOptions, Egret, ToolFilter } from './client.ts'
+import type { ActOptions, ClientCalls, ToolFilter } from './client-calls.ts'
 import { Decider, type StepUpAnswer } from './decider.ts'
 import type { Decision } from './decision.ts'
 import { withClaims } from './fork.ts'
@@ -34,13 +34,13 @@ type GuardedTools<Tools> = {
 export class Session {
   /** Undefined with a session token, which names its session itself. */
   readonly id: string | undefined
-  readonly #egret: Egret
+  readonly #egret: ClientCalls
   readonly #api: Api
   readonly #options: SessionOptions
   readonly #opening: Opening
   readonly #decider: Decider
 
-  constructor(egret: Egret, api: Api, options: SessionOptions, receiptKeys?: KeySet) {
+  constructor(egret: ClientCalls, api: Api, options: SessionOptions, receiptKeys?: KeySet) {
     this.#egret = egret
     this.#api = api
     this.#options = options

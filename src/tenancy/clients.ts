@@ -1,12 +1,9 @@
 import type { Env } from '../platform/env.ts'
 import { type Remote, remote } from '../platform/rpc.ts'
-import type { DirectoryService } from './directory-service.ts'
 import type { TenantService } from './tenant-service.ts'
 
 export function tenantObject(env: Env, id: string): Remote<TenantService> {
   return remote<TenantService, string>(env.TENANT, id, id)
 }
 
-export function directoryObject(env: Env): Remote<DirectoryService> {
-  return remote<DirectoryService, null>(env.DIRECTORY, 'directory', null)
-}
+export { directoryObject } from './directory-service.ts'

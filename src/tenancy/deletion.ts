@@ -2,7 +2,7 @@
 import { MINUTE, SECOND } from '../core/duration.ts'
 import type { Env } from '../platform/env.ts'
 import { log, logError } from '../platform/log.ts'
-import { directoryObject } from './clients.ts'
+import { directoryObject } from './directory-service.ts'
 import { LEASE_MS, slugKey, snapshotPrefix } from './lease.ts'
 import type { TenantStore } from './tenant-store.ts'
 

@@ -1,4 +1,5 @@
 // The one Directory: which tenant has each slug, and the operator's templates.
+
 import type { Template } from '../core/config/policy.ts'
 import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
 import { canonicalize } from '../core/crypto/jcs.ts'
@@ -6,6 +7,8 @@ import { isoTime } from '../core/duration.ts'
 import { randomId } from '../core/ids.ts'
 import type { Page } from '../core/wire/common.ts'
 import type { TemplateVersion, TenantView, WholeTemplate } from '../core/wire/tenants.ts'
+import type { Env } from '../platform/env.ts'
+import { type Remote, remote } from '../platform/rpc.ts'
 import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
 
 interface PageRequest {
@@ -86,4 +89,8 @@ export class DirectoryService {
   #policyOf({ ref }: TemplateVersion): Template {
     return JSON.parse(fromUtf8(this.#blobs.get(ref) ?? new Uint8Array()))
   }
+}
+
+export function directoryObject(env: Env): Remote<DirectoryService> {
+  return remote<DirectoryService, null>(env.DIRECTORY, 'directory', null)
 }

@@ -1,9 +1,24 @@
 // Ed25519 by WebCrypto alone. The offline verifier and the SDK use only this, and so carry no curve arithmetic.
 import { fromBase64Url, toBase64Url } from './base64.ts'
 import { utf8 } from './bytes.ts'
-import type { Signer } from './ed25519.ts'
 
 type Bytes = Uint8Array<ArrayBuffer>
+
+/**
+ * An Ed25519 key that can sign.
+ *
+ * @example
+ * ```ts
+ * const signer: Signer = await createSigner('key-1', seed)
+ * const signature = await signer.sign(bytes)
+ * ```
+ */
+export interface Signer {
+  kid: string
+  /** Unpadded base64url. */
+  publicKey: string
+  sign(message: Uint8Array): Promise<Uint8Array>
+}
 
 export type Verifier = (message: Uint8Array, signature: Uint8Array) => Promise<boolean>
 

@@ -4,29 +4,14 @@ import {
   createNativeSigner,
   createNativeVerifier,
   SIGNATURE_BYTES,
+  type Signer,
   signText,
   type Verifier,
   verifyText,
 } from './ed25519-native.ts'
 import { canonicalize } from './jcs.ts'
 
-/**
- * An Ed25519 key that can sign.
- *
- * @example
- * ```ts
- * const signer: Signer = await createSigner('key-1', seed)
- * const signature = await signer.sign(bytes)
- * ```
- */
-export interface Signer {
-  kid: string
-  /** Unpadded base64url. */
-  publicKey: string
-  sign(message: Uint8Array): Promise<Uint8Array>
-}
-
-export { signText, type Verifier, verifyText }
+export { type Signer, signText, type Verifier, verifyText }
 
 export interface PublicJwk {
   kty: 'OKP'

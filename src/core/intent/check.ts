@@ -1,5 +1,6 @@
 // The checks that every format of signed intent shares. The first to fail is the answer.
 import { base64urlnopad } from '@scure/base'
+import * as z from 'zod'
 import { fromUtf8, utf8 } from '../crypto/bytes.ts'
 import { createVerifier, type Verifier } from '../crypto/ed25519.ts'
 import { type Digest, hashBytes, hashCanonical } from '../crypto/hash.ts'
@@ -10,16 +11,13 @@ import { parseJson } from '../json/parse.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { MAX_INTENT_LIFETIME_MS } from './sign.ts'
 
-export type MemberTest = (value: unknown) => boolean
-
-export interface IntentFormat {
+export interface IntentFormat<Intent extends Claims = Claims> {
   header: string
   tag: string
   maxBytes: number
   version: string | number
   /** All but `v`, in the order that they are checked. */
-  required: Record<string, MemberTest>
-  optional?: Record<string, MemberTest>
+  members: z.ZodType<Intent> & { shape: Record<string, z.ZodType> }
 }
 
 /** What every format holds. */
@@ -59,19 +57,15 @@ const MAX_CACHED_KEYS = 1000
 /** Checking a key's point costs several times what checking a signature does. */
 const verifiers = new Map<string, Verifier | null>()
 
-export const matching =
-  (pattern: RegExp): MemberTest =>
-  (value) =>
-    typeof value === 'string' && pattern.test(value)
-export const isNonce: MemberTest = matching(/^[0-9a-f]{32}$/)
-export const isInstant: MemberTest = (value) => typeof value === 'number' && value > 0
+export const nonceSchema: z.ZodString = z.string().regex(/^[0-9a-f]{32}$/)
+export const instantSchema: z.ZodNumber = z.number().positive()
 
 export function invalidIntent(param: string, cause: string): EgretError {
   return new EgretError('permission', 'intent_invalid', `The signed intent ${cause}`, { param })
 }
 
 /** Reads a header into an intent of the right shape. Nothing in it is to be believed yet. */
-export function openIntent<Intent extends Claims>(format: IntentFormat, header: string): Opened<Intent> {
+export function openIntent<Intent extends Claims>(format: IntentFormat<Intent>, header: string): Opened<Intent> {
   const [bytes, signature, extra] = decodeParts(header)
   if (!bytes || signature?.length !== SIGNATURE_BYTES || extra) {
     throw invalidIntent(format.header, 'must be its bytes and a 64-byte signature, in base64url, joined by a dot.')
@@ -82,8 +76,7 @@ export function openIntent<Intent extends Claims>(format: IntentFormat, header: 
   if (!intent || hashCanonical(intent) !== hash) {
     throw invalidIntent(format.header, 'must be a JSON object in RFC 8785 form, whose numbers are whole.')
   }
-  checkShape(format, intent)
-  return { intent: intent as unknown as Intent, hash, signature, format }
+  return { intent: readMembers(format, intent), hash, signature, format }
 }
 
 /** Checks the key, the signature, the times and the tool. */
@@ -122,13 +115,19 @@ function readObject(bytes: Uint8Array): JsonObject | undefined {
   }
 }
 
-function checkShape({ required, optional = {}, version }: IntentFormat, intent: JsonObject): void {
-  const stray = strayMember(intent, ['v', ...Object.keys(required)], Object.keys(optional))
+/** The formats fix which fault is named: a stray or missing member, then an ill-formed one, then the version. */
+function readMembers<Intent extends Claims>({ members, version }: IntentFormat<Intent>, intent: JsonObject): Intent {
+  const names = Object.keys(members.shape)
+  const required = names.filter((name) => !(members.shape[name] instanceof z.ZodOptional))
+  const stray = strayMember(intent, ['v', ...required], names)
   if (stray) throw invalidIntent(stray.name, `is not well formed: ${stray.name} ${stray.cause}.`)
-  for (const [name, fits] of Object.entries({ ...required, ...optional })) {
-    if (name in intent && !fits(intent[name])) throw invalidIntent(name, `has an ill-formed ${name}.`)
+  const { data, error } = members.safeParse(intent)
+  if (error) {
+    const name = String(error.issues[0]?.path[0])
+    throw invalidIntent(name, `has an ill-formed ${name}.`)
   }
   if (intent.v !== version) throw invalidIntent('v', `must have the version ${JSON.stringify(version)}.`)
+  return data
 }
 
 async function verifierOf(publicKey: string): Promise<Verifier | null> {

@@ -1,15 +1,14 @@
 // Checks an `Egret-Intent` header against the call that it came with.
+import * as z from 'zod'
 import { DIGEST, hashCanonical } from '../crypto/hash.ts'
 import type { JsonObject } from '../json/value.ts'
 import { TOOL_NAME } from '../names.ts'
 import {
   checkSigned,
   type IntentFormat,
+  instantSchema,
   invalidIntent,
-  isInstant,
-  isNonce,
-  type MemberTest,
-  matching,
+  nonceSchema,
   openIntent,
   type SigningKey,
   type Vouched,
@@ -28,31 +27,28 @@ export interface ReceivedCall {
   now: number
 }
 
-const isText: MemberTest = (value) => typeof value === 'string'
-const isTextOrNull: MemberTest = (value) => value === null || isText(value)
-
-const FORMAT: IntentFormat = {
+const FORMAT: IntentFormat<Omit<Intent, 'v'>> = {
   header: INTENT_HEADER,
   tag: INTENT_TAG,
   maxBytes: 6 * 1024,
   version: 1,
-  required: {
-    tenant: isText,
-    agent: isText,
-    kid: isText,
-    tool: matching(TOOL_NAME),
-    args_hash: matching(DIGEST),
-    session: isTextOrNull,
-    principal: isTextOrNull,
-    nonce: isNonce,
-    iat: isInstant,
-    exp: isInstant,
-  },
+  members: z.object({
+    tenant: z.string(),
+    agent: z.string(),
+    kid: z.string(),
+    tool: z.string().regex(TOOL_NAME),
+    args_hash: z.string().regex(DIGEST),
+    session: z.string().nullable(),
+    principal: z.string().nullable(),
+    nonce: nonceSchema,
+    iat: instantSchema,
+    exp: instantSchema,
+  }),
 }
 
 /** Throws `intent_invalid`, whose `param` names the member at fault. */
 export async function verifyIntent(header: string, call: ReceivedCall): Promise<Vouched & { agent: string }> {
-  const opened = openIntent<Intent>(FORMAT, header)
+  const opened = openIntent(FORMAT, header)
   const { tenant, agent, args_hash, session, principal } = opened.intent
   if (tenant !== call.tenant) throw invalidIntent('tenant', 'is for another tenant. Give the tenant_id of whoami.')
   if (agent !== (call.agent ?? agent)) throw invalidIntent('agent', 'is for another agent.')

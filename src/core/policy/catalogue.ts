@@ -1,6 +1,5 @@
 // What a tenant says its tools are, in Heron's canonical form, so that either side's hash and signature fit.
 
-import type { CatalogueSection } from '../config/reduction.ts'
 import { type Digest, hashCanonical } from '../crypto/hash.ts'
 import { EgretError, type Fault, formatPath } from '../errors.ts'
 import { groupBy } from '../group.ts'
@@ -39,6 +38,9 @@ export interface CatalogueConflict {
 
 /** An entry as anyone may give it: signals that belong to a call are dropped, and the rest are checked. */
 export type GivenEntry = Omit<CatalogueEntry, 'signals'> & { signals?: object }
+
+/** An entry as a tenant file has it, under its name. */
+type WrittenEntry = ToolSignals & Omit<CatalogueEntry, 'name' | 'signals'>
 
 function aliasClaims(tools: readonly GivenEntry[]): Map<string, string[]> {
   const claims = new Map<string, string[]>()
@@ -148,7 +150,7 @@ function canonicalEntry(
   }
 }
 
-export function catalogueEntries(section: CatalogueSection = {}): CatalogueEntry[] {
+export function catalogueEntries(section: Record<string, WrittenEntry> = {}): CatalogueEntry[] {
   return Object.entries(section).map(([name, { aliases, provider, server, ...signals }]) => ({
     name,
     ...(aliases && { aliases }),

@@ -2,7 +2,7 @@
 import * as z from 'zod'
 import { digest } from '../config/fields.ts'
 import { DIMENSIONS } from '../policy/vocabulary.ts'
-import { dimensionsIn, FEEDS } from './claims.ts'
+import { dimensionsIn, FEEDS } from './dimensions.ts'
 
 const count = z.number().min(0).max(Number.MAX_SAFE_INTEGER)
 const label = z.string().min(1).max(256)
