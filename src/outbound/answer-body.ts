@@ -1,7 +1,8 @@
 // Reads what other people's servers send: within a limit, and without changing a number.
 import { EgretError } from '../core/errors.ts'
 import { parseJson } from '../core/json/parse.ts'
-import { readBounded } from '../platform/bounded-body.ts'
+import { jsonWeight, MAX_JSON_WEIGHT } from '../core/json/weight.ts'
+import { type Reading, readBounded } from '../platform/bounded-body.ts'
 
 const MAX_DEPTH = 256
 
@@ -39,10 +40,10 @@ async function decodedAnswer(response: Response): Promise<Response> {
   return new Response(body)
 }
 
-export async function readAnswer(response: Response, maxBytes: number): Promise<Uint8Array> {
+export async function readAnswer(response: Response, maxBytes: number, reading?: Reading): Promise<Uint8Array> {
   const decoded = response.headers.has('content-encoding') ? await decodedAnswer(response) : response
-  const bytes = await readBounded(decoded, maxBytes).catch((error: unknown) => {
-    throw decoded === response ? error : undecodable()
+  const bytes = await readBounded(decoded, maxBytes, reading).catch((error: unknown) => {
+    throw decoded === response || error instanceof EgretError ? error : undecodable()
   })
   if (bytes !== null) return bytes
   await decoded.body?.cancel()
@@ -54,6 +55,10 @@ export async function readAnswer(response: Response, maxBytes: number): Promise<
  * hold becomes the string of its digits, and half of a surrogate pair becomes U+FFFD.
  */
 export function parseAnswer(text: string): unknown {
+  if (jsonWeight(text) > MAX_JSON_WEIGHT) {
+    const message = `The server's answer holds too many values: parsed, it would take over ${MAX_JSON_WEIGHT} bytes.`
+    throw new EgretError('too_large', 'result_too_large', message)
+  }
   try {
     return parseJson(text, MAX_DEPTH)
   } catch (error) {

@@ -2,6 +2,7 @@ import { sha256 } from '@noble/hashes/sha2.js'
 import { bytesToHex, hexToBytes } from '@noble/hashes/utils.js'
 import { utf8 } from './bytes.ts'
 import { canonicalize } from './jcs.ts'
+import { writeCanonical } from './jcs-writer.ts'
 
 /** `sha256:` and 64 lower-case hex digits. */
 export type Digest = string
@@ -34,7 +35,9 @@ export function hashText(text: string): Digest {
  * ```
  */
 export function hashCanonical(value: unknown): Digest {
-  return hashText(canonicalize(value))
+  const hash = sha256.create()
+  writeCanonical(value, (piece) => hash.update(utf8(piece)))
+  return TAG + bytesToHex(hash.digest())
 }
 
 /** The 32 bytes of a digest, whose tag is optional. */
