@@ -62,5 +62,5 @@ function cyclesIn(graph: Map<string, string[]>): string[] {
 
 test('no import leads back to its file, even for a type', () => {
   expect(cyclesIn(new Map(Object.entries({ a: ['b'], b: ['c', 'a'] })))).toEqual(['a -> b -> a'])
-  expect(cyclesIn(new Map([...importsOf].filter(([file]) => layerOf(file) !== 'gate')))).toEqual([])
+  expect(cyclesIn(importsOf)).toEqual([])
 })

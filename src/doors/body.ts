@@ -1,6 +1,7 @@
 import { EgretError } from '../core/errors.ts'
 import { parseJsonExactly } from '../core/json/parse-exact.ts'
 import { readBounded } from '../platform/bounded-body.ts'
+import { holdAndCountBody, shareOf } from './body-memory.ts'
 
 export interface BodyLimits {
   /** 64 KiB unless given. */
@@ -24,7 +25,13 @@ function tooLarge(maxBytes: number): EgretError {
 
 /** A body as text, without its byte order mark. */
 export async function readText(request: Request | Response, maxBytes: number = DEFAULT_BODY_BYTES): Promise<string> {
-  const bytes = await readBounded(request, maxBytes)
+  if (request instanceof Response) return decode(await readBounded(request, maxBytes), maxBytes)
+  const text = decode(await readBounded(request, maxBytes, { share: shareOf(request) }), maxBytes)
+  await holdAndCountBody(request, text)
+  return text
+}
+
+function decode(bytes: Uint8Array | null, maxBytes: number): string {
   if (bytes === null) throw tooLarge(maxBytes)
   try {
     return decoder.decode(bytes)

@@ -4,11 +4,13 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest'
+import { hashText } from '../../src/core/crypto/hash.ts'
 import { client, type Gateway, ok, startGateway } from '../support/gateway.ts'
 import { recordingServer } from '../support/http-server.ts'
 import { ALLOW_ALL, mockServer, said } from '../support/mcp.ts'
 
 const stateDir = mkdtempSync(join(tmpdir(), 'egret-'))
+process.env.MINIFLARE_WORKERD_V8_FLAGS = '--max-old-space-size=128'
 let gateway: Gateway
 beforeAll(async () => {
   gateway = await startGateway({ stateDir })
@@ -37,6 +39,23 @@ it("has at most six of a session's calls waiting for an answer, and runs them al
   expect((await Promise.all(calls)).map(({ status }) => status)).toEqual(Array(14).fill('executed'))
   expect(most).toBeLessThanOrEqual(6)
   expect(api.received[0]!.headers['cache-control']).toBe('no-cache')
+})
+
+it('records a result of millions of values within a heap of 128 MB', async () => {
+  const mask = `{"mask":[${'0,1,'.repeat(1_500_000)}0]}`
+  const objects = `[${'{},'.repeat(2_500_000)}{}]`
+  const api = await recordingServer(() => new Response(mask, { headers: { 'content-type': 'application/json' } }))
+  onTestFinished(api.close)
+  const upstreams = { api: { http: api.url, tools: { get: { path: '/' } } } }
+  const { agent } = await gateway.tenant({ upstreams, policy: ALLOW_ALL })
+  const ran = await ok(agent.post('/v1/actions', { tool: 'api.get', args: {} }))
+  expect([ran.status, ran.result.mask.length, ran.result_hash]).toEqual(['executed', 3_000_001, hashText(mask)])
+
+  const { id } = await ok(agent.post('/v1/actions', { tool: 'local.get', args: {}, mode: 'caller' }))
+  const reported = await ok(agent.post(`/v1/actions/${id}/result`, `{"outcome":"EXECUTED","result":${objects}}`))
+  expect([reported.status, reported.result === objects]).toEqual(['executed', true])
+  const refused = await agent.post('/v1/actions', `{"tool":"api.get","args":{"a":[${'{},'.repeat(1_000_000)}{}]}}`)
+  expect(refused.body.error).toMatchObject({ code: 'body_too_large' })
 })
 
 it("keeps an upstream's session when the object loses its memory, and forgets it on erasure", async () => {

@@ -109,7 +109,7 @@ it.each([
   const imported = Array.from(code.matchAll(/(?:from|import)"([^"]+)"/g), ([, path]) => path!)
   expect(imported.filter((path) => !libraries.test(path))).toEqual([])
   const { sources } = JSON.parse(read(`dist/${name}.js.map`))
-  expect(sources.filter((path: string) => !/\/(src\/(sdk|core)|canonicalize)\//.test(path))).toEqual([])
+  expect(sources.filter((path: string) => !/\/src\/(sdk|core)\//.test(path))).toEqual([])
 })
 
 it.each(['sdk', 'verify', 'deeds', 'core'])(

@@ -25,6 +25,25 @@ test('a flood is refused past the bound, while people and other tenants are serv
   expect(loud.upstream.received).toHaveLength(6)
 })
 
+test('a chunked body is counted by its real size', async () => {
+  const slow = Promise.withResolvers<object>()
+  const shop = await openShop({ limits: { in_flight: 5 } }, () => slow.promise)
+  const running = act(shop.agent, 'get_order')
+  await vi.waitFor(() => expect(shop.upstream.received).toHaveLength(1), 10_000)
+  const call = { tool: 'local.get', mode: 'caller', args: { text: 'x'.repeat(500_000) } }
+  const chunked = () =>
+    fetch(`${shop.url}/v1/actions`, {
+      method: 'POST',
+      headers: { authorization: `Bearer ${shop.agent.key}` },
+      body: new Blob([JSON.stringify(call)]).stream(),
+      duplex: 'half',
+    } as RequestInit)
+  expect(await (await chunked()).json()).toMatchObject({ error: { code: 'tenant_busy' } })
+  slow.resolve({})
+  await running
+  expect((await chunked()).status).toBe(200)
+})
+
 test('a large body takes more places, and fits when it is alone', () => {
   const places = new InFlight()
   const leave = places.enter(1 << 20, 10, 0)!

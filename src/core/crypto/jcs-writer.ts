@@ -54,7 +54,6 @@ export function writeCanonical(root: unknown, write: (piece: string) => void): v
     }
   }
   const add = (value: unknown): void => {
-    // Appendix D advises a string for a number that a double cannot hold.
     if (typeof value === 'string') addString(isExactNumber(value) ? scalarText(value) : value)
     else if (value === null || typeof value === 'boolean' || Number.isFinite(value)) text += value
     else if (typeof value !== 'object' || ancestors.includes(value)) throw new TypeError('The value has no JSON form.')

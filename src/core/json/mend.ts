@@ -1,4 +1,5 @@
 // For JSON that may not be refused: rewrites what `parseJson` would refuse into what it takes.
+import { exactNumber, isBeyondDouble } from './exact.ts'
 import { closingQuote } from './parse.ts'
 
 /** An escaped backslash, a surrogate pair or, captured, half of one. */
@@ -14,13 +15,14 @@ export function mendSurrogates(text: string): string {
 /**
  * Mends surrogates, and writes as a string each number that a double would change and each value that lies deeper
  * than `maxDepth`. No text is dropped, so the addresses in it can still be found. It makes one pass, with no recursion.
+ * With `exact`, such a number becomes an exact number, which only `JSON.parse` will take.
  */
-export function mendJson(given: string, maxDepth: number): string {
+export function mendJson(given: string, maxDepth: number, numbers?: 'exact'): string {
   const text = mendSurrogates(given)
   const parts: string[] = []
   let copied = 0
-  const quote = (start: number, end: number): void => {
-    parts.push(text.slice(copied, start), JSON.stringify(text.slice(start, end)))
+  const quote = (start: number, end: number, as: (written: string) => string = String): void => {
+    parts.push(text.slice(copied, start), JSON.stringify(as(text.slice(start, end))))
     copied = end
   }
   let depth = 0
@@ -38,7 +40,8 @@ export function mendJson(given: string, maxDepth: number): string {
       NUMBER.lastIndex = at
       const match = NUMBER.exec(text)
       if (!match) continue
-      if (!isKeptExactly(match)) quote(at, NUMBER.lastIndex)
+      if (numbers === 'exact' && isBeyondDouble(match[0])) quote(at, NUMBER.lastIndex, exactNumber)
+      else if (!isKeptExactly(match)) quote(at, NUMBER.lastIndex)
       at = NUMBER.lastIndex - 1
     }
   }

@@ -1,6 +1,7 @@
 import { createHash, createHmac } from 'node:crypto'
 import { signAsync, verifyAsync } from '@noble/ed25519'
 import { base64urlnopad } from '@scure/base'
+import serialize from 'canonicalize'
 import * as fc from 'fast-check'
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import {
@@ -28,6 +29,22 @@ describe('canonical JSON', () => {
     expect(canonicalize({ b: [1.0, -0, 1e21], '\uff5e': 1, '😀': 2, B: undefined, 10: null, 9: '\n' })).toBe(
       '{"10":null,"9":"\\n","b":[1,0,1e+21],"😀":2,"～":1}',
     )
+  })
+
+  test('agrees with another implementation, also where a long value is written in pieces', () => {
+    fc.assert(
+      fc.property(fc.jsonValue({ stringUnit: 'binary' }), (value) => canonicalize(value) === serialize(value)),
+      { ...runs, numRuns: 500 },
+    )
+    const odd = [new Date(0), Object('a'), Object(1), undefined, () => 1, { a: { toJSON: () => undefined }, b: Symbol() }]
+    const long = ['😀'.repeat(20_000), `a${'😀'.repeat(20_000)}`, '"\n'.repeat(20_000), Array(20_000).fill(odd[0])]
+    for (const value of [odd, ...long, { [long[1] as string]: 1 }]) {
+      const expected = serialize(value)!
+      expect([canonicalize(value) === expected, hashCanonical(value)]).toEqual([true, hashText(expected)])
+    }
+    const cycle: unknown[] = []
+    cycle.push(cycle)
+    expect(() => canonicalize(cycle)).toThrow(TypeError)
   })
 
   test('does not depend on the order of members', async () => {
