@@ -17,7 +17,14 @@ function stalled() {
     controller.enqueue(new Uint8Array(MIB))
   }
   const read = readBounded(new Response(new ReadableStream({ pull }, { highWaterMark: 0 })), 8 * MIB)
-  return { sent: () => sent, finish: last.resolve, ending: read.then((bytes) => bytes?.length, ({ code }) => code) }
+  return {
+    sent: () => sent,
+    finish: last.resolve,
+    ending: read.then(
+      (bytes) => bytes?.length,
+      ({ code }) => code,
+    ),
+  }
 }
 
 it('reads large bodies in turn, and small ones at once', async () => {

@@ -36,7 +36,14 @@ describe('canonical JSON', () => {
       fc.property(fc.jsonValue({ stringUnit: 'binary' }), (value) => canonicalize(value) === serialize(value)),
       { ...runs, numRuns: 500 },
     )
-    const odd = [new Date(0), Object('a'), Object(1), undefined, () => 1, { a: { toJSON: () => undefined }, b: Symbol() }]
+    const odd = [
+      new Date(0),
+      Object('a'),
+      Object(1),
+      undefined,
+      () => 1,
+      { a: { toJSON: () => undefined }, b: Symbol() },
+    ]
     const long = ['😀'.repeat(20_000), `a${'😀'.repeat(20_000)}`, '"\n'.repeat(20_000), Array(20_000).fill(odd[0])]
     for (const value of [odd, ...long, { [long[1] as string]: 1 }]) {
       const expected = serialize(value)!
