@@ -18,7 +18,14 @@ export function activityOf(env: Env, tenantId: string): Remote<SqlActivity & Wip
  * export { ActivityObject } from 'egret-gateway/worker'
  * ```
  */
-/** What a tenant's people search and watch. It stands apart from the Ledger, so that no query holds up an append. */
+/**
+ * What a tenant's people search and watch. It stands apart from the Ledger, so that no query holds up an append.
+ *
+ * @example
+ * ```ts
+ * export { ActivityObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class ActivityObject extends TrimmedObject<SqlActivity> {
   static {
     expose(ActivityObject, SqlActivity, (object, tenantId: string) => object.serviceFor(tenantId))
