@@ -82,6 +82,7 @@ export class SchemaCheck {
 
   #member(schema: unknown, value: unknown, key: string | number, seen: Seen): Fit {
     if (schema === undefined) return 'fits'
+    if (schema === false && typeof key === 'string') return misfit(`may not have the property "${key}".`)
     seen?.add(key)
     const fit = this.#check(schema, value)
     if (isMisfit(fit)) fit.path.unshift(key)
