@@ -1,5 +1,4 @@
 // The HTTP API as an administrator's commands use it. Nothing is retried: a person or a script decides that.
-
 import type { Fault } from '../core/errors.ts'
 import { writeJson } from '../core/json/exact.ts'
 import { parseExactly } from '../core/json/parse-exact.ts'

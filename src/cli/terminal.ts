@@ -1,5 +1,4 @@
 // What commands print. Arguments, names and reasons come from agents, so none may act on a terminal or hide in it.
-
 import { createInterface } from 'node:readline/promises'
 import { writeJson } from '../core/json/exact.ts'
 

@@ -2,6 +2,7 @@
 import { fromUtf8 } from '../core/crypto/bytes.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
+import { exactNumber, isExactNumber, replaceExactNumbers, someLeaf } from '../core/json/exact.ts'
 import { type Piece, piecesOf } from '../core/json/members.ts'
 import { mendJson } from '../core/json/mend.ts'
 import { parseJson } from '../core/json/parse.ts'
@@ -32,9 +33,23 @@ export async function readReport(request: Request, { digestMember, hasRoom }: Re
   await holdBody(request, light)
   const { value, isMended } = parseLeniently(light)
   if (!isJsonObject(value)) return value
+  const exact = exactResult(light)
+  if (exact !== undefined) value.result = exact
+  const isChanged = isMended || light !== text || exact !== undefined
   if (digest) return { ...value, [digestMember]: value[digestMember] ?? digest }
   // The caller's digest is of the result as it was, and the recorded one must be of the result that is kept.
-  return (isMended || light !== text) && value.result !== undefined ? { ...value, [digestMember]: undefined } : value
+  return isChanged && value.result !== undefined ? { ...value, [digestMember]: undefined } : value
+}
+
+/** The result of a valid report, where it holds a number that its caller cannot have written from a double. */
+function exactResult(text: string): unknown {
+  if (!/[:,[]\s*-?[\d.]{16}/.test(text)) return undefined
+  const result = replaceExactNumbers(JSON.parse(mendJson(text, MAX_DEPTH, 'exact')).result, (literal) => {
+    const double = Number(literal)
+    if (!Number.isFinite(double)) return literal
+    return String(double) === literal ? double : exactNumber(literal)
+  })
+  return someLeaf(result, isExactNumber) ? result : undefined
 }
 
 /** The report's text; and where its result was left out of that, the result's digest. */

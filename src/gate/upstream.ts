@@ -60,7 +60,12 @@ export interface UpstreamCall extends UpstreamUser {
   channel?: CallChannel
 }
 
-export type UpstreamAnswer =
+export type UpstreamAnswer = UpstreamOutcome & {
+  /** What an HTTP answer's headers say to the agent, by their names in lower case. */
+  headers?: Record<string, string>
+}
+
+type UpstreamOutcome =
   | { kind: 'executed'; result: unknown }
   /** The tool answered that it failed. */
   | { kind: 'failed'; code: string; message: string; result?: unknown }

@@ -1,6 +1,7 @@
 // Reads what other people's servers send: within a limit, and without changing a number.
 import { EgretError } from '../core/errors.ts'
-import { parseJson } from '../core/json/parse.ts'
+import { mendJson } from '../core/json/mend.ts'
+import { parseJsonExactly } from '../core/json/parse-exact.ts'
 import { jsonWeight, MAX_JSON_WEIGHT } from '../core/json/weight.ts'
 import { type Reading, readBounded } from '../platform/bounded-body.ts'
 
@@ -51,8 +52,8 @@ export async function readAnswer(response: Response, maxBytes: number, reading?:
 }
 
 /**
- * The tool has already run, so what the gateway refuses in a request is mended here: a number that a double cannot
- * hold becomes the string of its digits, and half of a surrogate pair becomes U+FFFD.
+ * The tool has already run, so what the gateway refuses in a request is mended here: of a repeated member the last
+ * counts, and half of a surrogate pair becomes U+FFFD.
  */
 export function parseAnswer(text: string): unknown {
   if (jsonWeight(text) > MAX_JSON_WEIGHT) {
@@ -60,20 +61,10 @@ export function parseAnswer(text: string): unknown {
     throw new EgretError('too_large', 'result_too_large', message)
   }
   try {
-    return parseJson(text, MAX_DEPTH)
+    return parseJsonExactly(text, MAX_DEPTH)
   } catch (error) {
     if (!(error instanceof EgretError) || error.code === 'invalid_json') throw malformedAnswer('is not valid JSON')
     if (error.code === 'too_deep') throw malformedAnswer(`is nested more than ${MAX_DEPTH} levels deep`)
-    return JSON.parse(text, mend)
+    return JSON.parse(mendJson(text, MAX_DEPTH, 'exact'))
   }
-}
-
-function mend(_key: string, value: unknown, { source = '' }: { source?: string } = {}): unknown {
-  if (typeof value === 'string') return value.toWellFormed()
-  if (typeof value === 'number') {
-    const isExact = /^-?\d+$/.test(source) ? Number.isSafeInteger(value) : Number.isFinite(value)
-    return isExact ? value : source
-  }
-  if (typeof value !== 'object' || value === null || Object.keys(value).every((key) => key.isWellFormed())) return value
-  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key.toWellFormed(), member]))
 }

@@ -1,5 +1,6 @@
 // The headers that prove the gateway, or its user, to an upstream.
 import { EgretError } from '../core/errors.ts'
+import { isExactNumber } from '../core/json/exact.ts'
 import type { UpstreamUser } from '../gate/upstream.ts'
 import type { Deadline } from './deadline.ts'
 import { accessToken, forgetAccessToken } from './oauth.ts'
@@ -15,14 +16,17 @@ export class Credentials {
   readonly #clientSecret: string = ''
   /** Equal for two users whom the upstream cannot tell apart. It holds secrets, so it stays in memory. */
   readonly identity: string
+  /** For the query string. */
+  readonly query: [string, string][]
 
   constructor(target: Target, user: Pick<UpstreamUser, 'secrets'>) {
     this.#target = target
-    const { mcp, headers = {}, oauth } = target.config
+    const { mcp, headers = {}, query = {}, oauth } = target.config
     for (const [name, value] of Object.entries(headers)) {
       const text = typeof value === 'string' ? value : (value.prefix ?? '') + this.#secret(value, user)
       this.#headers.push([name.toLowerCase(), text])
     }
+    this.query = Object.entries(query).map(([name, value]) => [name, (value.prefix ?? '') + this.#secret(value, user)])
     if (oauth) this.#clientSecret = this.#secret({ ...oauth.client_secret, from: 'tenant' }, user)
     this.identity = JSON.stringify([target.tenant.id, target.name, mcp, this.#headers, oauth, this.#clientSecret])
   }
@@ -45,11 +49,15 @@ export class Credentials {
   /** Servers quote a credential when they refuse it, and the agent must not learn it that way. */
   redact<T>(value: T): T {
     const hidden = this.#secrets
-      .flatMap((secret) => [secret, secret.slice(secret.indexOf(' ') + 1)])
+      .flatMap((secret) => [secret, encodeURIComponent(secret), secret.slice(secret.indexOf(' ') + 1)])
       .filter((secret) => secret.length >= MIN_REDACTED_LENGTH)
     if (hidden.length === 0) return value
     const hide = (text: string): string => hidden.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text)
-    return JSON.parse(JSON.stringify(value, (_key, member) => (typeof member === 'string' ? hide(member) : member)))
+    return JSON.parse(
+      JSON.stringify(value, (_key, member) =>
+        typeof member === 'string' && !isExactNumber(member) ? hide(member) : member,
+      ),
+    )
   }
 
   #secret(

@@ -18,7 +18,7 @@ export interface OutboundRequest extends RequestInit {
 /**
  * `fetch`, for a URL that passes the check, past Cloudflare's cache and with no redirect followed. Throws an
  * `EgretError`: `egress_refused` or `gateway_busy` before anything is sent, or `redirect_refused` after, with the
- * status as its `cause`. None quotes the URL, which may hold a credential.
+ * status as its `cause` and the answer's `headers`. None quotes the URL, which may hold a credential.
  */
 export async function checkedFetch(
   env: EgressEnv & ConnectionLimit,
@@ -43,5 +43,8 @@ export async function checkedFetch(
   if (!REDIRECTS.has(response.status)) return response
   await response.body?.cancel()
   const message = `The server answered with a redirect (${response.status}), and the gateway follows none.`
-  throw Object.assign(new EgretError('unavailable', 'redirect_refused', message), { cause: response.status })
+  throw Object.assign(new EgretError('unavailable', 'redirect_refused', message), {
+    cause: response.status,
+    headers: response.headers,
+  })
 }

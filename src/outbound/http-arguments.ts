@@ -24,6 +24,7 @@ function pathFault(placed: PlacedArgument): string | null {
 
 function isFixed(upstream: UpstreamConfig, tool: HttpToolConfig, { place }: PlacedArgument, name: string): boolean {
   if (place === 'query') {
+    if (upstream.query && Object.hasOwn(upstream.query, name)) return true
     const queries = [upstream.http ?? '', tool.path].map((text) => text.split('?')[1])
     return queries.some((query) => query !== undefined && new URLSearchParams(query).has(name))
   }

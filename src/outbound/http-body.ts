@@ -3,10 +3,10 @@ import { concatBytes } from '@noble/hashes/utils.js'
 import { base64 } from '@scure/base'
 import * as z from 'zod'
 import { headerText } from '../core/config/http-fields.ts'
-import { bodyKind, type HttpParameter, type HttpToolConfig } from '../core/config/http-tool.ts'
+import { bodyKind, type HttpParameter, type HttpToolConfig, isJsonType } from '../core/config/http-tool.ts'
 import { utf8 } from '../core/crypto/bytes.ts'
 import { scalarText, writeJson } from '../core/json/exact.ts'
-import { encodedFields, fieldsOf, isJsonType, joined, unescaped } from './http-styles.ts'
+import { encodedFields, fieldsOf, joined, unescaped } from './http-styles.ts'
 
 /** An argument under the name that the API knows. */
 export interface Member {

@@ -6,7 +6,7 @@ import type { Credentials } from './credentials.ts'
 import type { Deadline } from './deadline.ts'
 import { checkedFetch } from './egress.ts'
 import { type Attempt, failedAttempt, statusAttempt } from './failure.ts'
-import { resultOf } from './http-answer.ts'
+import { resultOf, tellingHeaders } from './http-answer.ts'
 import { buildHttpRequest } from './http-request.ts'
 import type { Target } from './target.ts'
 
@@ -18,9 +18,13 @@ export async function callHttp(
   deadline: Deadline,
 ): Promise<Attempt> {
   let sent = false
+  let received: Headers | undefined
   const exchange = async (): Promise<Attempt> => {
     const { http = '', idempotency_header: keyHeader = 'idempotency-key' } = target.config
     const { url, body, headers: own } = buildHttpRequest(http, tool, call.args)
+    for (const [name, value] of credentials.query) {
+      url.search += `${url.search ? '&' : ''}${encodeURIComponent(name)}=${encodeURIComponent(value)}`
+    }
     const shared = await credentials.headers(deadline)
     const headers = {
       accept: 'application/json, */*;q=0.5',
@@ -43,12 +47,19 @@ export async function callHttp(
         sent = true
       },
     })
+    received = response.headers
     if (response.ok)
       return { answer: { kind: 'executed', result: await readResult(response, deadline) }, answered: true }
     if (response.status === 401) credentials.refused()
     return statusAttempt(response.status, true, await readResult(response, deadline).catch(() => undefined))
   }
-  return deadline.run(exchange).catch((error: unknown) => failedAttempt(error, sent))
+  const attempt = await deadline.run(exchange).catch((error: unknown): Attempt => {
+    // A redirect is refused, but the agent may need to know where it led.
+    received ??= (error as { headers?: Headers }).headers
+    return failedAttempt(error, sent)
+  })
+  const headers = received && tellingHeaders(received, tool)
+  return headers ? { ...attempt, answer: { ...attempt.answer, headers } } : attempt
 }
 
 async function readResult(response: Response, deadline: Deadline): Promise<unknown> {

@@ -1,5 +1,5 @@
 // Writes one argument in the style that its parameter declares (OpenAPI 3.1, "Style Values").
-import type { HttpParameter } from '../core/config/http-tool.ts'
+import { type HttpParameter, isJsonType } from '../core/config/http-tool.ts'
 import { scalarText, writeJson } from '../core/json/exact.ts'
 import { isJsonObject } from '../core/json/value.ts'
 
@@ -11,10 +11,6 @@ type Escape = (text: string) => string
 const DELIMITERS: Record<string, string> = { spaceDelimited: ' ', pipeDelimited: '|', tabDelimited: '\t' }
 
 export const unescaped: Escape = (text) => text
-
-export function isJsonType(mediaType = ''): boolean {
-  return /[/+]json\s*(;|$)/i.test(mediaType)
-}
 
 const isNested = (value: unknown): value is object => typeof value === 'object' && value !== null
 

@@ -115,11 +115,11 @@ describe('says so', () => {
     [parameter({ in: 'header', name: 'a b', required: true }), 'cannot send under that name'],
     [{ get: { parameters: [{ $ref: '#/paths/~1x/get/parameters/0' }] } }, 'refers to itself'],
     [{ get: { servers: [{ url: 'https://other.example' }] } }, 'is on another server'],
-    [{ get: { security: [{ inQuery: [] }] } }, 'needs the security scheme inQuery'],
+    [{ get: { security: [{ tls: [] }] } }, 'needs the security scheme tls'],
     [parameter({ in: 'body' }), 'which is no place for one'],
     [{ gte: {} }, 'has "gte", which is not an operation'],
   ])('where it meets %j', async (item, said) => {
-    const components = { securitySchemes: { inQuery: { type: 'apiKey', in: 'query', name: 'key' } } }
+    const components = { securitySchemes: { tls: { type: 'mutualTLS' } } }
     const { code, err } = await imported({ paths: { '/x': item, '/fine': { get: {} } }, components })
     expect([code, err]).toEqual([0, expect.stringContaining(said)])
   })
@@ -134,6 +134,7 @@ it('ends on a base that lists its own subtypes', async () => {
 
 it.each([
   [{ type: 'http', scheme: 'Basic' }, [], { headers: { authorization: { secret: 'api-s', prefix: 'Basic ' } } }],
+  [{ type: 'apiKey', in: 'query', name: 'Key' }, [], { query: { Key: { secret: 'api-s' } } }],
   [{ type: 'apiKey', in: 'cookie', name: 'sid' }, [], { headers: { cookie: { secret: 'api-s', prefix: 'sid=' } } }],
   [
     { type: 'oauth2', flows: { clientCredentials: { tokenUrl: '/token' } } },

@@ -233,7 +233,7 @@ test('bad input gets its own error and changes nothing', async () => {
   expect(await send({ tool: 'has space' })).toMatch(/^400 \w+ tool$/)
   expect(await send({ tool: 'shop.get_order', claim: 'c' })).toMatch(/^400 \w+ claim$/)
   expect(await withArgs('[]')).toMatch(/^400 \w+ args$/)
-  expect(await withArgs('{"id":9007199254740993}')).toBe('400 unsafe_number args.id')
+  expect(await withArgs('{"id":1e999}')).toBe('400 unsafe_number args.id')
   expect(await withArgs('{"to":"a","to":"b"}')).toBe('400 duplicate_member args.to')
   expect(await withArgs('{"text":"\\ud83d"}')).toBe('400 invalid_unicode args.text')
   expect(await withArgs(nested(65))).toBe('400 too_deep args')

@@ -11,7 +11,7 @@ beforeAll(async () => {
 afterAll(() => gateway.close())
 
 const tools = {
-  send: { method: 'POST', path: '/send' },
+  send: { method: 'POST', path: '/send', response_headers: ['X-Cursor', 'Set-Cookie'] },
   get: { method: 'GET', path: '/orders/{id}?expand=all' },
   update: { method: 'patch', path: '/orders/{id}', query: ['dry_run'] },
   refund: { path: '/refunds', body: 'form' },
@@ -72,7 +72,7 @@ describe('a request', () => {
       ['get', { id: 1, expand: 'none' }, 'args.expand: is set by the tool'],
       ['typed', { n: 1.5 }, 'args.n: '],
       ['typed', {}, 'required property "n"'],
-      ['typed', { n: 1, extra: 1 }, '"extra"'],
+      ['typed', { n: 1, extra: 1 }, 'extra'],
     ] as const
     for (const [tool, args, words] of cases) {
       const { error } = (await post(tool, args)).body
@@ -81,6 +81,17 @@ describe('a request', () => {
     expect((await post('constructor')).body.refusal.code).toBe('unknown_tool')
     expect(received).toEqual([])
     expect((await post('typed', { n: 1, note: null })).body.status).toBe('executed')
+  })
+
+  it('brings a key in its query, which a call can neither set nor learn', async () => {
+    const { received, tenant, post, act } = await setUp(
+      ({ path }) => ({ next: path }),
+      () => ({ query: { key: { secret: 'key' } } }),
+    )
+    await ok(tenant.admin.put('/v1/secrets/key', { value: 'my&token' }))
+    expect((await act('get', { id: 1 })).result).toEqual({ next: '/v2/orders/1?expand=all&key=[secret]' })
+    expect((await post('get', { id: 1, key: 'other' })).body.error.message).toContain('args.key: is set by the tool')
+    expect(received.map(({ path }) => path)).toEqual(['/v2/orders/1?expand=all&key=my%26token'])
   })
 
   it('brings an OAuth token, which is kept until it is refused', async () => {
@@ -111,10 +122,7 @@ describe('an answer', () => {
     const packed = gzipSync('x'.repeat(8 * 1024 * 1024 + 1))
     const sheet = 'application/vnd.openxmlformats-officedocument.spreadsheetml.sheet'
     const cases = [
-      [
-        status(200, '\uFEFF{"id":12345678901234567890}', json),
-        { status: 'executed', result: { id: '12345678901234567890' } },
-      ],
+      [status(200, '\uFEFF{"id":1}', json), { status: 'executed', result: { id: 1 } }],
       [status(200, '{"a":"\\ud800"}', json), { status: 'executed', result: { a: '\uFFFD' } }],
       [status(200, '{broken', json), { status: 'executed', result: '{broken' }],
       [status(200, '%PDF', { 'content-type': 'application/pdf' }), { result: { base64: btoa('%PDF') } }],
@@ -161,6 +169,33 @@ describe('an answer', () => {
     ] as const
     const { act } = await setUp(({ body }) => cases[JSON.parse(body).n]![0])
     for (const [n, [, expected]] of cases.entries()) expect(await act('send', { n }), `${n}`).toMatchObject(expected)
+  })
+
+  it('brings what only its headers say, beside a result of the same shape', async () => {
+    const link = '<https://api.example/orders?page=2>; rel="next"'
+    const json = { 'content-type': 'application/json' }
+    const cases = [
+      [status(201, '[1]', { ...json, location: '/7', link }), [1], { location: '/7', link }],
+      [status(200, 'a', { 'x-cursor': 'c', 'x-other': 'o', 'set-cookie': 's=1' }), 'a', { 'x-cursor': 'c' }],
+      [status(429, 'wait', { 'retry-after': '30' }), 'wait', { 'retry-after': '30' }],
+      [status(303, '', { location: '/files/1' }), undefined, { location: '/files/1' }],
+      [status(200, 'a', { link: '</next?key=my-token>' }), 'a', { link: '</next?key=[secret]>' }],
+      [status(200, 'a'), 'a', undefined],
+    ] as const
+    const { act, tenant } = await setUp(
+      ({ body }) => cases[JSON.parse(body).n]![0].clone(),
+      () => ({ headers: { key: { secret: 'key' } } }),
+    )
+    await ok(tenant.admin.put('/v1/secrets/key', { value: 'my-token' }))
+    const { call, mcp } = await connect('v1', tenant, { path: '/mcp/api' })
+    onTestFinished(() => mcp.close())
+    for (const [n, [, result, headers]] of cases.entries()) {
+      const action = await ok(tenant.agent.get(`/v1/actions/${(await act('send', { n })).id}`))
+      expect([action.result, action.response_headers]).toEqual([result, headers])
+    }
+    const texts = async (n: number) => (await call('send', { n })).content.map(({ text }: any) => text)
+    expect(await texts(0)).toEqual(['[1]', `Response headers:\nlink: ${link}\nlocation: /7`])
+    expect(await texts(2)).toEqual([expect.stringContaining('429'), 'Response headers:\nretry-after: 30'])
   })
 
   it('that is late leaves the call unknown', async () => {

@@ -109,14 +109,6 @@ describe('an event stream', () => {
 })
 
 describe('a call', () => {
-  it('keeps the digits of an integer that JSON would round', async () => {
-    const { server, act } = await setUp()
-    server.on['tools/call'] = streaming(
-      (id) => `{"id":${id},"result":{"content":[],"structuredContent":{"id":9007199254740993,"n":1.5}}}`,
-    )
-    expect((await act()).result.structuredContent).toEqual({ id: '9007199254740993', n: 1.5 })
-  })
-
   it.each([
     ['is dropped', (seen: Seen) => seen.response.destroy() && HANDLED, 'upstream_unreachable'],
     ['ends its stream early', streaming(() => ': nothing\n\n'), 'upstream_unreachable'],

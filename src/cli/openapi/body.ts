@@ -1,8 +1,9 @@
 // A request body's members, which become arguments beside the parameters.
+import { isJsonType } from '../../core/config/http-tool.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { type Argument, Inexpressible, listOf, type Note, objectOf, targetOf, textOf, unresolved } from './document.ts'
 import type { Schemas } from './schemas.ts'
-import { encodingOf, isFileSchema, isJsonMedia, itemsOf, typesOf } from './serialisation.ts'
+import { encodingOf, isFileSchema, itemsOf, typesOf } from './serialisation.ts'
 
 /** Unconverted. `isOpen` says whether members that are not listed may be sent. */
 interface Members {
@@ -127,7 +128,7 @@ function chosenContent(document: JsonObject, requestBody: JsonObject): Content {
     content.find(({ type }) => ['application/json', 'application/*', '*/*'].includes(type)) ??
     content.find((one) => one.type === MULTIPART && hasFile(one)) ??
     content.find(({ type }) => type === FORM) ??
-    content.find(({ type }) => isJsonMedia(type)) ??
+    content.find(({ type }) => isJsonType(type)) ??
     content.find(({ type }) => type === MULTIPART) ??
     content.find(({ type }) => !type.startsWith('multipart/'))
   if (chosen) return chosen
@@ -154,7 +155,7 @@ export function bodyOf(document: JsonObject, requestBody: JsonObject, schemas: S
     }
     return { kind, contentType, members: [member], isOpen: false, isWhole: true }
   }
-  const isJson = isJsonMedia(type) || (/^(\*|application)\/\*$/.test(type) && !isFileSchema(document, media.schema))
+  const isJson = isJsonType(type) || (/^(\*|application)\/\*$/.test(type) && !isFileSchema(document, media.schema))
   const kind = isJson ? 'json' : type === FORM ? 'form' : type === MULTIPART ? 'multipart' : 'raw'
   if (kind === 'raw' || (kind === 'form' && !mayBeObject(document, media.schema))) {
     const description = [textOf(requestBody.description), `The request's body, as ${type}.`].filter(Boolean).join(' ')

@@ -9,7 +9,7 @@ import { CommandFailure } from '../failure.ts'
 import { faultsOf } from '../tenant-file.ts'
 import { Inexpressible, listOf, type Note, type Operation, objectOf, resolved, textOf, wordOf } from './document.ts'
 import { catalogueOperation, toolName } from './naming.ts'
-import { type Credential, Security } from './security.ts'
+import { type Credential, Security, slotOf } from './security.ts'
 import { toolOf } from './tool.ts'
 
 export interface Choices {
@@ -95,8 +95,8 @@ export function convert(document: JsonObject, choices: Choices): Converted {
       throw new Inexpressible(`is on another server, ${own}, which needs an import of its own with --server`)
     }
     const way = security.choose(operation.spec, note)
-    const sentHeaders = way.credentials.map(({ header }) => header)
-    const text = checked(toolOf(document, operation, sentHeaders, note))
+    const filledSlots = [...security.credentials, ...way.credentials].map(slotOf)
+    const text = checked(toolOf(document, operation, filledSlots, note))
     length += Buffer.byteLength(text)
     if (length > MAX_TENANT_FILE_BYTES) throw tooLarge()
     security.adopt(way)

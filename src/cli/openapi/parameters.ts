@@ -1,6 +1,6 @@
 // An operation's path, query, header and cookie parameters.
 import { headerName, headerText } from '../../core/config/http-fields.ts'
-import { type HttpParameter, PATH_PARAMETER } from '../../core/config/http-tool.ts'
+import { type HttpParameter, isJsonType, PATH_PARAMETER } from '../../core/config/http-tool.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import {
   type Argument,
@@ -15,20 +15,20 @@ import {
   wordOf,
 } from './document.ts'
 import type { Schemas } from './schemas.ts'
-import { isJsonMedia, styleOf } from './serialisation.ts'
+import { slotOf } from './security.ts'
+import { styleOf } from './serialisation.ts'
 
 type Parameter = JsonObject & { name: string }
 
-/** OpenAPI says to ignore the first three as parameters, and the gateway sends the last itself. */
-const OWN_HEADERS = ['accept', 'content-type', 'authorization', 'idempotency-key']
+/** OpenAPI says to ignore the first three as parameters, and the gateway or the runtime sends the others. */
+const OWN_HEADER =
+  /^header (accept|content-type|authorization|idempotency-key|host|content-length|trace(parent|state))$/
 
 /** An operation's own parameter replaces its path's of the same name and place. */
 function parametersOf(document: JsonObject, { item, spec }: Operation): Parameter[] {
   const all = [...listOf(item.parameters), ...listOf(spec.parameters)].map((given) => resolved(document, given))
   const named = all.map((one) => ({ ...one, name: wordOf(one.name) }) as Parameter)
-  const keyOf = ({ in: place, name }: Parameter): string =>
-    `${wordOf(place)} ${place === 'header' ? name.toLowerCase() : name}`
-  return [...new Map(named.map((one) => [keyOf(one), one])).values()]
+  return [...new Map(named.map((one) => [slotOf(one), one])).values()]
 }
 
 function argumentOf(document: JsonObject, parameter: Parameter, schemas: Schemas): Argument {
@@ -40,7 +40,7 @@ function argumentOf(document: JsonObject, parameter: Parameter, schemas: Schemas
     throw new Inexpressible(`has the ${place} parameter "${name}", which the gateway cannot send under that name`)
   }
   const [mediaType, media] = Object.entries(objectOf(parameter.content))[0] ?? []
-  const isText = mediaType !== undefined && !isJsonMedia(mediaType)
+  const isText = mediaType !== undefined && !isJsonType(mediaType)
   const source = isText ? { type: 'string' } : (objectOf(media).schema ?? parameter.schema ?? { type: 'string' })
   const description = [textOf(parameter.description), isText && `Write it as ${mediaType}.`].filter(Boolean).join(' ')
   const schema: JsonObject = { ...schemas.convert(source), ...(description && { description }) }
@@ -57,11 +57,11 @@ function argumentOf(document: JsonObject, parameter: Parameter, schemas: Schemas
   return { name, place, schema, isRequired: isRequired && sent.default === undefined, sent }
 }
 
-/** The path's come first, in its order. `sentHeaders` are those that the upstream sets, in lower case. */
+/** The path's come first, in its order. */
 export function parameterArguments(
   document: JsonObject,
   operation: Operation,
-  sentHeaders: string[],
+  filledSlots: string[],
   schemas: Schemas,
   note: Note,
 ): Argument[] {
@@ -74,13 +74,8 @@ export function parameterArguments(
     const parameter = { in: 'path', name, ...declared, ...(name !== placeholder && { allowReserved: true }) }
     return { ...argumentOf(document, parameter, schemas), name: placeholder }
   })
-  // The runtime sets `Host` and `Content-Length`, and the gateway the trace headers.
-  const isSentAnyway = ({ in: place, name }: Parameter): boolean =>
-    place === 'header' &&
-    ([...OWN_HEADERS, ...sentHeaders].includes(name.toLowerCase()) ||
-      /^(host|content-length|trace(parent|state))$/i.test(name))
   const others = parameters
-    .filter((one) => one.in !== 'path' && !isSentAnyway(one))
+    .filter((one) => one.in !== 'path' && !OWN_HEADER.test(slotOf(one)) && !filledSlots.includes(slotOf(one)))
     .flatMap((one) => unlessOptional(one, note, () => argumentOf(document, one, schemas)) ?? [])
   return [...inPath, ...others]
 }

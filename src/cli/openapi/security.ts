@@ -4,7 +4,9 @@ import { listOf, type Note, objectOf, resolved, textOf, wordOf } from './documen
 
 export interface Credential {
   scheme: string
-  header: string
+  in: 'header' | 'query'
+  /** A header's is in lower case. */
+  name: string
   secret: string
   /** What the secret must hold, for the person who sets it. */
   holds: string
@@ -24,10 +26,15 @@ interface Way {
   credentials: Credential[]
 }
 
+/** Where a credential or a parameter goes, such as `header x-api-key`. */
+export function slotOf({ in: place, name }: { in?: unknown; name: string }): string {
+  return `${wordOf(place)} ${place === 'header' ? name.toLowerCase() : name}`
+}
+
 export class Security {
   readonly #document: JsonObject
   readonly #settings: Settings
-  readonly #byHeader = new Map<string, Credential>()
+  readonly #bySlot = new Map<string, Credential>()
   readonly #scopes = new Set<string>()
 
   constructor(document: JsonObject, settings: Settings) {
@@ -36,7 +43,7 @@ export class Security {
   }
 
   get credentials(): Credential[] {
-    return [...this.#byHeader.values()]
+    return [...this.#bySlot.values()]
   }
 
   /** Keeps to the credentials already adopted where it can, so that the upstream needs few secrets. */
@@ -44,8 +51,8 @@ export class Security {
     const offered = listOf(spec.security ?? this.#document.security).map(objectOf)
     const usable = offered.flatMap((requirement): Way[] => {
       const credentials = Object.keys(requirement).map((scheme) => this.#credential(scheme))
-      const fits = credentials.every((one) => one && (this.#byHeader.get(one.header) ?? one).scheme === one.scheme)
-      const isApart = new Set(credentials.map((one) => one?.header)).size === credentials.length
+      const fits = credentials.every((one) => one && (this.#bySlot.get(slotOf(one)) ?? one).scheme === one.scheme)
+      const isApart = new Set(credentials.map((one) => one && slotOf(one))).size === credentials.length
       return fits && isApart ? [{ requirement, credentials: credentials as Credential[] }] : []
     })
     if (offered.length > 0 && usable.length === 0) {
@@ -53,26 +60,30 @@ export class Security {
       note(`needs the security scheme ${names}, which this upstream cannot send, so the API may refuse it`)
     }
     const signedIn = usable.filter(({ credentials }) => credentials.length > 0)
-    const adopted = signedIn.find((way) => way.credentials.every(({ header }) => this.#byHeader.has(header)))
+    const adopted = signedIn.find((way) => way.credentials.every((one) => this.#bySlot.has(slotOf(one))))
     return adopted ?? signedIn[0] ?? { requirement: {}, credentials: [] }
   }
 
   adopt({ requirement, credentials }: Way): void {
     for (const credential of credentials) {
-      this.#byHeader.set(credential.header, credential)
+      this.#bySlot.set(slotOf(credential), credential)
       if (credential.tokenUrl)
         for (const scope of listOf(requirement[credential.scheme])) this.#scopes.add(wordOf(scope))
     }
   }
 
-  /** The upstream's `headers` and `oauth`. */
+  /** The upstream's `headers`, `query` and `oauth`. */
   fields(): JsonObject {
     const oauth = this.credentials.find(({ tokenUrl }) => tokenUrl)
-    const headers = this.credentials
-      .filter((one) => one !== oauth)
-      .map(({ header, secret, prefix }) => [header, { secret, prefix }])
+    const secretsIn = (place: Credential['in']): JsonObject | undefined => {
+      const sent = this.credentials.filter((one) => one !== oauth && one.in === place)
+      return sent.length > 0
+        ? Object.fromEntries(sent.map(({ name, secret, prefix }) => [name, { secret, prefix }]))
+        : undefined
+    }
     return {
-      headers: headers.length > 0 ? Object.fromEntries(headers) : undefined,
+      headers: secretsIn('header'),
+      query: secretsIn('query'),
       oauth: oauth && {
         token_url: oauth.tokenUrl,
         client_id: this.#settings.clientId,
@@ -82,17 +93,19 @@ export class Security {
     }
   }
 
-  /** Undefined for a key in the query, mutual TLS, and HTTP schemes with a handshake. */
+  /** Undefined for mutual TLS, and for HTTP schemes with a handshake. */
   #credential(scheme: string): Credential | undefined {
     const { upstream, server, clientId } = this.#settings
     const spec = resolved(this.#document, objectOf(objectOf(this.#document.components).securitySchemes)[scheme])
     const secret = `${upstream.slice(0, 24)}-${scheme.replace(/[^\w.-]+/g, '-')}`.slice(0, 64)
     const name = textOf(spec.name)
-    const bearer = { scheme, secret, header: 'authorization', prefix: 'Bearer ' }
+    const bearer = { scheme, secret, in: 'header', name: 'authorization', prefix: 'Bearer ' } as const
+    const key = { scheme, secret, holds: 'the API key' }
     const kind = `${wordOf(spec.type)} ${wordOf(spec.type === 'http' ? spec.scheme : spec.in)}`.toLowerCase()
-    if (kind === 'apikey header' && name) return { scheme, secret, header: name.toLowerCase(), holds: 'the API key' }
+    if (kind === 'apikey header' && name) return { ...key, in: 'header', name: name.toLowerCase() }
+    if (kind === 'apikey query' && name) return { ...key, in: 'query', name }
     if (kind === 'apikey cookie' && name) {
-      return { scheme, secret, header: 'cookie', prefix: `${name}=`, holds: "the cookie's value" }
+      return { scheme, secret, in: 'header', name: 'cookie', prefix: `${name}=`, holds: "the cookie's value" }
     }
     if (kind === 'http bearer') return { ...bearer, holds: 'the token' }
     if (kind === 'http basic') return { ...bearer, prefix: 'Basic ', holds: 'user:password in base64' }

@@ -1,9 +1,7 @@
 // How a parameter, or a member of a form, is written: as the fields of a tool's `parameters`.
-import { type HttpParameter, type Place, STYLES_BY_PLACE } from '../../core/config/http-tool.ts'
+import { type HttpParameter, isJsonType, type Place, STYLES_BY_PLACE } from '../../core/config/http-tool.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { Inexpressible, listOf, objectOf, targetOf, textOf, wordOf } from './document.ts'
-
-export const isJsonMedia = (type: string): boolean => /[/+]json\s*(;|$)/i.test(type)
 
 /** A schema, and every schema that it refers to or combines. */
 export function formsOf(document: JsonObject, schema: unknown): JsonObject[] {
@@ -70,7 +68,7 @@ export function encodingOf(
   if (['style', 'explode', 'allowReserved'].some((field) => field in encoding)) {
     return styleOf(document, 'body', { ...encoding, name }, schema)
   }
-  if (isMultipart || (type && isJsonMedia(type))) return { ...typed }
+  if (isMultipart || (type && isJsonType(type))) return { ...typed }
   const types = typesOf(document, schema)
   if (types.length > 0 && types.every((one) => one === 'object' || one === 'null')) {
     return { content_type: 'application/json' }

@@ -73,8 +73,8 @@ function parameterOf(argument: string, { name, place, sent }: Argument): HttpPar
 const unlessEmpty = <Value extends object>(value: Value): Value | undefined =>
   Object.keys(value).length > 0 ? value : undefined
 
-/** `sentHeaders` are those that the upstream sets on every request, in lower case. */
-export function toolOf(document: JsonObject, operation: Operation, sentHeaders: string[], note: Note): JsonObject {
+/** `filledSlots` are the headers and query parameters that the upstream's credentials take. */
+export function toolOf(document: JsonObject, operation: Operation, filledSlots: string[], note: Note): JsonObject {
   const { method, spec } = operation
   if (!HTTP_METHODS.some((one) => one === method)) {
     throw new Inexpressible(`uses ${method}, which the gateway does not send`)
@@ -82,7 +82,7 @@ export function toolOf(document: JsonObject, operation: Operation, sentHeaders: 
   if (spec.callbacks !== undefined) note('has callbacks, which do not pass through the gateway')
   const schemas = new Schemas(document, note)
   const body = readBody(document, operation, schemas, note)
-  const parameters = parameterArguments(document, operation, sentHeaders, schemas, note)
+  const parameters = parameterArguments(document, operation, filledSlots, schemas, note)
   const named = byName([...parameters, ...(body?.members ?? [])], note)
   const namesWhere = (test: (one: Argument) => boolean): string[] =>
     named.filter(([, one]) => test(one)).map(([name]) => name)

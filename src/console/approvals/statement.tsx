@@ -1,6 +1,7 @@
 // All that a person is asked to approve. Its text is what their vote is bound to, so nothing in it changes with time.
 import { raw } from 'hono/html'
 import type { DecisionEntry } from '../../core/evidence/record.ts'
+import { isExactNumber, scalarText, writeJson } from '../../core/json/exact.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { MAX_ANCHORS_SHOWN } from '../../gate/calls/held-anchors.ts'
@@ -25,22 +26,23 @@ interface Row {
 
 /** Text needs no label. Anything else has one, so that `5` cannot be taken for `"5"`. */
 function kindOf(value: unknown): string {
+  if (isExactNumber(value)) return 'number'
   if (typeof value === 'string') return value === '' ? 'empty text' : ''
   if (Array.isArray(value)) return `list of ${number(value.length)}`
   return value === null ? 'null' : typeof value
 }
 
 function rowsOf(args: JsonObject): Row[] {
-  const whole = JSON.stringify(args)
+  const whole = writeJson(args)
   const indent = whole.length > MAX_INDENTED_CHARS ? 0 : 2
   const entries = Object.entries(args)
   if (entries.length > MAX_ROWS) {
-    return [{ name: '', kind: `all ${several(entries.length, 'argument')}`, text: JSON.stringify(args, null, indent) }]
+    return [{ name: '', kind: `all ${several(entries.length, 'argument')}`, text: writeJson(args, indent) }]
   }
   const textOf = (value: unknown): string => {
-    if (typeof value === 'string') return value
-    const line = JSON.stringify(value)
-    return line.length <= MAX_LINE_CHARS ? line : JSON.stringify(value, null, indent)
+    if (typeof value === 'string') return scalarText(value)
+    const line = writeJson(value)
+    return line.length <= MAX_LINE_CHARS ? line : writeJson(value, indent)
   }
   return entries.map(([name, value]) => ({ name, kind: kindOf(value), text: textOf(value) }))
 }

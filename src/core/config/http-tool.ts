@@ -25,6 +25,8 @@ export type Place = keyof typeof STYLES_BY_PLACE
 /** The methods that can have no body. */
 export const isBodiless = (method: string): boolean => method === 'GET' || method === 'HEAD'
 
+export const isJsonType = (mediaType = ''): boolean => /[/+]json\s*(;|$)/i.test(mediaType)
+
 const argumentName = z.string().min(1).max(200)
 const mediaType = headerText.regex(/^[\w.+-]+\/[\w.+-]+\s*(;.*)?$/, 'must be a media type, such as application/json')
 

@@ -23,7 +23,16 @@ function outboundUrls({ upstreams, webhooks, identity, authority }: TenantConfig
 
 function secretNames({ upstreams, webhooks, authority }: TenantConfig): Found[] {
   return [
-    ...Object.entries(upstreams).flatMap(([name, { headers = {}, oauth }]): Found[] => [
+    ...Object.entries(upstreams).flatMap(([name, { headers = {}, query = {}, oauth }]): Found[] => [
+      ...Object.entries(query).map(
+        ([field, { secret, from }]): Found => [
+          from === 'session' ? undefined : secret,
+          'upstreams',
+          name,
+          'query',
+          field,
+        ],
+      ),
       ...Object.entries(headers).map(([header, value]): Found => {
         const secret = typeof value === 'string' || value.from === 'session' ? undefined : value.secret
         return [secret, 'upstreams', name, 'headers', header]

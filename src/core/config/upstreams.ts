@@ -40,7 +40,7 @@ const oauth = z.strictObject({
 })
 
 const MCP_ONLY = ['trusted', 'pin'] as const
-const HTTP_ONLY = ['tools', 'idempotency_header'] as const
+const HTTP_ONLY = ['tools', 'query', 'idempotency_header'] as const
 
 // One object for both kinds, because a union reports a misspelt field only as "invalid input".
 const upstream = z
@@ -50,6 +50,10 @@ const upstream = z
     headers: z
       .record(headerName, z.union([headerText, credential], 'must be one line of text, or { secret: NAME }'))
       .optional(),
+    query: z
+      .record(z.string().min(1).max(200), credential)
+      .optional()
+      .describe('Secrets that every request carries in its query string, for an API that takes its key there.'),
     oauth: oauth.optional(),
     timeout: timeout.optional(),
     /** Whether the server's annotations, such as `readOnlyHint`, may classify its tools. */

@@ -2,19 +2,15 @@
 import { OutOfSteps, Steps } from '../cost/steps.ts'
 import { exactNumber, isLongInteger, replaceExactNumbers, someLeaf } from './exact.ts'
 import { schemaFault } from './schema.ts'
+import { type Resolve, refResolver } from './schema-refs.ts'
 import { isJsonObject, type JsonObject } from './value.ts'
 
-function targetOf(root: JsonObject, ref: string): unknown {
-  const steps = ref.split('/').map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'))
-  return steps[0] === '#' ? steps.slice(1).reduce<unknown>((at, step) => Object(at)[step], root) : undefined
-}
-
 /** The schemas, and every one that they refer to or combine. */
-function formsOf(root: JsonObject, schemas: unknown[], steps: Steps): JsonObject[] {
+function formsOf(resolve: Resolve, schemas: unknown[], steps: Steps): JsonObject[] {
   steps.spend(4 * schemas.length)
   const forms = new Set(schemas.filter(isJsonObject))
   for (const { $ref, allOf, anyOf, oneOf } of forms) {
-    const parts = [typeof $ref === 'string' && targetOf(root, $ref), allOf, anyOf, oneOf].flat()
+    const parts = [typeof $ref === 'string' && resolve($ref), allOf, anyOf, oneOf].flat()
     steps.spend(4 * parts.length)
     for (const part of parts.filter(isJsonObject)) forms.add(part)
   }
@@ -34,9 +30,11 @@ function memberSchema({ properties, additionalProperties }: JsonObject, name: st
  * string is that number. Where finding them takes too many steps, all stay as they came.
  */
 export function withDeclaredNumbers(root: JsonObject, args: JsonObject): JsonObject {
+  if (!someLeaf(args, isLongInteger)) return args
   const steps = new Steps(args)
+  const resolve = refResolver(root)
   const read = (value: unknown, schemas: unknown[]): unknown => {
-    const forms = formsOf(root, schemas, steps)
+    const forms = formsOf(resolve, schemas, steps)
     const inner = (schemaOf: (form: JsonObject) => unknown, member: unknown): unknown =>
       read(member, forms.map(schemaOf))
     if (forms.length === 0) return value
@@ -51,7 +49,7 @@ export function withDeclaredNumbers(root: JsonObject, args: JsonObject): JsonObj
     return wantsNumber && isLongInteger(value) ? exactNumber(value) : value
   }
   try {
-    return someLeaf(args, isLongInteger) ? (read(args, [root]) as JsonObject) : args
+    return read(args, [root]) as JsonObject
   } catch (error) {
     if (error instanceof OutOfSteps) return args
     throw error

@@ -1,5 +1,4 @@
 // What an MCP client is told of an action, by the MCP door and by `egret mcp` alike.
-
 import { ERROR_STATUS } from '../errors.ts'
 import { scalarText, writeJson } from '../json/exact.ts'
 import type { JsonObject } from '../json/value.ts'

@@ -1,4 +1,5 @@
 // Reads amounts of money into minor units. What could mean two sizes is unreadable, or else taken at the larger.
+import { scalarText } from '../json/exact.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { currenciesOf, exponentOf } from './currency.ts'
 
@@ -21,6 +22,11 @@ export interface Money {
 
 const UNREADABLE: Money = { size: Number.NaN }
 
+/** No currency has more than four decimals. One digit stands for any others, which a double might lose. */
+function shortened(decimals: string): string {
+  return decimals.slice(0, 4) + (/[1-9]/.test(decimals.slice(4)) ? '1' : '')
+}
+
 function readDigits(text: string, exponent: number): Money {
   const [, separator] = /^[1-9]\d{0,2}([.,])\d{3}$/.exec(text) ?? []
   if (separator) {
@@ -34,7 +40,7 @@ function readDigits(text: string, exponent: number): Money {
   const [, grouped, , groupedDecimals] = (plain === undefined && GROUPED.exec(text)) || []
   const [whole, decimals] = [plain ?? grouped, plainDecimals ?? groupedDecimals]
   if (whole === undefined || (plain !== undefined && /,\d{3}/.test(text))) return UNREADABLE
-  const size = Number(`${whole.replace(/\D/g, '')}.${decimals ?? 0}`)
+  const size = Number(`${whole.replace(/\D/g, '')}.${shortened(decimals ?? '0')}`)
   return { size, form: decimals ? 'major' : grouped ? 'grouped' : undefined }
 }
 
@@ -71,7 +77,7 @@ function readObject(money: JsonObject, stated: unknown[]): Money {
  */
 export function readMoney(value: unknown, stated: unknown[] = []): Money {
   if (isJsonObject(value)) return readObject(value, stated)
-  if (typeof value === 'string' && value.length <= MAX_AMOUNT_LENGTH) return readText(value, stated)
+  if (typeof value === 'string' && value.length <= MAX_AMOUNT_LENGTH) return readText(scalarText(value), stated)
   if (typeof value !== 'number') return inCurrency(UNREADABLE, stated)
   return inCurrency({ size: Math.abs(value), form: Number.isInteger(value) ? undefined : 'major' }, stated)
 }

@@ -1,5 +1,4 @@
 // What a contract lets through of a call's arguments. No address survives it, kept or not.
-
 import type { Contract } from '../config/reduction.ts'
 import type { Tokenise } from '../crypto/pseudonym.ts'
 import { groupBy } from '../group.ts'

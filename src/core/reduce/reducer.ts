@@ -1,5 +1,4 @@
 // The reducer sees a call's raw arguments, and gives back only what may be decided on and recorded.
-
 import type {
   CatalogueSection,
   Contract,

@@ -1,5 +1,4 @@
 // A tool bus takes the real tool's name and arguments as arguments of its own. The real call is the one decided.
-
 import type { UnwrapSection } from '../config/reduction.ts'
 import { EgretError } from '../errors.ts'
 import { writeJson } from '../json/exact.ts'

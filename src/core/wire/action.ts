@@ -77,6 +77,10 @@ export const actionSchema = z.object({
   outcome: z.enum(OUTCOMES).optional(),
   result: z.unknown().optional().describe('For the agent and the platform, until a day after the action ends.'),
   result_hash: z.string().optional(),
+  response_headers: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("Beside `result`: what only an HTTP tool's headers say, such as `location`, `link` or `retry-after`."),
   failure: z.object({ code: z.string(), message: z.string().optional() }).optional(),
   amendments: z.array(z.object({ outcome: z.enum(OUTCOMES), at: time })).optional(),
   args: jsonObject.optional().describe('While the call is held, for those who may answer it.'),

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
+import { jsonResponse } from '../../core/json/exact.ts'
 import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH, MAX_WAIT_SECONDS } from '../../core/limits.ts'
 import { actionSchema } from '../../core/wire/action.ts'
 import { claimSchema, reportSchema, submitSchema } from '../../core/wire/requests.ts'
@@ -15,7 +16,7 @@ import { defineRoute, type Route } from './route.ts'
 export const actionParams = z.object({ id: z.string() })
 
 /** A client may write each non-ASCII character as an escape, which can triple the size of the arguments. */
-const withArgs = { maxBodyBytes: 4 * MAX_ARGS_BYTES, maxDepth: MAX_ARGS_DEPTH + 1 }
+const withArgs = { maxBodyBytes: 4 * MAX_ARGS_BYTES, maxDepth: MAX_ARGS_DEPTH + 1, exactIn: ['args'] }
 /** The upstream's own timeout always ends the wait sooner. */
 const UNTIL_THE_TOOL_ENDS: WaitLimits = { runningMs: 30 * MINUTE, pendingMs: 0 }
 
@@ -79,7 +80,7 @@ export const actionRoutes: Route[] = [
       })
       if (!replayed) return action
       noteCall(request, action)
-      return Response.json(action, { headers: { 'idempotent-replayed': 'true' } })
+      return jsonResponse(action, { headers: { 'idempotent-replayed': 'true' } })
     },
   }),
   defineRoute({

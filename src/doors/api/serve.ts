@@ -1,5 +1,4 @@
 // Serves one route: who is asking, then what they sent, then the handler.
-
 import type * as z from 'zod'
 import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
 import { jsonResponse } from '../../core/json/exact.ts'

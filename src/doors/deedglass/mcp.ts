@@ -1,5 +1,4 @@
 // `/mcp/native` and `/mcp/{connector}`: the MCP door, with Deedglass's tool names and its tool for approvals.
-
 import * as z from 'zod'
 import { SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'

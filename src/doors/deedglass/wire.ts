@@ -1,5 +1,4 @@
 // The frame of Deedglass's wire: who may ask, and how answers and errors are written.
-
 import { EgretError, ERROR_STATUS, type ErrorType } from '../../core/errors.ts'
 import type { Role } from '../../core/evidence/record.ts'
 import { withDigits } from '../../core/json/exact.ts'

@@ -21,7 +21,11 @@ const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/
 const DEFAULT_HOLD_WAIT_SECONDS = 3
 
 /** A client may write each non-ASCII character as an escape, which can triple the size of the arguments. */
-const BODY_LIMITS = { maxBodyBytes: 4 * MAX_ARGS_BYTES, maxDepth: MAX_ARGS_DEPTH + 2 }
+const BODY_LIMITS = {
+  maxBodyBytes: 4 * MAX_ARGS_BYTES,
+  maxDepth: MAX_ARGS_DEPTH + 2,
+  exactIn: ['arguments', 'content'],
+}
 
 const ownHeaders = z.object({
   'Egret-Session': sessionId.optional(),

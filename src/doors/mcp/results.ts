@@ -60,12 +60,18 @@ function mcpResult({ isModern }: Peer, result: JsonObject): JsonObject {
   return { ...result, content: content ?? [], ...(wrapped && { structuredContent: { result: structured } }) }
 }
 
+/** In a block of their own, so that the result keeps its shape. */
+function withHeaders(result: JsonObject, { response_headers: headers }: ActionView): JsonObject {
+  if (!headers) return result
+  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}`)
+  return { ...result, content: [result.content, text(['Response headers:', ...lines].join('\n'))].flat() }
+}
+
 function toolResult(peer: Peer, { target }: RoutedCall, action: ActionView): JsonObject {
   const { status, result, narrows } = action
   const fromHttp = status === 'executed' && result !== undefined ? httpResult : undefined
   const own = target.config.mcp ? isJsonObject(result) && mcpResult(peer, result) : fromHttp?.(action)
-  if (!own) return toolError(explanation(action))
-  return withNarrowing(own, narrows)
+  return withHeaders(own ? withNarrowing(own, narrows) : toolError(explanation(action)), action)
 }
 
 export function outcomeOf(peer: Peer, method: string, call: RoutedCall, action: ActionView): Outcome {

@@ -117,6 +117,7 @@ export interface Payload {
   call?: Call
   result?: unknown
   errorMessage?: string
+  responseHeaders?: Record<string, string>
   suggestedArgs?: JsonObject
 }
 

@@ -25,6 +25,10 @@ const ENDINGS: Record<UpstreamAnswer['kind'], Ending> = {
 export function answeredEvent(tenant: Tenant, action: Action, answer: UpstreamAnswer): ActionEvent {
   const failure = answer.kind === 'executed' ? undefined : answer
   const output = readOutput(tenant, action, 'result' in answer ? answer.result : undefined, failure?.message)
+  if (answer.headers) {
+    output.payload = { ...output.payload, responseHeaders: answer.headers }
+    output.seen = [...(output.seen ?? []), scanMessage(tenant, action, answer.headers)]
+  }
   return { type: 'answered', ending: ENDINGS[answer.kind], output: { ...output, errorCode: failure?.code } }
 }
 

@@ -53,9 +53,10 @@ export async function show(
   view.session = sessionPersonal?.id
   if (phase.name === 'released' && claim !== undefined && phase.claim === hashText(claim)) view.status = 'authorized'
   if (phase.name === 'ended' && CALLERS.includes(actor.role)) {
-    const { result, errorMessage, suggestedArgs } = session.payload(tenant, action)
+    const { result, errorMessage, responseHeaders, suggestedArgs } = session.payload(tenant, action)
     view.result = result
     view.result_hash = personal?.resultHash
+    view.response_headers = responseHeaders
     view.suggested_args = suggestedArgs
     if (personal?.errorCode !== undefined) view.failure = { code: personal.errorCode, message: errorMessage }
   }

@@ -1,6 +1,5 @@
 // Revision 2026-07-28 repeats parts of a request in its headers. They are made here from the body that is sent,
 // so they still agree with it after a tool was renamed or its arguments were narrowed.
-
 import { base64 } from '@scure/base'
 import { utf8 } from '../../core/crypto/bytes.ts'
 import { scalarText } from '../../core/json/exact.ts'

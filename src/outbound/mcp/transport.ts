@@ -1,6 +1,5 @@
 // Streamable HTTP, under the official client. The client's own transport reads answers of any size, rounds large
 // integers, and cannot say whether a request had left when it failed.
-
 import {
   type JSONRPCMessage,
   type JSONRPCRequest,

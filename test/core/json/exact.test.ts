@@ -68,6 +68,7 @@ it('lets no rule be slipped by the way that a number is written', () => {
 it('never reads an amount as less than it is', () => {
   const measured = (amount: string) => classifyAtEdge(read(`{"amount":${amount}}`), { amounts: 'major' })
   expect(measured('1.123456789012345678').signals.amount).toBe(113)
+  expect(measured('{"value":100.00000000000000000001}').signals.amount).toBe(10_001)
   for (const amount of [ID, '1.00000000000000001e5']) expect(measured(amount).amount_unreadable).toBe(true)
 })
 

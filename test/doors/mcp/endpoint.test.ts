@@ -69,8 +69,7 @@ it('refuses bad input by its cause, and runs nothing', async () => {
   const limit = 4 * 1024 * 1024
   const ping = '{"jsonrpc":"2.0","id":1,"method":"ping"}'
   expect((await tenant.agent.post('/mcp', ping.padEnd(limit))).status).toBe(200)
-  const unsafe =
-    '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__pay","arguments":{"n":9007199254740993}}}'
+  const unsafe = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"s__pay","arguments":{"n":1e999}}}'
   const modern = rawClient(tenant, { capabilities: {} })
   const answers = [
     await tenant.agent.post('/mcp', ping.padEnd(limit + 1)),
