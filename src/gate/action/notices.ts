@@ -1,5 +1,6 @@
 // What a transition has to tell each destination.
 import type { Webhook } from '../../core/config/webhooks.ts'
+import { isoTime } from '../../core/duration.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { AUTHORITY, authorityNotices } from '../authority/notices.ts'
 import { LOG } from '../journal/message.ts'
@@ -11,7 +12,9 @@ import type { Transition } from './events.ts'
 import { approvalOf, refusalOf, summaryOf } from './view.ts'
 
 export function indexEntry(action: Action, agent: string, version: number): IndexEntry {
-  return { ...summaryOf(action, agent), version, door: action.door }
+  const { phase, door } = action
+  const expiry = phase.name === 'held' && { expires_at: isoTime(phase.expiresAt) }
+  return { ...summaryOf(action, agent), version, door, ...expiry }
 }
 
 /** `last` is the position of the transition's last record. */

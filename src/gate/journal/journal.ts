@@ -99,7 +99,7 @@ export class Journal {
     const { bodies, details, head } = extendChain(this.name, this.head, at, drafts)
     insert({ position, at, bodies, details, notices }, head)
     this.#head = head
-    for (const destination of Object.keys(notices)) this.#outbox.expect(destination, position)
+    this.#outbox.expect(position, at, notices)
     return head
   }
 

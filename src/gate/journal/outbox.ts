@@ -3,7 +3,7 @@ import { HOUR, MINUTE, SECOND } from '../../core/duration.ts'
 import type { Clock } from '../clock.ts'
 import type { ChainName } from './chain.ts'
 import { type Confirmation, INDEX, LOG, type OutboxMessage, packMessage } from './message.ts'
-import type { JournalStore } from './store.ts'
+import type { JournalStore, Notices } from './store.ts'
 
 /** What a destination has left unconfirmed for longer than it should. */
 export interface Backlog {
@@ -91,9 +91,12 @@ export class Outbox {
     if (this.#storedLog !== undefined) this.#store.transaction(() => this.#save(this.#positions))
   }
 
-  /** Notes, inside its transaction, that the commit at `position` has notices for `destination`. */
-  expect(destination: string, position: number): void {
-    if (this.#positions[destination] === undefined) this.#save({ ...this.#positions, [destination]: position })
+  /** Notes a new commit, inside its transaction. */
+  expect(position: number, at: number, notices: Notices): void {
+    if (position === this.#positions[LOG]) this.#dated = { position, at }
+    for (const destination of Object.keys(notices)) {
+      if (this.#positions[destination] === undefined) this.#save({ ...this.#positions, [destination]: position })
+    }
   }
 
   /** The first position that some destination may still need, or that a restart would send again. */
