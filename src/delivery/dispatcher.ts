@@ -54,7 +54,14 @@ class Dispatcher {
   }
 }
 
-/** Dispatchers are objects of the breakers' class under names of their own, so a deployment needs no new binding. */
+/**
+ * Dispatchers are objects of the breakers' class under names of their own, so a deployment needs no new binding.
+ *
+ * @example
+ * ```ts
+ * export { OutboundObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class OutboundObject extends BreakerObject {
   readonly #dispatcher = new Dispatcher(this.env, (work) => this.ctx.waitUntil(work))
 
