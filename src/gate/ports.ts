@@ -36,6 +36,8 @@ export interface GatePorts extends JournalPorts {
   authority: Authority
   meter: Meter
   index: SessionIndex
+  /** The session has been erased, so what its object keeps for it outside the gate must go too. */
+  onErased?(): void
   /** Hears of a failure in work that no caller is waiting on. */
   onError(error: unknown): void
 }

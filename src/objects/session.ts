@@ -43,14 +43,6 @@ export class SessionObject extends DurableObject<Env> {
     expose(SessionObject, Gate, (object, address: SessionAddress) => object.#gateOf(address))
   }
 
-  erase(address: SessionAddress, ...args: Parameters<Gate['erase']>): Promise<unknown> {
-    return rpcResult('erase', async () => {
-      const erased = await this.#gateOf(address).erase(...args)
-      if (erased) this.#upstreamSessions.forget()
-      return erased
-    })
-  }
-
   wipe(): Promise<unknown> {
     return rpcResult('wipe', () => this.#wipe())
   }
@@ -84,6 +76,7 @@ export class SessionObject extends DurableObject<Env> {
         authority: new HeronAuthority(this.#outboundEnv),
         meter: meterOf(env, tenant),
         index: activityOf(env, tenant),
+        onErased: () => this.#upstreamSessions.forget(),
         onError: (error) => logError('egret.gate.failed', error, { 'egret.tenant.id': tenant }),
       },
     )

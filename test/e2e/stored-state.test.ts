@@ -12,9 +12,45 @@ import { recordingServer } from '../support/http-server.ts'
 const FIXTURES = join(import.meta.dirname, '../fixtures')
 const formats = readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name))
 
+async function startOn(folder: string) {
+  const stateDir = mkdtempSync(join(tmpdir(), 'egret-'))
+  execFileSync('tar', ['-xzf', join(FIXTURES, folder, 'state.tar.gz'), '-C', stateDir])
+  const gateway = await startGateway({ stateDir })
+  const close = () => gateway.close().then(() => rmSync(stateDir, { recursive: true }))
+  return { ...gateway, close }
+}
+
+it('carries on with what release 1 left under way', async () => {
+  const { keys, read, held, unreported } = JSON.parse(readFileSync(join(FIXTURES, 'v1-in-flight/state.json'), 'utf8'))
+  const gateway = await startOn('v1-in-flight')
+  onTestFinished(gateway.close)
+  const as = (role: string) => client(`${gateway.url}/t/kept`, keys[role])
+  const call = (tool: string, args = {}) =>
+    ok(as('agent').post('/v1/actions', { tool, args, session: 'run', mode: 'caller' }))
+  const approve = (role: string) => as(role).post(`/v1/actions/${held.id}/answer`, { decision: 'approve' })
+
+  // Nothing has asked for the session yet, so its own alarm delivers these.
+  await verifiedLog({ auditor: as('auditor') }, [read, held])
+  expect((await ok(as('second').get('/v1/approvals'))).data).toMatchObject([{ id: held.id, args: { order: 7 } }])
+  expect((await approve('approver')).body.error.code).toBe('already_answered')
+  expect((await approve('second')).body.status).toBe('approved')
+  const claimed = await ok(as('agent').post(`/v1/actions/${held.id}/claim`, { claim: 'mine', args: { order: 7 } }))
+  const late = await ok(as('agent').post(`/v1/actions/${unreported.id}/result`, { outcome: 'SKIPPED' }))
+  const later = [await call('db.count'), await call('db.edit'), await call('mail.send', { to: 'eve@far.example' })]
+  expect([claimed, ...later].map(({ status, rule }) => `${status} ${rule}`)).toEqual([
+    'authorized pair',
+    'denied twice',
+    expect.not.stringContaining('deferred'),
+    'pending_approval default.prose-target',
+  ])
+  const numbered = { session_external_id: 'numbered', seq: 5, tool: { name: 'other' }, args_redacted: {} }
+  const again = { ...numbered, args_hash: read.result_hash, requested_at: read.created_at }
+  expect((await as('platform').post('/heron/v1/actions', again)).body.error.code).toBe('seq_used')
+  await verifiedLog({ auditor: as('auditor') }, [claimed, late, ...later])
+})
+
 describe.each(formats)('state stored in format %s', (format) => {
   const saved = JSON.parse(readFileSync(join(FIXTURES, format, 'state.json'), 'utf8'))
-  let stateDir: string
   let gateway: Gateway
   let agent: Client
   let admin: Client
@@ -23,19 +59,14 @@ describe.each(formats)('state stored in format %s', (format) => {
     ok(agent.post('/v1/actions', { tool, args, session: 'run', mode: 'caller' }))
 
   beforeAll(async () => {
-    stateDir = mkdtempSync(join(tmpdir(), 'egret-'))
-    execFileSync('tar', ['-xzf', join(FIXTURES, format, 'state.tar.gz'), '-C', stateDir])
-    gateway = await startGateway({ stateDir })
+    gateway = await startOn(format)
     const as = (role: string) => client(`${gateway.url}/t/kept`, saved.keys[role])
     agent = as('agent')
     admin = as('admin')
     auditor = as('auditor')
   })
 
-  afterAll(async () => {
-    await gateway.close()
-    rmSync(stateDir, { recursive: true })
-  })
+  afterAll(() => gateway.close())
 
   it('has its tenant file, its actions and their index', async () => {
     expect(await ok(admin.get('/v1/config'))).toEqual(saved.config)

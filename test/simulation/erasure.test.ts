@@ -1,32 +1,54 @@
 import { expect, test } from 'vitest'
+import type { Gate } from '../../src/gate/gate.ts'
 import { principalKey } from '../../src/gate/locator.ts'
+import { NO_WAIT } from '../../src/gate/submission.ts'
 import { System } from './system.ts'
 import { TENANT } from './tenant.ts'
-import { World } from './world.ts'
+import { Injected, World } from './world.ts'
 
 const CHAIN = 'a'.repeat(24)
+const ann = principalKey(TENANT, 'ann')
+const submit = (tool: string) => (gate: Gate) =>
+  gate.submit({
+    ...{ actor: { role: 'agent', name: 'bot' }, session: { id: 's', principal: { type: 'human', ref: 'ann' } } },
+    ...{ door: 'api', tenantUrl: '', call: { tool, args: {} }, mode: 'caller', keys: [], waitLimits: NO_WAIT },
+  })
 
-test('a session that opens while its principal is being erased is found by the next erasure', async () => {
+test('calls are answered while the index hangs', async () => {
   const world = new World(1)
-  const ann = principalKey(TENANT, 'ann')
-  let erasure: Promise<boolean> | undefined
-  // The erasure finds the link, and reaches the session before anything is stored there.
-  const system: System = new System(world, (ports) => ({
+  const never = () => new Promise<never>(() => undefined)
+  const index = { linkPrincipal: never, unlinkPrincipal: never, note: never }
+  const session = new System(world, (ports) => ({ ...ports, index })).session(CHAIN)
+  const statuses: string[] = []
+  for (const tool of ['app.get', 'app.pay']) {
+    session.call('request', submit(tool)).then(({ action }) => statuses.push(action.status))
+  }
+  await world.runUntil(world.now + 20_000)
+  expect(statuses.sort()).toEqual(['authorized', 'pending_approval'])
+})
+
+test('a session that could not link before its principal was erased erases itself, after a restart too', async () => {
+  const world = new World(1)
+  let isDown = true
+  const system = new System(world, ({ index, ...ports }) => ({
     ...ports,
     index: {
-      ...ports.index,
-      async linkPrincipal(...link) {
-        await ports.index.linkPrincipal(...link)
-        erasure ??= system.session(CHAIN).call('erase', (gate) => gate.erase(ann))
-        await erasure
-      },
+      ...index,
+      linkPrincipal: (...link) => (isDown ? Promise.reject(new Injected()) : index.linkPrincipal(...link)),
     },
   }))
-  const opening = { id: 's', principal: { type: 'human', ref: 'ann' } } as const
-  const found = system
-    .session(CHAIN)
-    .call('open', (gate) => gate.open({ role: 'agent', name: 'bot' }, opening))
-    .then(() => system.index.call('find', (index) => index.sessionsOf(ann, 10)))
-  await world.runUntil(world.now + 120_000)
-  expect([await erasure, await found]).toEqual([false, [CHAIN]])
+  const session = system.session(CHAIN)
+  session.call('request', submit('app.get'))
+  await world.runUntil(world.now + 60_000)
+  system.index.call('index', (index) => index.beginErasure(ann, world.now, 10))
+  await world.runUntil(world.now + 60_000)
+  expect(session.disk.get('session').personal.principal.ref).toBe('ann')
+
+  session.restart()
+  isDown = false
+  await world.runUntil(world.now + 60_000)
+  expect(session.disk.get('session').personal).toBeUndefined()
+  const found = system.index.call('index', (index) => index.sessionsOf(ann, 10))
+  await world.runUntil(world.now + 60_000)
+  expect(await found).toEqual([])
 })

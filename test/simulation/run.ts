@@ -10,6 +10,7 @@ if (isMainThread) {
     Array.from({ length: threads }, async (_, thread) => {
       const worker = new Worker(import.meta.filename, {
         workerData: { from: first + thread, to: first + count, step: threads },
+        resourceLimits: { maxYoungGenerationSizeMb: 128 },
       })
       return (await once(worker, 'message'))[0]
     }),

@@ -8,6 +8,7 @@ import { checkPromises } from '../support/promises.ts'
 import { type Sabotage, System } from './system.ts'
 import { BUDGET, KEYS, TENANT } from './tenant.ts'
 import { Users } from './users.ts'
+import { waitOutHolds } from './waiting.ts'
 import { World } from './world.ts'
 
 /** Runs one seed: a storm of faults, then calm, then the checks. Returns what happened, for counting. */
@@ -19,11 +20,14 @@ export async function simulate(seed: number, sabotage?: Sabotage) {
     await system.publishPolicy()
     world.faultRate = world.pick([0.02, 0.08, 0.2])
     users.start()
-    await world.runUntil(world.now + 2 * MINUTE)
+    const waits = seed % 4 === 0
+    if (waits) waitOutHolds(world, users).catch(system.note)
+    await world.runUntil(world.now + (waits ? 4 * DAY : 2 * MINUTE))
     world.faultRate = 0
     // From here nobody asks anything. Only the objects' own alarms can finish the work.
     for (const host of system.sessions.values()) if (world.chance(0.5)) host.restart()
     await world.runUntil(world.now + HOUR)
+    assert.deepEqual(system.surprises, [])
     const records = await checkLog(world, system, users)
     if (seed % 5 === 0) {
       await world.runUntil(world.now + 5 * DAY)
@@ -63,6 +67,7 @@ async function checkLog(world: World, system: System, users: Users) {
   const { faults, undecided } = await verifyBundle(bundle, { keys: KEYS, receipts })
   assert.deepEqual([...faults, ...undecided], [], 'the bundle does not verify')
   checkFollowers(system, records)
+  checkErasure(system, users, records)
   return records
 }
 
@@ -78,6 +83,14 @@ function checkFollowers({ meter, index, endingsHooked }: System, records: any[])
   const indexed = rows(index, 'SELECT id, status FROM actions').map(({ id, status }) => `${id} ${status}`)
   assert.deepEqual(indexed.sort(), ended, 'the index differs from the log')
   assert.deepEqual([...endingsHooked].sort(), outcomes.map(({ action }) => action).sort(), 'a webhook was lost')
+}
+
+/** An erasure reaches every session that was the principal's when it was asked for, linked or not. */
+function checkErasure({ sessions }: System, { erasedAt = 0 }: Users, records: any[]) {
+  for (const { chain, type, stated, at } of records) {
+    if (type !== 'open' || !stated.includes('principal') || Date.parse(at) > erasedAt) continue
+    assert.equal(sessions.get(chain)?.disk.get('session').personal, undefined, 'an erasure missed a session')
+  }
 }
 
 /** Past retention only a tombstone is left, and nothing wakes for it. */

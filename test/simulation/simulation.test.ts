@@ -4,10 +4,10 @@ import type { GatePorts } from '../../src/gate/ports.ts'
 import { simulate } from './simulate.ts'
 import type { Sabotage } from './system.ts'
 
-test('500 seeds of faults break no promise', { timeout: 240_000 }, async () => {
+test('300 seeds of faults break no promise', { timeout: 240_000 }, async () => {
   const faults = new Set<string>()
   const statuses = new Set<string>()
-  for (let seed = 1; seed <= 500; seed++) {
+  for (let seed = 1; seed <= 300; seed++) {
     const run = await simulate(seed)
     for (const name of run.faults.keys()) faults.add(name)
     for (const { status } of run.outcomes) statuses.add(status)
@@ -59,6 +59,22 @@ const BUGS: [bug: string, caughtAs: RegExp, sabotage: Sabotage][] = [
     'idempotency keys are forgotten',
     /ran twice|two actions/,
     (ports) => withStore(ports, { actionByKey: () => undefined }),
+  ],
+  [
+    'a standing session forgets after half an hour',
+    /waiting turned a hold into an allow|late approval passed/,
+    (ports) => ({
+      ...ports,
+      async tenant() {
+        const { config, ...tenant } = await ports.tenant()
+        return { ...tenant, config: { ...config, retention: { ...config.retention, context: '30m' } } }
+      },
+    }),
+  ],
+  [
+    'sessions are never linked to their principals',
+    /an erasure missed a session/,
+    ({ index, ...ports }) => ({ ...ports, index: { ...index, linkPrincipal: async () => ({ erased: false }) } }),
   ],
   [
     'the alarm is never set',

@@ -12,9 +12,9 @@ export const BUDGET = 3
 
 const config = parseTenantFile({
   policy: {
-    extends: 'none',
     rules: [
-      { id: 'all', verdict: 'allow' },
+      { id: 'wire', match: { tool: 'bank.wire' }, verdict: 'step_up', approval: { expires: '50m' } },
+      { id: 'no-wire-after-mail', match: { tool: 'bank.wire', after: { tool: 'mail.read*' } }, verdict: 'deny' },
       { id: 'pay', match: { tool: 'app.pay' }, verdict: 'step_up', approval: { quorum: 2, expires: '20s' } },
       { id: 'drop', match: { tool: 'app.drop' }, verdict: 'deny' },
       { id: 'clamp', match: { tool: 'app.list' }, when: 'args.limit > 10', verdict: 'modify', set: { limit: 10 } },
@@ -34,6 +34,14 @@ const privateKey = createPrivateKey({
 })
 const policy = expandPolicy(config.policy)
 
+/** Retries ask for the same receipt again and again, and Ed25519 gives the same signature each time. */
+let newest = { message: Buffer.alloc(0), signature: Buffer.alloc(0) }
+function signOnce(message: Uint8Array) {
+  if (!newest.message.equals(message))
+    newest = { message: Buffer.from(message), signature: sign(null, message, privateKey) }
+  return newest.signature
+}
+
 export const TENANT: Tenant = {
   id: 'ten_00000000000000000000000000',
   config,
@@ -43,7 +51,7 @@ export const TENANT: Tenant = {
   stops: [],
   windows: [],
   // WebCrypto would finish on another thread at a time of its own, and a seed would no longer replay.
-  signer: { kid, publicKey, sign: async (message) => sign(null, message, privateKey) },
+  signer: { kid, publicKey, sign: async (message) => signOnce(message) },
   pseudonymSecret: 'pseudonyms',
   mac: createMac('locators'),
   vaultKey: seed,

@@ -5,11 +5,11 @@ import type { ActionView } from '../../src/core/wire/action.ts'
 import type { Shown } from '../../src/gate/calls/show.ts'
 import type { Gate } from '../../src/gate/gate.ts'
 import { idempotencyKey } from '../../src/gate/keys.ts'
-import { sessionLocator, standingLocator } from '../../src/gate/locator.ts'
+import { principalKey, sessionLocator, standingLocator } from '../../src/gate/locator.ts'
 import type { Submission } from '../../src/gate/submission.ts'
 import type { System } from './system.ts'
 import { TENANT } from './tenant.ts'
-import type { World } from './world.ts'
+import { Injected, type World } from './world.ts'
 
 const TOOLS = ['app.get', 'app.get', 'app.pay', 'app.pay', 'app.charge', 'app.drop', 'app.list', 'app.send']
 const SESSIONS = [{ id: 'one' }, { id: 'two', principal: { type: 'human', ref: 'user' } }, {}] as const
@@ -21,9 +21,11 @@ const locatorOf = ({ id }: { id?: string }) =>
 
 export class Users {
   /** Every answer that anyone was given. */
-  readonly answers: { job: number; action: ActionView }[] = []
+  readonly answers: { job: unknown; action: ActionView }[] = []
   /** The workers that were told to run each caller-mode job. */
   readonly authorised = new Map<number, Set<string>>()
+  /** When an erasure of the principal was asked for, once it has been answered. */
+  erasedAt: number | undefined
   readonly #world: World
   readonly #system: System
   readonly #sessions: (typeof SESSIONS)[number][]
@@ -41,7 +43,24 @@ export class Users {
     for (let job = 2 + world.below(5); job > 0; job--) later(() => this.#job(job))
     if (world.chance(0.15)) later(() => this.#stopForAWhile())
     if (world.chance(0.15)) later(() => this.#ask(locatorOf(SESSIONS[1]), (gate) => gate.erase()))
+    if (world.chance(0.1)) later(() => this.#erasePrincipal())
     if (world.chance(0.15)) later(() => this.#ask(locatorOf(SESSIONS[0]), (gate) => gate.close(AGENT)))
+  }
+
+  /** As the erasure route does it, and again until it is answered. */
+  async #erasePrincipal() {
+    const { index } = this.#system
+    const principal = principalKey(TENANT, 'user')
+    for (const at = this.#world.now; this.erasedAt === undefined; await this.#world.sleep(500)) {
+      try {
+        for (const chain of await index.call('index', (activity) => activity.beginErasure(principal, at, 10))) {
+          await this.#system.session(chain).call('request', (gate) => gate.erase(principal))
+        }
+        this.erasedAt = at
+      } catch (error) {
+        if (!(error instanceof Injected)) throw error
+      }
+    }
   }
 
   async #stopForAWhile() {
@@ -70,7 +89,7 @@ export class Users {
         },
       }
       for (let tries = 0; tries < 5; tries++) {
-        const action = await this.#shown(job, chain, (gate) => gate.submit(submission))
+        const action = await this.shown(job, chain, (gate) => gate.submit(submission))
         if (!action || action.ended_at) return
         if (action.status === 'pending_approval' && !peopleAsked) {
           peopleAsked = true
@@ -89,7 +108,7 @@ export class Users {
     if (world.chance(0.15)) return
     await world.sleep(world.below(12_000))
     const outcome = world.pick(['EXECUTED', 'EXECUTED', 'FAILED', 'SKIPPED'] as const)
-    await this.#shown(job, chain, (gate) =>
+    await this.shown(job, chain, (gate) =>
       gate.report(AGENT, parseActionId(id)!.position, { outcome, result: { job } }),
     )
   }
@@ -103,10 +122,10 @@ export class Users {
     })
     if (world.chance(0.2)) acts.push((gate) => gate.cancel(AGENT, position))
     const waitLimits = world.pick([500, 8000, 40_000])
-    await Promise.all(acts.map((act) => world.sleep(world.below(waitLimits)).then(() => this.#shown(job, chain, act))))
+    await Promise.all(acts.map((act) => world.sleep(world.below(waitLimits)).then(() => this.shown(job, chain, act))))
   }
 
-  async #shown(job: number, chain: string, use: (gate: Gate) => Promise<Shown>) {
+  async shown(job: unknown, chain: string, use: (gate: Gate) => Promise<Shown>) {
     const action = (await this.#ask(chain, use))?.action
     if (action) this.answers.push({ job, action })
     return action

@@ -41,7 +41,10 @@ export class PrincipalLink {
   async erase(tenant: Tenant, ofPrincipal?: string): Promise<boolean> {
     const linked = this.#principal(tenant)
     const erases = this.#session.info?.personal !== undefined && (ofPrincipal === undefined || ofPrincipal === linked)
-    if (erases) erase(this.#session, tenant)
+    if (erases) {
+      erase(this.#session, tenant)
+      this.#session.ports.onErased?.()
+    }
     await this.#unlink(tenant, ofPrincipal ?? linked)
     return erases
   }
