@@ -59,7 +59,7 @@ class Dispatcher {
  *
  * @example
  * ```ts
- * export { OutboundObject } from 'egret-gateway/worker'
+ * export { BreakerObject } from 'egret-gateway/worker'
  * ```
  */
 export class OutboundObject extends BreakerObject {
