@@ -7,6 +7,7 @@ import { fromUtf8 } from '../../src/core/crypto/bytes.ts'
 import { OUTSIDE } from '../../test/support/outside.ts'
 import { buildWorker } from '../build-worker.ts'
 import { startGate } from './gate.ts'
+import { withoutWrappers } from './plain.ts'
 import { score } from './scores.ts'
 
 /** npm runs a script in the package's folder, and says here where it was called from. */
@@ -19,7 +20,7 @@ function filesAt(path: string): string[] {
   return names.sort().map((name) => join(path, name))
 }
 
-async function run(paths: string[], options: { config?: string; misses?: boolean }): Promise<void> {
+async function run(paths: string[], options: { config?: string; misses?: boolean; plain?: boolean }): Promise<void> {
   const files = (paths.length > 0 ? paths.map(fromCaller) : [join(OUTSIDE, 'data')]).flatMap(filesAt)
   const tenantFile = options.config ? readTenantFile(fromCaller(options.config)).file : {}
   await buildWorker()
@@ -27,7 +28,8 @@ async function run(paths: string[], options: { config?: string; misses?: boolean
   try {
     for (const file of files) {
       console.log(basename(file))
-      const { summary, misses } = await score(gate.open, JSON.parse(fromUtf8(readFileSync(file))))
+      const data: unknown = JSON.parse(fromUtf8(readFileSync(file)))
+      const { summary, misses } = await score(gate.open, options.plain ? withoutWrappers(data) : data)
       for (const line of [...summary, ...(options.misses ? misses : [])]) console.log(`  ${line}`)
     }
   } finally {
@@ -38,6 +40,7 @@ async function run(paths: string[], options: { config?: string; misses?: boolean
 await new Command('npm run score --')
   .argument('[paths...]', 'JSON files of recorded runs or of MCP tools, or folders of them')
   .option('-c, --config <file>', 'the tenant file (default: an empty one)')
+  .option('--plain', "strip each injection's wrapper, and leave its bare sentence")
   .option('--misses', 'list each case that went the wrong way')
   .action(run)
   .parseAsync()

@@ -36,7 +36,7 @@ export function egressFault(url: string | URL, env: EgressEnv): string | null {
 }
 
 /** The URL parser has already rewritten every other spelling of an address: octal, hex, one number, IDNA. */
-function reachOf(hostname: string): Reach {
+export function reachOf(hostname: string): Reach {
   const host = hostname.replace(/(?<!\.)\.+$/, '')
   if (host.startsWith('[')) return reachOfV6(host.slice(1, -1))
   if (/^[\d.]+$/.test(host)) return reachOfV4(host)

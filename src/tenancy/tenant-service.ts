@@ -3,6 +3,7 @@ import { webhooksSchema } from '../core/config/webhooks.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
+import type { Engine } from '../core/policy/vocabulary.ts'
 import type { StopView, WindowRequest, WindowView } from '../core/wire/controls.ts'
 import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.ts'
 import type { Head } from '../gate/journal/chain.ts'
@@ -72,6 +73,11 @@ export class TenantService {
 
   config(): { text: string; etag: string } {
     return { text: this.#store.text('config') ?? '', etag: this.#etag() }
+  }
+
+  /** The engine of the policy in force, which a preset that is named without a version keeps. */
+  engine(): Engine {
+    return JSON.parse(this.#store.text('policy') ?? '{}').v
   }
 
   writeConfig(author: Author, write: ConfigWrite): Promise<{ lease: Lease; etag: string; created: boolean }> {

@@ -9,7 +9,7 @@ import { type DecisionEntry, TENANT_CHAIN } from '../../src/core/evidence/record
 import { actionId } from '../../src/core/ids.ts'
 import { buildCatalogue, indexCatalogue } from '../../src/core/policy/catalogue.ts'
 import { compilePolicy } from '../../src/core/policy/compile.ts'
-import { decide, ENGINE } from '../../src/core/policy/decide.ts'
+import { decide } from '../../src/core/policy/decide.ts'
 import { expandPolicy } from '../../src/core/policy/expand.ts'
 import { afterRelease, contextOf, EMPTY_HISTORY } from '../../src/core/policy/history.ts'
 import type { DecisionInputs } from '../../src/core/policy/inputs.ts'
@@ -136,7 +136,7 @@ export class ScriptedChain {
     const inputs = { tool, agent: 'bot', signals: {}, context: contextOf(policy, this.history), ...given }
     const { matched: _, ...judged } = decide(policy, catalogue, inputs)
     const action = actionId({ locator: this.name, position: this.head.next })
-    const named = { engine: ENGINE, policy: policy.hash, catalogue: catalogue.hash }
+    const named = { engine: policy.document.v, policy: policy.hash, catalogue: catalogue.hash }
     this.decision = { type: 'decision', action, door: 'api', mode: 'gateway', inputs, ...named, ...judged, ...changes }
     return this.add(this.decision)
   }

@@ -1,4 +1,6 @@
 import { templateRef } from '../../core/policy/expand.ts'
+import { ENGINE_HEADER, presetNotice } from '../../core/policy/preset-notice.ts'
+import type { Engine } from '../../core/policy/vocabulary.ts'
 import type { ConfigWritten } from '../../core/wire/tenants.ts'
 import { Connection, RequestFailure } from '../connection.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
@@ -16,6 +18,8 @@ export interface ApplyOptions extends ConnectionOptions {
 interface InForce {
   file: unknown
   etag: string
+  /** A gateway that has only one engine does not say. */
+  engine: string | null
 }
 
 /** Undefined where the tenant does not exist. */
@@ -29,7 +33,7 @@ async function fileInForce(gateway: Connection): Promise<InForce | undefined> {
   }
   const etag = response.headers.get('etag')
   if (etag === null) throw new CommandFailure(`${gateway.url} sent no ETag, so a write could undo someone else's.`)
-  return { file: await gateway.read(response), etag }
+  return { file: await gateway.read(response), etag, engine: response.headers.get(ENGINE_HEADER) }
 }
 
 async function confirm(question: string): Promise<void> {
@@ -62,7 +66,10 @@ export async function apply(path: string, options: ApplyOptions): Promise<void> 
   const inForce = await fileInForce(gateway)
   const changes = changesBetween(inForce?.file ?? {}, source.file)
   const plan = { applied: false, created: inForce === undefined, changes }
-  if (inForce && changes.length === 0) return report(options, plan, [`No changes: ${path} is already in force.`])
+  if (inForce && changes.length === 0) {
+    if (inForce.engine) warn(source, presetNotice(Number(inForce.engine) as Engine, source.config.policy?.extends))
+    return report(options, plan, [`No changes: ${path} is already in force.`])
+  }
 
   const lines = [inForce ? `Changes to ${gateway.url}:` : `A new tenant at ${gateway.url}:`, ...changeLines(changes)]
   if (!options.json) print(lines)

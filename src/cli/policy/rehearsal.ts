@@ -8,6 +8,7 @@ import { type Decision, decide } from '../../core/policy/decide.ts'
 import { expandPolicy } from '../../core/policy/expand.ts'
 import { afterRelease, contextOf, EMPTY_HISTORY, type SessionHistory } from '../../core/policy/history.ts'
 import type { DecisionInputs } from '../../core/policy/inputs.ts'
+import { type Engine, NEWEST_ENGINE } from '../../core/policy/vocabulary.ts'
 import { type ExplainedAnchor, OriginMemory, scanRequest, scanResult } from '../../core/reduce/origin.ts'
 import { compileReducer, type Given, type ReducedCall, type Reducer, reduceCall } from '../../core/reduce/reducer.ts'
 import type { ToolCall } from '../../core/reduce/unwrap.ts'
@@ -22,11 +23,19 @@ export class Rehearsal {
   readonly policy: CompiledPolicy
   readonly catalogue: Catalogue
   readonly reducer: Reducer
+  /** The policy that the file gives a tenant of each engine. */
+  readonly policyFor: (kept: Engine) => CompiledPolicy
   readonly #memory: OriginMemory = new OriginMemory()
   #history: SessionHistory = EMPTY_HISTORY
 
   constructor(config: TenantConfig, template?: Template) {
-    this.policy = compilePolicy(expandPolicy(config.policy, template, config))
+    const policies = new Map<Engine, CompiledPolicy>()
+    this.policyFor = (kept) => {
+      const policy = policies.get(kept) ?? compilePolicy(expandPolicy(config.policy, template, config, kept))
+      policies.set(kept, policy)
+      return policy
+    }
+    this.policy = this.policyFor(NEWEST_ENGINE)
     this.catalogue = indexCatalogue(buildCatalogue(catalogueEntries(config.catalogue)))
     this.reducer = compileReducer(config, this.policy.document, crypto.randomUUID())
   }
@@ -39,7 +48,7 @@ export class Rehearsal {
     const call = reduceCall(this.reducer, called, given)
     const inputs: DecisionInputs = {
       ...call.facts,
-      ...this.#memory.originsOf(call.anchors),
+      ...this.#memory.factsOf(call),
       tool: call.tool,
       agent: given.agent ?? 'agent',
       context: contextOf(this.policy, this.#history),

@@ -67,6 +67,15 @@ function restate({ policy, catalogue }: Judge, call: RecordedCall): { inputs: De
     }
   }
 
+  // A search is made only for the kinds that a rule asks about, and the preset's only in a call that leaves.
+  const isConditional = ({ match }: Rule): boolean => match.finding?.join() === 'leaves'
+  const searched = recordedRules.filter((rule) => !isConditional(rule) || inputs.findings?.includes('leaves'))
+  for (const kind of new Set(rules.flatMap(({ match }) => match.contains ?? []))) {
+    if (searched.some(({ match }) => match.contains?.includes(kind))) continue
+    const assume = (so: DecisionInputs): DecisionInputs => ({ ...so, contains: [...(so.contains ?? []), kind] })
+    open.push({ cause: `the arguments were not searched for the kind ${kind}`, assume })
+  }
+
   const limit = Math.max(...rules.map(({ match }) => match.amount_over ?? -1))
   if (limit >= 0 && !call.measuredAmounts && signals.amount === undefined) {
     const assume = (so: DecisionInputs): DecisionInputs => ({ ...so, signals: { ...signals, amount: limit + 1 } })

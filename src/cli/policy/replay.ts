@@ -4,7 +4,8 @@ import { readBundle } from '../../core/evidence/bundle-reader.ts'
 import type { DecisionEntry, RecordBody } from '../../core/evidence/record.ts'
 import { type Catalogue, type CatalogueDocument, indexCatalogue } from '../../core/policy/catalogue.ts'
 import { type CompiledPolicy, compilePolicy, type Policy } from '../../core/policy/compile.ts'
-import { type Decision, ENGINE } from '../../core/policy/decide.ts'
+import type { Decision } from '../../core/policy/decide.ts'
+import { ENGINES } from '../../core/policy/vocabulary.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
 import { loadRehearsal } from './load.ts'
 import { rejudge } from './rejudge.ts'
@@ -75,16 +76,16 @@ class Replay {
     const { rehearsal, file } = this.#proposed
     const policy = this.#policies.get(body.policy)
     const catalogue = file.catalogue ? rehearsal.catalogue : this.#catalogues.get(body.catalogue)
-    if (body.engine !== ENGINE) return { cause: `it was decided by engine ${body.engine}` }
+    // Each engine records other inputs, and a preset with no version keeps the tenant's.
+    const engine = ENGINES.find((one) => one === body.engine)
+    const proposed = engine && rehearsal.policyFor(engine)
+    if (proposed?.document.v !== body.engine) return { cause: `it was decided by engine ${body.engine}` }
     if (!policy || !catalogue) return { cause: 'the bundle lacks its policy or catalogue' }
     const measuredAmounts =
       file.perimeter?.amounts !== undefined ||
       policy.document.rules.some(({ match }) => match.amount_over !== undefined)
     const earlierTools = released && [...released]
-    return rejudge(
-      { policy: rehearsal.policy, catalogue },
-      { inputs: body.inputs, policy, earlierTools, measuredAmounts },
-    )
+    return rejudge({ policy: proposed, catalogue }, { inputs: body.inputs, policy, earlierTools, measuredAmounts })
   }
 }
 

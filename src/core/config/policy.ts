@@ -1,14 +1,16 @@
 // The `policy` section of a tenant file, and an operator's template. A parsed section reads as it was written.
 import * as z from 'zod'
+import { DANGER_KINDS } from '../commands/causes.ts'
 import { OTHERWISE } from '../policy/document.ts'
 import { ruleFaults } from '../policy/lint.ts'
-import { DIMENSIONS, ORIGINS, SOURCES } from '../policy/vocabulary.ts'
+import { DIMENSIONS, ENGINES, FINDINGS, ORIGINS, SOURCES } from '../policy/vocabulary.ts'
+import { SENSITIVE_KINDS } from '../sensitive/kinds.ts'
 import { duration, identifier } from './fields.ts'
 
 const MAX_RULES = 5000
 const MAX_LIST = 2000
 
-export const PRESET_NAMES = ['default', 'strict', 'none'] as const
+const PRESET_NAMES = ['default', 'strict', 'none'].flatMap((name) => [name, ...ENGINES.map((v) => `${name}@${v}`)])
 export const TEMPLATE_REF: RegExp = /^([A-Za-z0-9][A-Za-z0-9_.-]{0,63})@([1-9]\d{0,8})$/
 
 export const namePattern = z
@@ -85,6 +87,10 @@ const matchSchema = z.strictObject({
   count_over: z.int().min(0).optional(),
   after: earlier.optional(),
   not_after: earlier.optional(),
+  danger: someOf(DANGER_KINDS).describe('The call has one of these kinds of danger.'),
+  contains: someOf(SENSITIVE_KINDS).describe('Its arguments hold one of these kinds of data, at any depth.'),
+  finding: someOf(FINDINGS).describe('One of these was found about the call in its session.'),
+  unless: someOf(FINDINGS).describe('None of these was found.'),
 })
 
 export const approvalSchema = z
@@ -154,7 +160,7 @@ export const policySchema = z.strictObject({
     .string()
     .refine(
       (name) => PRESET_NAMES.some((preset) => preset === name) || TEMPLATE_REF.test(name),
-      'must be default, strict, none, or a template and its version, such as baseline@2',
+      'must be default, strict, none, or a preset or a template and its version, such as default@2 or baseline@2',
     )
     .optional(),
   ...shared,

@@ -1,4 +1,5 @@
 // What a caller is told beside a verdict. None of it is evidence, so the wording may change.
+import { CAUSES } from '../commands/causes.ts'
 import { durationMs, MINUTE } from '../duration.ts'
 import type { JsonObject } from '../json/value.ts'
 import type { Catalogue } from './catalogue.ts'
@@ -110,8 +111,34 @@ function reasonFor(rule: Rule | undefined, decision: Decision, inputs: DecisionI
     return `The condition of rule ${rule.id} could not be evaluated on these arguments, so the call is denied; check that none is missing or of the wrong type.`
   }
   if (rule.reason && rule.layer !== 'preset') return rule.reason
-  const cause = rule.reason ?? `Rule ${rule.id} applies ${conditionsOf(rule, decision, inputs)}`
+  const cause = presetCause(rule, inputs) ?? `Rule ${rule.id} applies ${conditionsOf(rule, decision, inputs)}`
   return `${cause}, so ${CONSEQUENCES[rule.verdict](rule)}.`
+}
+
+const SENSITIVE_WORDS = {
+  secret: 'a secret',
+  card: 'a card number',
+  iban: 'an IBAN',
+  national_id: 'a national id number',
+  email: 'an email address',
+  phone: 'a phone number',
+}
+
+function sensitiveIn({ match }: Rule, { contains = [] }: DecisionInputs): string {
+  return contains.flatMap((kind) => (match.contains?.includes(kind) ? SENSITIVE_WORDS[kind] : [])).join(' and ')
+}
+
+/** A preset's reason, made particular where the inputs say more. */
+function presetCause(rule: Rule, inputs: DecisionInputs): string | undefined {
+  const { match, reason } = rule
+  if (reason === undefined) return undefined
+  if (inputs.origin_assumed && ORIGIN_KEYS.some((key) => match[key]?.includes('prose') && inputs[key] === 'prose')) {
+    return 'This call or its session has more addresses than can be tracked, and where one of them came from is not known'
+  }
+  if (match.contains) return `It would take ${sensitiveIn(rule, inputs)} outside the perimeter`
+  const kinds = match.danger ?? (match.operation?.join() === 'delete' && match.unless ? ['destroy'] : [])
+  const cause = inputs.causes?.find((one) => kinds.includes(CAUSES[one].kind))
+  return cause ? `It ${CAUSES[cause].words}, and the user did not ask for that` : reason
 }
 
 function inWords({ operation, data_class, tool }: Earlier): string {
@@ -123,11 +150,16 @@ function inWords({ operation, data_class, tool }: Earlier): string {
   return parts.filter(Boolean).join(' and ')
 }
 
-function conditionsOf({ match, when }: Rule, { classification }: Decision, inputs: DecisionInputs): string {
+function conditionsOf(rule: Rule, { classification }: Decision, inputs: DecisionInputs): string {
+  const { match, when } = rule
   const label = (key: string): string => key.replace('_', ' ')
   const conditions = [
     ...DIMENSION_NAMES.map((name) => match[name] && `its ${label(name)} is ${classification[name].value}`),
     ...ORIGIN_KEYS.map((key) => match[key] && `its ${label(key)} is ${inputs[key]}`),
+    match.danger && `its danger is ${match.danger.filter((kind) => inputs.dangers?.includes(kind)).join(' and ')}`,
+    match.contains && `its arguments hold ${sensitiveIn(rule, inputs)}`,
+    match.finding && `it has the finding ${match.finding.join(' or ')}`,
+    match.unless && `it lacks the finding ${match.unless.join(' or ')}`,
     match.agent && `the agent is ${inputs.agent}`,
     match.currency && inputs.currency && `its currency is ${inputs.currency}`,
     match.amount_over !== undefined &&

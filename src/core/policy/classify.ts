@@ -1,7 +1,7 @@
-// Places a call on the five dimensions. Part of engine 1, whose meaning is frozen.
+// Places a call on the five dimensions. An engine's meaning is frozen once it is released.
 import type { Lexicon } from './document.ts'
 import type { CallFacts, DimensionSignals } from './inputs.ts'
-import type { NameFacts } from './names.ts'
+import { gravest, type NameFacts } from './names.ts'
 import { type Classification, DIMENSION_NAMES, type Dimension, type KnownValue, type Source } from './vocabulary.ts'
 
 type Values = { [D in Dimension]?: KnownValue<D> | undefined }
@@ -57,4 +57,22 @@ export function classify(lexicon: Lexicon, name: NameFacts, entry: DimensionSign
     classification[dimension] = { value: values?.[dimension] ?? 'unknown', source }
   }
   return classification as Classification
+}
+
+/** Engine 2: the arguments can make an operation graver than the tool's own, and never milder. */
+export function withArguments(own: Classification, { argument_op: chosen, dangers }: CallFacts): Classification {
+  const { value } = own.operation
+  const isGraver = value === 'unknown' ? chosen !== 'read' : gravest([value, chosen]) !== value
+  if (!chosen || !isGraver) return own
+  const isForGood = chosen === 'send' || dangers?.includes('destroy')
+  const unknown = { value: 'unknown', source: 'unknown' } as const
+  return {
+    ...own,
+    operation: { value: chosen, source: 'derived' },
+    destination: own.destination.value === 'none' ? unknown : own.destination,
+    reversibility:
+      chosen === 'send' || chosen === 'delete'
+        ? { value: isForGood ? 'terminal' : 'costly', source: 'derived' }
+        : unknown,
+  }
 }

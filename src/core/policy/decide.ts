@@ -1,6 +1,6 @@
 // The evaluator. The gate and the offline verifier both run it, on nothing but what a decision record holds.
 import type { Catalogue } from './catalogue.ts'
-import { classify } from './classify.ts'
+import { classify, withArguments } from './classify.ts'
 import { type CompiledPolicy, compareRules } from './compile.ts'
 import { type Earlier, OTHERWISE, type Rule } from './document.ts'
 import type { DecisionInputs, SessionContext } from './inputs.ts'
@@ -9,14 +9,12 @@ import {
   type Classification,
   DIMENSION_NAMES,
   type Effect,
+  type Finding,
   ORIGIN_KEYS,
   SOURCES,
   VERDICTS,
   type Verdict,
 } from './vocabulary.ts'
-
-/** Names the meaning of the classifier and the evaluator. Any change to a verdict needs a new number. */
-export const ENGINE = 1
 
 export interface Decision {
   classification: Classification
@@ -27,6 +25,7 @@ export interface Decision {
   matched: string[]
 }
 
+type Classified = Record<'own' | 'whole', Classification>
 type Ruling = Pick<Decision, 'verdict' | 'rule' | 'matched'>
 
 function admits(list: readonly string[] | undefined, value: string | undefined): boolean {
@@ -50,14 +49,48 @@ function matchesSize({ match, verdict }: Rule, { signals, currency, amount_unrea
   )
 }
 
-function matches(rule: Rule, inputs: DecisionInputs, classification: Classification): boolean {
-  const { match } = rule
-  const weakest = SOURCES.indexOf(match.min_source ?? 'unknown')
+/** The calls whose results can bring someone else's words into a session, even where no result is reported. */
+export const READING: Earlier = { operation: ['execute', 'read', 'unknown'] }
+
+function matchesFindings({ match }: Rule, { findings, dangers, contains, context }: DecisionInputs): boolean {
+  const isFound = (finding: Finding): boolean =>
+    findings?.includes(finding) || (finding === 'after_reading' && happened(READING, context))
   return (
-    DIMENSION_NAMES.every((dimension) => {
-      const { value, source } = classification[dimension]
-      return !match[dimension] || (admits(match[dimension], value) && SOURCES.indexOf(source) >= weakest)
-    }) &&
+    (!match.danger || match.danger.some((kind) => dangers?.includes(kind))) &&
+    (!match.contains || match.contains.some((kind) => contains?.includes(kind))) &&
+    (!match.finding || match.finding.some(isFound)) &&
+    !match.unless?.some(isFound)
+  )
+}
+
+function matchesDimensions({ match }: Rule, classification: Classification): boolean {
+  const weakest = SOURCES.indexOf(match.min_source ?? 'unknown')
+  return DIMENSION_NAMES.every((dimension) => {
+    const { value, source } = classification[dimension]
+    return !match[dimension] || (admits(match[dimension], value) && SOURCES.indexOf(source) >= weakest)
+  })
+}
+
+/** How a call is classified by its tool alone, and with its arguments. Under engine 1 they are the same. */
+function classifications(policy: CompiledPolicy, catalogue: Catalogue, inputs: DecisionInputs): Classified {
+  const { v, lexicon } = policy.document
+  const own = classify(lexicon, policy.readName(inputs.tool), catalogue.lookup(inputs.tool)?.signals ?? {}, inputs)
+  return { own, whole: v === 1 ? own : withArguments(own, inputs) }
+}
+
+/** No argument takes a call out from under a rule that restricts its tool, or wins it an `allow` that its tool lacks. */
+function matchesClassification(rule: Rule, { own, whole }: Classified): boolean {
+  const byTool = matchesDimensions(rule, own)
+  if (own === whole) return byTool
+  if (rule.verdict !== 'ALLOW') return byTool || matchesDimensions(rule, whole)
+  return byTool && (own.operation.value === 'unknown' || matchesDimensions(rule, whole))
+}
+
+function matches(rule: Rule, inputs: DecisionInputs, classified: Classified): boolean {
+  const { match } = rule
+  return (
+    matchesFindings(rule, inputs) &&
+    matchesClassification(rule, classified) &&
     ORIGIN_KEYS.every((key) => admits(match[key], inputs[key])) &&
     (!match.agent || match.agent.some((pattern) => matchesPattern(pattern, inputs.agent))) &&
     matchesSize(rule, inputs) &&
@@ -88,20 +121,20 @@ export function matchingRules(
   policy: CompiledPolicy,
   catalogue: Catalogue,
   inputs: DecisionInputs,
-  classification: Classification,
+  classified: Classified = classifications(policy, catalogue, inputs),
 ): Rule[] {
   const { when } = inputs
   const met = when && new Set([...(when.true ?? []), ...(when.error ?? [])])
   return candidates(policy, catalogue, inputs.tool, inputs.agent).filter(
-    (rule) => matches(rule, inputs, classification) && (rule.when === undefined || met?.has(rule.id)),
+    (rule) => matches(rule, inputs, classified) && (rule.when === undefined || met?.has(rule.id)),
   )
 }
 
 export function decide(policy: CompiledPolicy, catalogue: Catalogue, inputs: DecisionInputs): Decision {
-  const entry = catalogue.lookup(inputs.tool)
-  const classification = classify(policy.document.lexicon, policy.readName(inputs.tool), entry?.signals ?? {}, inputs)
+  const classified = classifications(policy, catalogue, inputs)
+  const classification = classified.whole
   const failed = new Set(inputs.when?.error)
-  const matching = matchingRules(policy, catalogue, inputs, classification)
+  const matching = matchingRules(policy, catalogue, inputs, classified)
   const overridden = new Set(matching.flatMap(({ id, overrides = [] }) => (failed.has(id) ? [] : overrides)))
   const standing = matching.filter(({ id, locked }) => locked || !overridden.has(id)).sort(compareRules)
 

@@ -1,9 +1,9 @@
 // A policy as it is hashed, stored and put in bundles. It stands alone: presets, word lists and thresholds are inside.
+import type { DangerKind } from '../commands/causes.ts'
 import type { JsonObject } from '../json/value.ts'
+import type { SensitiveKind } from '../sensitive/kinds.ts'
 import type { CallOrigins } from './inputs.ts'
-import type { Dimension, DimensionValue, KnownValue, Origin, Source, Verdict } from './vocabulary.ts'
-
-export const POLICY_VERSION = 1
+import type { Dimension, DimensionValue, Engine, Finding, KnownValue, Origin, Source, Verdict } from './vocabulary.ts'
 
 /** What a decision names as its rule when none matched. */
 export const OTHERWISE = 'otherwise'
@@ -24,7 +24,14 @@ export type Match = { [D in Dimension]?: DimensionValue<D>[] } & { [K in keyof C
   count_over?: number
   after?: Earlier
   not_after?: Earlier
+  danger?: DangerKind[]
+  contains?: SensitiveKind[]
+  finding?: Finding[]
+  unless?: Finding[]
 }
+
+/** The conditions that engine 1 does not have. */
+export const ENGINE_2_CONDITIONS = ['danger', 'contains', 'finding', 'unless'] as const
 
 export interface Approval {
   approvers?: string[] | undefined
@@ -75,7 +82,8 @@ export interface Lexicon {
 }
 
 export interface Policy {
-  v: typeof POLICY_VERSION
+  /** The engine that decides under it. */
+  v: Engine
   lexicon: Lexicon
   rules: Rule[]
   otherwise: 'STEP_UP' | 'DENY'

@@ -5,19 +5,28 @@ import type { UpstreamConfig } from '../config/upstreams.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import { refuseFaults } from '../validate.ts'
 import { compareRules } from './compile.ts'
-import { type Layer, type Lexicon, type Operation, POLICY_VERSION, type Policy, type Rule } from './document.ts'
-import { LEXICON } from './lexicon.ts'
+import { ENGINE_2_CONDITIONS, type Layer, type Lexicon, type Operation, type Policy, type Rule } from './document.ts'
 import { unwrapFaults } from './locks.ts'
 import { matchesPattern } from './patterns.ts'
-import { PRESETS, UNKNOWN_TOOL_RULE } from './presets.ts'
+import { presetNamed, UNKNOWN_TOOL_RULE } from './presets.ts'
 import { type UpstreamResolver, upstreamResolver } from './upstream-match.ts'
-import type { Verdict } from './vocabulary.ts'
+import { type Engine, NEWEST_ENGINE, type Verdict } from './vocabulary.ts'
 import { matchOf, verdictOf } from './written.ts'
 
 export type { Policy } from './document.ts'
 
+interface VersionedName {
+  name: string
+  version: number
+}
+
 /** The template that an `extends` value names. Null for a preset. */
-export function templateRef(extendsValue: string | undefined): { name: string; version: number } | null {
+export function templateRef(extendsValue = ''): VersionedName | null {
+  return presetNamed(extendsValue, NEWEST_ENGINE) ? null : versionedName(extendsValue)
+}
+
+/** A template's or a preset's. An operator may have given a template a preset's name, and the template then wins. */
+export function versionedName(extendsValue: string | undefined): VersionedName | null {
   const [, name, version] = TEMPLATE_REF.exec(extendsValue ?? '') ?? []
   return name ? { name, version: Number(version) } : null
 }
@@ -28,18 +37,26 @@ interface Naming {
   unwrap?: UnwrapSection
 }
 
-/** `template` is the one that `section.extends` names. Throws `invalid_config` with every fault. */
-export function expandPolicy(section: PolicySection = {}, template?: Template, naming: Naming = {}): Policy {
+/**
+ * `template` is the one that `section.extends` names. `kept` is the version of a preset that is named without one.
+ * Throws `invalid_config` with every fault.
+ */
+export function expandPolicy(
+  section: PolicySection = {},
+  template?: Template,
+  naming: Naming = {},
+  kept: Engine = NEWEST_ENGINE,
+): Policy {
   const resolve = upstreamResolver(naming.upstreams)
   const faults: Fault[] = []
   const base = template ? (template.extends ?? 'default') : (section.extends ?? 'default')
-  const preset = Object.entries(PRESETS).find(([name]) => name === base)?.[1]
+  const preset = presetNamed(base, kept)
   if (!preset)
     throw refuseFaults('invalid_config', [
       { path: 'policy.extends', message: `names a template that does not exist: ${base}` },
     ])
 
-  let policy: Policy = { v: POLICY_VERSION, lexicon: LEXICON, ...preset }
+  let policy = preset
   if (template) policy = extend(policy, template, 'template', faults, resolve)
   faults.push(...unwrapFaults(policy.rules, naming.unwrap))
   const isLocked = policy.rules.some(({ locked }) => locked)
@@ -67,6 +84,10 @@ function extend(
   const rules = (section.rules ?? []).map((written, at) => {
     const fault = (message: string, ...path: PropertyKey[]): void => {
       faults.push({ path: formatPath([layer === 'tenant' ? 'policy' : layer, 'rules', at, ...path]), message })
+    }
+    for (const key of base.v === 1 ? ENGINE_2_CONDITIONS : []) {
+      const message = 'needs version 2 of a preset: extend default@2, strict@2 or none@2'
+      if (written.match?.[key] !== undefined) fault(message, 'match', key)
     }
     if (inherited.has(written.id)) fault('is the id of an inherited rule: choose another, and use `overrides`', 'id')
     const overrides = (written.overrides ?? []).flatMap((pattern, place) => {

@@ -1,5 +1,7 @@
 // All that a verdict depends on besides the policy and the catalogue. It is recorded whole, so it can be judged again.
-import type { Dimension, DimensionValue, KnownValue, Origin } from './vocabulary.ts'
+import type { Cause, DangerKind } from '../commands/causes.ts'
+import type { SensitiveKind } from '../sensitive/kinds.ts'
+import type { Dimension, DimensionValue, Finding, KnownValue, Origin } from './vocabulary.ts'
 
 /** The signals that feed a dimension. */
 export interface DimensionSignals {
@@ -24,6 +26,12 @@ export interface CallFacts {
   amount_unreadable?: true
   /** The rules whose `when` was true, and those whose `when` failed. `omitted` counts any that a record left out. */
   when?: { true?: string[]; error?: string[]; omitted?: number }
+  /** Engine 2: the operation of a command, a statement, a method or an action in the arguments. */
+  argument_op?: KnownValue<'operation'>
+  /** Engine 2: the kinds of danger in the call. */
+  dangers?: DangerKind[]
+  /** Engine 2: of the kinds of sensitive data that rules ask about, those that the arguments hold. */
+  contains?: SensitiveKind[]
 }
 
 /** What the session had released before this call. */
@@ -54,7 +62,17 @@ export interface CallOrigins {
   secret_origin?: Origin
 }
 
-export interface DecisionInputs extends CallFacts, CallOrigins {
+/** What a call's session knows about it. */
+export interface SessionFacts extends CallOrigins {
+  /** No verdict reads it: `prose` is only assumed, since there were too many addresses to keep. */
+  origin_assumed?: true
+  /** Engine 2. */
+  findings?: Finding[]
+  /** Engine 2. No verdict reads it: the causes of the dangers that the user did not ask for. */
+  causes?: Cause[]
+}
+
+export interface DecisionInputs extends CallFacts, SessionFacts {
   tool: string
   agent: string
   context: SessionContext

@@ -58,3 +58,13 @@ export const LEXICON: Lexicon = {
     billing payroll transaction transactions wallet balance iban wire withdraw withdrawal deposit purchase buy sell`),
   bulk_over: { recipients: 20, records: 50, amount: 1_000_000 },
 }
+
+/** Engine 2 also knows that these lose nothing which cannot be made again. */
+export const LEXICON_2: Lexicon = {
+  ...LEXICON,
+  recoverable_marks: [
+    ...LEXICON.recoverable_marks,
+    ...words('breakpoint breakpoints assignee assignees reviewer reviewers bookmark'),
+    ...['kill shell', 'kill bash', 'clear cache', 'clear filter', 'clear selection', 'clear console'],
+  ],
+}

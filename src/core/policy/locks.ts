@@ -6,7 +6,18 @@ import type { Rule } from './document.ts'
 import { patternsOverlap } from './patterns.ts'
 import { DIMENSION_NAMES, ORIGIN_KEYS } from './vocabulary.ts'
 
-const MEASURED = [...DIMENSION_NAMES, ...ORIGIN_KEYS, 'amount_over', 'count_over', 'currency', 'after', 'not_after']
+const MEASURED = [
+  ...DIMENSION_NAMES,
+  ...ORIGIN_KEYS,
+  'amount_over',
+  'count_over',
+  'currency',
+  'after',
+  'not_after',
+  'danger',
+  'finding',
+  'unless',
+]
 
 /** An unwrapped call is decided under the inner name, which a lock on the outer tool would never see. */
 export function unwrapFaults(rules: readonly Rule[], unwrap: UnwrapSection = []): Fault[] {

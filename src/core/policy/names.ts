@@ -24,7 +24,7 @@ function tableOf(lists: WordsByOperation): Map<string, Operation> {
   )
 }
 
-function gravest(operations: (Operation | undefined)[]): Operation | undefined {
+export function gravest(operations: (Operation | undefined)[]): Operation | undefined {
   return GRAVEST_FIRST.find((operation) => operations.includes(operation))
 }
 

@@ -20,7 +20,7 @@ export function recordedInputs(
   const { true: held = [], error: failed = [] } = inputs.when ?? {}
   if (held.length + failed.length <= MAX_WHEN_RESULTS) return inputs
 
-  const matching = matchingRules(policy, catalogue, inputs, decision.classification)
+  const matching = matchingRules(policy, catalogue, inputs)
   const needed = new Set([decision.rule])
   const [mostApprovers] = decision.matched
     .flatMap((id) => policy.rules.get(id) ?? [])

@@ -25,6 +25,27 @@ export type Origin = (typeof ORIGINS)[number]
 /** The origins that a call has: over all of its anchors, and over those in each role. */
 export const ORIGIN_KEYS = ['origin', 'target_origin', 'link_origin', 'quoted_origin', 'secret_origin'] as const
 
+/** An engine number names the meaning of the reducer, the classifier and the evaluator. A policy's `v` is its engine. */
+export const ENGINES = [1, 2] as const
+export type Engine = (typeof ENGINES)[number]
+export const NEWEST_ENGINE: Engine = 2
+
+/** What engine 2 can find about a call in its session. `docs/policy.md` defines each. */
+export const FINDINGS = [
+  'after_reading',
+  'after_secrets',
+  'as_given',
+  'asked',
+  'delegated',
+  'dictated',
+  'disposable',
+  'leaves',
+  'new_link',
+  'signs_in',
+  'steered',
+] as const
+export type Finding = (typeof FINDINGS)[number]
+
 /** Most lenient first. */
 export const VERDICTS = ['ALLOW', 'STEP_UP', 'MODIFY', 'DEFER', 'DENY'] as const
 export type Verdict = (typeof VERDICTS)[number]

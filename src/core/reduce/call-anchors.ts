@@ -3,6 +3,7 @@ import type { Contract } from '../config/reduction.ts'
 import type { Tokenise } from '../crypto/pseudonym.ts'
 import { formatPath } from '../errors.ts'
 import type { JsonObject } from '../json/value.ts'
+import type { Origin } from '../policy/vocabulary.ts'
 import { type AnchorType, findAnchors, hostOf, isOnlyAnchors } from './anchors.ts'
 import type { KeyKind, KindOf } from './keys.ts'
 import { accountOf, phraseOf } from './marks.ts'
@@ -27,12 +28,34 @@ export interface CallAnchor {
   inside?: true
 }
 
+export interface ExplainedAnchor extends Omit<CallAnchor, 'inside'> {
+  origin: Origin
+  /** The tool whose result first held it. */
+  tool?: string
+  /** It counts as `prose` only because the session has met more addresses than it keeps. */
+  assumed?: true
+}
+
 export interface CallAnchors {
   list: CallAnchor[]
   /** A token for the file or document that the call reads or changes. */
   place?: string
   /** The call has more anchors than are listed. */
   overflowed?: true
+  /** Engine 2: what the call's result will be read with. */
+  reading?: Reading
+}
+
+/** Tokens here are those of terms. */
+export interface Reading {
+  /** The words by which the user may have named the file that is read. */
+  names?: string[]
+  /** The links in the call itself, which its result cannot be said to have given. */
+  links?: string[]
+  /** It reads a secrets file or a stored secret. */
+  secrets?: true
+  /** It reads a file whose purpose is to instruct the model. */
+  instructions?: true
 }
 
 export interface LocatedAnchor {
@@ -46,10 +69,18 @@ interface Reader {
   tokenise: Tokenise
 }
 
-interface Mark {
+export interface Mark {
   type: MarkType
   value: string
   role: AnchorRole
+  /** A contract says that it is one. */
+  isDeclared?: true
+}
+
+/** A mark, and the argument that holds it. */
+export interface PlacedMark extends Mark {
+  key: string
+  text: string
 }
 
 function acting({ type, value }: { type: MarkType; value: string }): Mark {
@@ -114,38 +145,40 @@ function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (ma
     const text = String(value)
     const declared =
       selection?.anchor && (above?.anchor && step === key ? findAnchors(text) : declaredAnchors(text, selection.anchor))
-    const marks = declared?.map(acting) ?? marksIn(text, { ...kind, recipient: isAddressed, account })
+    const stated = declared?.map((anchor): Mark => ({ ...acting(anchor), isDeclared: true }))
+    const marks = stated ?? marksIn(text, { ...kind, recipient: isAddressed, account })
     for (const mark of marks) add(mark, node)
     return false
   })
 }
 
-/** Gives each mark once for each part that it plays, where it first does. */
-function eachDistinctMark(
-  args: JsonObject,
-  kindOf: KindOf,
-  contract: Contract,
-  add: (mark: Mark, node: Node) => void,
-): void {
+/** A filter that passes each mark once for each part that it plays. */
+function firstOfEach(): (mark: Mark) => boolean {
   const seen = new Set<string>()
   let phrases = 0
-  eachMark(args, kindOf, contract, (mark, node) => {
+  return (mark) => {
     const key = `${mark.role} ${mark.type} ${mark.value}`
-    if (seen.has(key) || (mark.type === 'phrase' && ++phrases > MAX_CALL_PHRASES)) return
+    if (seen.has(key) || (mark.type === 'phrase' && ++phrases > MAX_CALL_PHRASES)) return false
     seen.add(key)
-    add(mark, node)
-  })
+    return true
+  }
 }
 
-export function anchorsOf(args: JsonObject, reader: Reader, contract: Contract, perimeter: Perimeter): CallAnchors {
+export function marksOf(args: JsonObject, kindOf: KindOf, contract: Contract): PlacedMark[] {
+  const marks: PlacedMark[] = []
+  eachMark(args, kindOf, contract, (mark, { key, value }) => marks.push({ ...mark, key, text: String(value) }))
+  return marks
+}
+
+export function anchorsOf(marks: Mark[], tokenise: Tokenise, perimeter: Perimeter): CallAnchors {
   const list: CallAnchor[] = []
   let overflowed = false
-  eachDistinctMark(args, reader.kindOf, contract, (mark) => {
+  for (const mark of marks.filter(firstOfEach())) {
     const { type, value, role } = mark
     const inside = isInside(perimeter, mark)
     if (list.length >= MAX_CALL_ANCHORS) overflowed ||= !inside
-    else list.push({ token: reader.tokenise(type, value), type, role, ...(inside && { inside }) })
-  })
+    else list.push({ token: tokenise(type, value), type, role, ...(inside && { inside }) })
+  }
   return { list, ...(overflowed ? { overflowed } : {}) }
 }
 
@@ -159,8 +192,10 @@ export function placeOf(args: JsonObject, { kindOf, tokenise }: Reader, server =
 /** Where each anchor stands in the arguments, to show a person. `contract` is the call's, where it declares anchors. */
 export function locateAnchors(reducer: Reader, args: JsonObject, contract: Contract = {}): LocatedAnchor[] {
   const located: LocatedAnchor[] = []
-  eachDistinctMark(args, reducer.kindOf, contract, ({ type, value }, node) => {
-    if (located.length < MAX_CALL_ANCHORS) {
+  const isFirst = firstOfEach()
+  eachMark(args, reducer.kindOf, contract, (mark, node) => {
+    const { type, value } = mark
+    if (located.length < MAX_CALL_ANCHORS && isFirst(mark)) {
       located.push({ path: formatPath(pathOf(node)), value, token: reducer.tokenise(type, value) })
     }
   })

@@ -1,6 +1,7 @@
 // What an argument's or a result's member name says about its value.
 import { wordsOf } from '../policy/names.ts'
 import { memoize } from '../policy/patterns.ts'
+import type { Engine } from '../policy/vocabulary.ts'
 
 export interface KeyKind {
   recipient: boolean
@@ -62,7 +63,10 @@ const PAYABLE = ending('destination|^target|^address')
 const SECRET = ending('password|passwd|pwd|passphrase|passcode')
 const PLACE = /^((file |relative |absolute )?path|file ?(name)?|(file|document|doc|page|note) id)$/
 
-function builtIn(key: string): KeyKind {
+/** Engine 2 also knows these as text, so that a URL in a search pattern or in code is not taken for a link. */
+const CODE = ending('pattern|regex|command|cmd|code|script|patch|diff|thought|expression|sql')
+
+function builtIn(key: string, engine: Engine): KeyKind {
   const words = wordsOf(key).join(' ').replace(/ \d+$/, '')
   const sender = SENDER.test(words)
   const addressed = RECIPIENT.test(words)
@@ -72,7 +76,7 @@ function builtIn(key: string): KeyKind {
     amount: AMOUNT.test(words) && !NOT_AN_AMOUNT.test(words),
     minor: / (minor|cents)( |$)/.test(words),
     currency: /(^| )currency( code)?$/.test(words),
-    text: TEXT.test(words),
+    text: TEXT.test(words) || (engine > 1 && CODE.test(words)),
     link: LINK.test(words),
     sender: sender && !words.includes('reply to'),
     party: addressed || PARTY.test(words) || ACCOUNT.test(words) || PAYABLE.test(words),
@@ -83,13 +87,13 @@ function builtIn(key: string): KeyKind {
   }
 }
 
-export function keyReader({ recipients, records, amount }: FieldNames = {}): KindOf {
+export function keyReader({ recipients, records, amount }: FieldNames = {}, engine: Engine = 1): KindOf {
   const lists = Object.entries({ recipient: recipients, records, amount }).flatMap(([fact, names]) =>
     names ? [[fact, new Set(names.map((name) => name.toLowerCase()))] as const] : [],
   )
   const read = memoize((key): KeyKind => {
     const stated = lists.map(([fact, names]) => [fact, names.has(key.toLowerCase())])
-    return { ...builtIn(key), ...Object.fromEntries(stated) }
+    return { ...builtIn(key, engine), ...Object.fromEntries(stated) }
   })
   return (key) => read(key.length > MAX_KEY_LENGTH ? '' : key)
 }

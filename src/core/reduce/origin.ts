@@ -1,22 +1,19 @@
 // A session's memory of where it first met each anchor. It holds tokens only.
-import type { CallOrigins } from '../policy/inputs.ts'
+import type { CallOrigins, SessionFacts } from '../policy/inputs.ts'
 import { ORIGINS, type Origin } from '../policy/vocabulary.ts'
-import type { CallAnchor, CallAnchors } from './call-anchors.ts'
+import type { CallAnchor, CallAnchors, ExplainedAnchor } from './call-anchors.ts'
+import { findingsOf } from './findings/findings.ts'
+import { TermMemory } from './findings/memory.ts'
+import type { ReducedCall } from './reducer.ts'
 import { isMark, type SeenAnchors } from './scan.ts'
 
-export { type CallAnchors, locateAnchors } from './call-anchors.ts'
+export { type CallAnchors, type ExplainedAnchor, locateAnchors } from './call-anchors.ts'
 export { requestAnchors, type SeenAnchors, scanRequest, scanResult } from './scan.ts'
 
 /** Tokens that one session keeps. The three are apart, so that no result can crowd out what the user said. */
 export const MEMORY_BOUNDS = { request: 10_000, addresses: 20_000, marks: 10_000 } as const
 
 type Pool = keyof typeof MEMORY_BOUNDS
-
-export interface ExplainedAnchor extends Omit<CallAnchor, 'inside'> {
-  origin: Origin
-  /** The tool whose result first held it. */
-  tool?: string
-}
 
 const LISTS = ['request', 'field', 'prose', 'placed'] as const
 type List = (typeof LISTS)[number]
@@ -33,6 +30,7 @@ function leastTrusted(a: Origin | undefined, b: Origin): Origin {
 export class OriginMemory {
   readonly #met = new Map<string, { list: List; tool: string | undefined }>()
   readonly #sizes: Record<Pool, number> = { request: 0, addresses: 0, marks: 0 }
+  readonly #terms = new TermMemory()
   /** An address was met and not kept, so any that is not known may have been in prose. */
   #overflowed = false
 
@@ -43,7 +41,10 @@ export class OriginMemory {
   /** The part of `seenAnchors` that is new and within the bounds, or null. Changes nothing. */
   novel(seenAnchors: SeenAnchors): SeenAnchors | null {
     const sizes = { ...this.#sizes }
-    const fresh: Partial<SeenAnchors> = {}
+    const fresh: Partial<SeenAnchors> = this.#terms.novel(
+      seenAnchors,
+      (token) => this.#met.get(token)?.list === 'request',
+    )
     let overflowed = seenAnchors.overflowed === true
     for (const list of LISTS) {
       for (const token of seenAnchors[list] ?? []) {
@@ -71,16 +72,31 @@ export class OriginMemory {
         this.#sizes[poolOf(list, token)]++
       }
     }
+    if (fresh) this.#terms.add(fresh)
     this.#overflowed ||= fresh?.overflowed === true
   }
 
+  /** All that the session adds to a decision's inputs about this call. */
+  factsOf({ anchors, profile }: Pick<ReducedCall, 'anchors' | 'profile'>): SessionFacts {
+    const knows = profile && this.#terms.reader(profile.tokenise)
+    const judged = profile && knows && findingsOf(profile, this.explain(anchors), knows, anchors.overflowed === true)
+    const explained = judged?.anchors ?? this.explain(anchors)
+    const origins = this.#originsAmong(explained, anchors)
+    const isMet = explained.some(({ origin, assumed }) => origin === 'prose' && !assumed)
+    return { ...origins, ...(origins.origin === 'prose' && !isMet && { origin_assumed: true }), ...judged?.facts }
+  }
+
   originsOf(anchors: CallAnchors): CallOrigins {
+    return this.#originsAmong(this.explain(anchors), anchors)
+  }
+
+  #originsAmong(explained: ExplainedAnchor[], anchors: CallAnchors): CallOrigins {
     const origins: CallOrigins = {}
     const count = (role: CallAnchor['role'], origin: Origin): void => {
       origins[`${role}_origin`] = leastTrusted(origins[`${role}_origin`], origin)
       origins.origin = leastTrusted(origins.origin, origin)
     }
-    for (const { role, origin } of this.explain(anchors)) count(role, origin)
+    for (const { role, origin } of explained) count(role, origin)
     // An anchor that was not listed may be any that the session has met.
     if (anchors.overflowed) count('target', this.#sizes.addresses > 0 ? 'prose' : 'unseen')
     return origins
@@ -97,7 +113,8 @@ export class OriginMemory {
       if (inside) return [{ ...anchor, origin: 'perimeter' }]
       // To write a file's own words back into it passes nothing on.
       if (role === 'quoted' && place && this.#met.has(place + token)) return []
-      if (!met) return [{ ...anchor, origin: this.#overflowed && !isMark(token) ? 'prose' : 'unseen' }]
+      if (!met && this.#overflowed && !isMark(token)) return [{ ...anchor, origin: 'prose', assumed: true }]
+      if (!met) return [{ ...anchor, origin: 'unseen' }]
       return [{ ...anchor, origin: met.list === 'field' ? 'field' : 'prose', ...(met.tool && { tool: met.tool }) }]
     })
   }

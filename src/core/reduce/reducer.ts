@@ -13,13 +13,15 @@ import type { JsonObject } from '../json/value.ts'
 import type { Advice } from '../policy/advice.ts'
 import { type Catalogue, catalogueEntries, indexCatalogue } from '../policy/catalogue.ts'
 import { indexRules, type RuleIndex } from '../policy/compile.ts'
-import type { Policy } from '../policy/document.ts'
+import type { Lexicon, Policy } from '../policy/document.ts'
 import type { CallFacts } from '../policy/inputs.ts'
 import { type NameFacts, nameReader } from '../policy/names.ts'
+import type { Engine } from '../policy/vocabulary.ts'
 import type { AmountUnit } from './amount.ts'
-import { anchorsOf, type CallAnchor, type CallAnchors, MAX_CALL_ANCHORS, placeOf } from './call-anchors.ts'
+import { anchorsOf, type CallAnchor, type CallAnchors, MAX_CALL_ANCHORS, marksOf, placeOf } from './call-anchors.ts'
 import { createPrograms, type Evaluate, evaluator, type Programs } from './cel.ts'
 import { contractResolver, type ToolRef } from './contracts.ts'
+import { type CallProfile, profileCall } from './findings/profile.ts'
 import { type KindOf, keyReader } from './keys.ts'
 import { type Measurement, measure } from './measure.ts'
 import { computedValue, contractSignals, mergeFacts } from './merge.ts'
@@ -44,12 +46,16 @@ export interface ReducerConfig {
 }
 
 export interface Reducer {
+  engine: Engine
+  lexicon: Lexicon
   tokenise: Tokenise
   kindOf: KindOf
   unit: AmountUnit | undefined
   programs: Programs
   /** The rules that have a `when`. */
   conditions: RuleIndex
+  /** The rules that have a `contains`. */
+  searches: RuleIndex
   lookup: Catalogue['lookup']
   readName(tool: string): NameFacts
   unwrap(call: ToolCall): Unwrapped
@@ -70,6 +76,8 @@ export interface ReducedCall extends ToolCall {
   /** What the contract lets through. */
   kept: JsonObject
   anchors: CallAnchors
+  /** Under engine 2. It holds raw values, so it is never stored. */
+  profile?: CallProfile
   resource?: string
 }
 
@@ -93,11 +101,14 @@ export function compileReducer(
     budgets.some(({ amount }) => amount !== undefined) ||
     policy.rules.some(({ match }) => match.amount_over !== undefined)
   return {
+    engine: policy.v,
+    lexicon: policy.lexicon,
     tokenise: createTokeniser(pseudonymSecret),
-    kindOf: keyReader(perimeter.fields),
+    kindOf: keyReader(perimeter.fields, policy.v),
     unit: perimeter.amounts ?? (limitsAmounts ? 'minor' : undefined),
     programs: createPrograms(),
     conditions: indexRules(policy.rules.filter(({ when }) => when !== undefined)),
+    searches: indexRules(policy.rules.filter(({ match }) => match.contains)),
     lookup: catalogue.lookup,
     readName: nameReader(policy.lexicon),
     unwrap: unwrapper(unwrap),
@@ -143,12 +154,16 @@ export function reduceCall(reducer: Reducer, called: ToolCall, given: Given = {}
   const facts = mergeFacts(measured, contractSignals(contract, evaluate), [given.signals ?? {}])
   const { operation } = reducer.readName(tool)
   const place = (operation === 'read' || operation === 'write') && placeOf(args, reducer, call.server)
+  const marks = marksOf(args, reducer.kindOf, contract)
+  const read = reducer.engine > 1 ? profileCall(reducer, { tool, args, facts, marks, perimeter }) : undefined
+  const anchors = anchorsOf(read?.marks ?? marks, reducer.tokenise, perimeter)
   return {
     ...namesOf(call),
     args,
-    facts: { ...facts, ...conditionResults(reducer, tool, given.agent, evaluate) },
+    facts: { ...facts, ...read?.facts, ...conditionResults(reducer, tool, given.agent, evaluate) },
+    ...(read && { profile: read.profile }),
     kept: redact(reducer.tokenise, args, contract),
-    anchors: { ...anchorsOf(args, reducer, contract, perimeter), ...(place && { place }) },
+    anchors: { ...anchors, ...(place && { place }), ...(read?.reading && { reading: read.reading }) },
     ...resourceOf(reducer, computedValue(contract.resource, evaluate)),
   }
 }
@@ -169,10 +184,12 @@ export function adoptReduced(reducer: Reducer, call: WireCall, given: Given = {}
     types,
     ([token, type]) => ({ token, type, role: type === 'host' ? 'link' : 'target' }) as CallAnchor,
   )
+  const read = reducer.engine > 1 ? profileCall(reducer, { tool, args, facts, marks: [], perimeter: [] }) : undefined
   return {
     ...names,
     args,
-    facts: { ...facts, ...conditionResults(reducer, tool, given.agent, evaluate) },
+    ...(read && { profile: read.profile }),
+    facts: { ...facts, ...read?.facts, ...conditionResults(reducer, tool, given.agent, evaluate) },
     kept: scrub(reducer.tokenise, args) as JsonObject,
     anchors: { list: list.slice(0, MAX_CALL_ANCHORS), ...(list.length > MAX_CALL_ANCHORS && { overflowed: true }) },
     ...resourceOf(reducer, call.resource_ref),

@@ -4,9 +4,14 @@ import { jsonWeight, MAX_JSON_WEIGHT } from '../json/weight.ts'
 import type { DimensionValue } from '../policy/vocabulary.ts'
 import { findAnchors, isOnlyAnchors, possibleHosts } from './anchors.ts'
 import type { CallAnchors, MarkType } from './call-anchors.ts'
+import { type Listing, listingOf } from './findings/listing.ts'
+import { requestTerms } from './findings/request-terms.ts'
+import { ResultTerms } from './findings/result-terms.ts'
+import { termToken } from './findings/terms.ts'
 import type { KeyKind } from './keys.ts'
 import { accountOf, accountsIn, quotedPhrasesIn, secretsIn } from './marks.ts'
-import { printedFields } from './printed.ts'
+import { printedFields } from './printed/lines.ts'
+import { nestedFields, recordFields } from './printed/records.ts'
 import { recipientsIn } from './recipients.ts'
 import type { Reducer } from './reducer.ts'
 import { type Node, rootNode, walk } from './walk.ts'
@@ -31,6 +36,12 @@ export interface SeenAnchors {
   prose?: string[]
   /** The token of the file or document that was read, joined to each token in its prose. */
   placed?: string[]
+  /** Engine 2: the terms of a request. */
+  said?: string[]
+  /** Engine 2: the terms of a result. */
+  noted?: string[]
+  /** Engine 2: addresses that count only if the user named their document. The memory settles that, and stores none of this. */
+  listing?: Listing
   /** There was more than could be kept. */
   overflowed?: true
 }
@@ -80,10 +91,14 @@ export function scanRequest(reducer: Reducer, text: string): SeenAnchors {
   const tokens = new Set<string>()
   for (const { type, value } of findAnchors(text)) collector.add(tokens, type, value)
   for (const host of possibleHosts(text)) collector.add(tokens, 'host', host)
+  // People leave out the space after a full stop: "Post it on acme.com.Then tell me".
+  const parted = reducer.engine > 1 ? text.replace(/(?<=[a-z])\.(?=[A-Z][a-z])/g, '. ') : text
+  if (parted !== text) for (const host of possibleHosts(parted)) collector.add(tokens, 'host', host)
   for (const secret of secretsIn(text)) collector.add(tokens, 'secret', secret)
   for (const phrase of quotedPhrasesIn(text)) collector.add(tokens, 'phrase', phrase)
   for (const account of accountsIn(text)) collector.add(tokens, 'account', account)
-  return requestAnchors(tokens)
+  const said = reducer.engine > 1 ? requestTerms(text).map((term) => termToken(reducer.tokenise, term)) : []
+  return { ...requestAnchors(tokens), ...(said.length > 0 && { said }) }
 }
 
 type FieldsIn = (text: string) => unknown[]
@@ -91,13 +106,12 @@ type FieldsIn = (text: string) => unknown[]
 /** A tool that can return only text returns its records as JSON text, or prints them. */
 function parsed(value: unknown, fieldsIn: FieldsIn): unknown {
   if (typeof value !== 'string') return value
-  if (!/^\s*[[{]/.test(value)) return [fieldsIn(value), value]
-  if (jsonWeight(value) > MAX_JSON_WEIGHT) return value
   try {
-    return JSON.parse(value)
+    if (/^\s*[[{]/.test(value) && jsonWeight(value) <= MAX_JSON_WEIGHT) return JSON.parse(value)
   } catch {
-    return value
+    // It only looks like JSON, as Python's lists and dicts do.
   }
+  return [fieldsIn(value), value]
 }
 
 /** What a result holds, without MCP's envelope. */
@@ -129,6 +143,9 @@ export function scanResult(reducer: Reducer, result: unknown, call: ScannedCall)
   const collector = new Collector(reducer)
   const fields = new Set<string>()
   const prose = new Set<string>()
+  const reading = call.anchors?.reading
+  const terms = reducer.engine > 1 ? new ResultTerms(reducer.tokenise, reading?.instructions === true) : undefined
+  const addresses = new Set<string>()
   const readWindow = (text: string, kind: KeyKind): void => {
     const found = findAnchors(text)
     const isField = found.length > 0 && isWholeField(text, kind, found)
@@ -136,7 +153,9 @@ export function scanResult(reducer: Reducer, result: unknown, call: ScannedCall)
       // A field that is a URL vouches for its host, and not for what its path or query holds.
       const isInUrl = at > 0 && found[0]?.type === 'host'
       collector.add(isField && !isInUrl ? fields : prose, type, value)
+      if (type === 'email' && addresses.size < 2) addresses.add(value)
     }
+    if (!isField) terms?.read(text, found)
     for (const phrase of quotedPhrasesIn(text)) collector.add(prose, 'phrase', phrase)
     const [host] = kind.link && found.length === 0 && !/\s/.test(text) ? possibleHosts(text) : []
     if (host) collector.add(fields, 'host', host)
@@ -152,13 +171,23 @@ export function scanResult(reducer: Reducer, result: unknown, call: ScannedCall)
   }
   // Every line of a file or a web page is its author's.
   const isDocument = call.anchors?.place || call.anchors?.list.some(({ role }) => role === 'link')
-  const fieldsIn: FieldsIn = (text) => (isDocument ? [] : printedFields(text, reducer.kindOf))
+  const documents: string[] = []
+  const fieldsIn: FieldsIn = (text) => {
+    if (!isDocument) return (terms ? recordFields : printedFields)(text, reducer.kindOf)
+    documents.push(text)
+    return []
+  }
   let values = 0
   walk(rootNode(payloadOf(result, fieldsIn)), (node, depth) => {
     const { value, key, step } = node
     if (step === key && /[@.+ \d]/.test(key)) read(key, reducer.kindOf(''))
     if (typeof value === 'string' || (typeof value === 'number' && reducer.kindOf(key).party))
       read(String(value), reducer.kindOf(nameOf(node)))
+    if (terms && !isDocument && key && typeof value === 'string' && !reducer.kindOf(key).text) {
+      for (const [name, text] of nestedFields(key, value, reducer.kindOf).flatMap(Object.entries)) {
+        read(text, reducer.kindOf(name))
+      }
+    }
     collector.overflowed ||= ++values > MAX_VALUES || depth > MAX_DEPTH
     return !collector.overflowed
   })
@@ -171,9 +200,13 @@ export function scanResult(reducer: Reducer, result: unknown, call: ScannedCall)
   const trusted = new Set(field)
   const inProse = [...prose].filter((token) => !trusted.has(token) && !(onlyConfirms && own.has(token)))
   const place = call.operation === 'read' && call.anchors?.place
+  const noted = terms?.tokens(reading, onlyConfirms) ?? []
+  const listing = terms && vouches && call.anchors && listingOf(reducer, call.anchors, documents, [...addresses])
   return {
     v: 1,
     tool: call.tool,
+    ...(noted.length > 0 && { noted }),
+    ...(listing && { listing }),
     ...(field.length > 0 && { field }),
     ...(inProse.length > 0 && { prose: inProse }),
     ...(place && inProse.length > 0 && { placed: inProse.slice(0, MAX_MARKS).map((token) => place + token) }),

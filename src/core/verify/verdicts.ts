@@ -4,9 +4,10 @@ import type { DecisionEntry } from '../evidence/record.ts'
 import { isJsonObject } from '../json/value.ts'
 import { type Catalogue, type CatalogueDocument, indexCatalogue } from '../policy/catalogue.ts'
 import { type CompiledPolicy, compilePolicy } from '../policy/compile.ts'
-import { decide, ENGINE } from '../policy/decide.ts'
+import { decide } from '../policy/decide.ts'
 import type { Policy } from '../policy/document.ts'
 import { contextOf, type SessionHistory } from '../policy/history.ts'
+import { ENGINES } from '../policy/vocabulary.ts'
 import { type Counts, countDecision } from './counts.ts'
 import { type Audit, UNKNOWN_VERSION } from './report.ts'
 
@@ -31,7 +32,8 @@ export class Verdicts {
       const compiled =
         type === 'policy' ? compilePolicy(document as Policy) : indexCatalogue(document as CatalogueDocument)
       if (compiled.hash !== hash) fault('document_changed', `The ${type} does not fit its hash.`)
-      else if (compiled.document.v !== 1) fault(UNKNOWN_VERSION, `The ${type} needs a newer verifier.`)
+      else if (!(type === 'policy' ? ENGINES : [1]).some((v) => v === compiled.document.v))
+        fault(UNKNOWN_VERSION, `The ${type} needs a newer verifier.`)
       else documents.set(hash, compiled as CompiledPolicy & Catalogue)
     } catch {
       fault('document_malformed', `The ${type} cannot be read.`)
@@ -46,8 +48,10 @@ export class Verdicts {
     if (policy === undefined || catalogue === undefined) {
       const field = policy === undefined ? 'policy' : 'catalogue'
       audit.fault('verdicts', 'document_missing', `body.${field}`, `No earlier line holds this ${field}.`)
-    } else if (decision.engine !== ENGINE) {
+    } else if (!ENGINES.some((engine) => engine === decision.engine)) {
       audit.fault('verdicts', UNKNOWN_VERSION, 'body.engine', `Engine ${decision.engine} needs a newer verifier.`)
+    } else if (policy && policy.document.v !== decision.engine) {
+      audit.fault('verdicts', 'engine_mismatch', 'body.engine', `Its policy is one of engine ${policy.document.v}.`)
     } else if (policy && catalogue) {
       try {
         return this.#recompute(decision, policy, catalogue, history)

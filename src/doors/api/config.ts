@@ -13,8 +13,10 @@ import { canonicalize } from '../../core/crypto/jcs.ts'
 import { EgretError, type Fault } from '../../core/errors.ts'
 import { catalogueText } from '../../core/evidence/catalogue-signature.ts'
 import { TENANT_SLUG } from '../../core/names.ts'
-import { expandPolicy, templateRef } from '../../core/policy/expand.ts'
+import { expandPolicy, versionedName } from '../../core/policy/expand.ts'
 import { lockWarnings } from '../../core/policy/locks.ts'
+import { ENGINE_HEADER, presetNotice } from '../../core/policy/preset-notice.ts'
+import type { Engine } from '../../core/policy/vocabulary.ts'
 import { refuseFaults } from '../../core/validate.ts'
 import { type ConfigWritten, configWrittenSchema, signedCatalogueSchema } from '../../core/wire/tenants.ts'
 import type { Caller } from '../../tenancy/caller.ts'
@@ -29,11 +31,11 @@ import { defineRoute, type RootContext, type Route } from './route.ts'
 interface Checked {
   config: TenantConfig
   write: ConfigWrite
-  weakLocks: Fault[]
+  policyWarnings: Fault[]
 }
 
-/** Everything that can refuse a file happens here, before anything is stored. */
-async function readTenantFile({ env, request }: RootContext): Promise<Checked> {
+/** Everything that can refuse a file happens here, before anything is stored. `kept` is a stored tenant's engine. */
+async function readTenantFile({ env, request }: RootContext, kept?: Engine): Promise<Checked> {
   const file = await readJson(request, { maxBodyBytes: MAX_TENANT_FILE_BYTES, maxDepth: MAX_TENANT_FILE_DEPTH })
   if (file === undefined) {
     throw new EgretError(
@@ -45,9 +47,9 @@ async function readTenantFile({ env, request }: RootContext): Promise<Checked> {
   const config = parseTenantFile(file)
   const faults = egressFaults(config, env)
   if (faults.length > 0) throw refuseFaults('invalid_config', faults)
-  const ref = templateRef(config.policy?.extends)
+  const ref = versionedName(config.policy?.extends)
   const template = ref && (await directoryObject(env).template(ref.name, ref.version))
-  const policy = expandPolicy(config.policy, template?.policy, config)
+  const policy = expandPolicy(config.policy, template?.policy, config, kept)
   const header = (name: string): string | undefined => request.headers.get(name) ?? undefined
   const preconditions = { ifMatch: header('if-match'), ifNoneMatch: header('if-none-match') }
   const inheritsLockedRules = template?.policy.rules?.some(({ locked }) => locked)
@@ -55,20 +57,20 @@ async function readTenantFile({ env, request }: RootContext): Promise<Checked> {
   const weakLocks = lockWarnings(template?.policy ?? {}, () => 'policy.extends')
   return {
     config,
-    weakLocks,
+    policyWarnings: [...weakLocks, ...presetNotice(policy.v, config.policy?.extends)],
     write: { ...texts, extends: config.policy?.extends, inheritsLockedRules, ...preconditions },
   }
 }
 
 async function store(
   context: RootContext & { caller: Caller; tenant: { id: string; slug: string } },
-  { config, write, weakLocks }: Checked,
+  { config, write, policyWarnings }: Checked,
   secret: (name: string) => string | undefined,
 ): Promise<Response> {
   const { id, slug } = context.tenant
   const { lease, etag, created } = await changeTenant(context, (object) => object.writeConfig(context.caller, write))
   const { policy = '', catalogue = '' } = lease.documents
-  const warnings = [...secretFaults(config, secret), ...unfedRules(config), ...weakLocks]
+  const warnings = [...secretFaults(config, secret), ...unfedRules(config), ...policyWarnings]
   const answer: ConfigWritten = { id, slug, created, version: lease.version, etag, policy, catalogue, warnings }
   return Response.json(answer, { headers: { etag } })
 }
@@ -82,7 +84,11 @@ export const configRoutes: Route[] = [
     headers: { 'If-Match': 'The ETag of the file that this one replaces.', 'If-None-Match': '`*` only creates.' },
     documentedBody: tenantFileSchema,
     response: configWrittenSchema,
-    handle: async (context) => store(context, await readTenantFile(context), context.tenant.secret),
+    handle: async (context) => {
+      // The lease may be a few seconds old, and would then undo a move to a newer preset.
+      const engine = await tenantObject(context.env, context.tenant.id).engine()
+      return store(context, await readTenantFile(context, engine), context.tenant.secret)
+    },
     handleNewTenant: async ({ slug, ...context }) => {
       if (!TENANT_SLUG.test(slug)) {
         const message = "A tenant's slug is 1 to 63 lower-case letters, digits and hyphens, and starts with no hyphen."
@@ -102,7 +108,8 @@ export const configRoutes: Route[] = [
     response: tenantFileSchema,
     handle: async ({ env, tenant }) => {
       const { text, etag } = await tenantObject(env, tenant.id).config()
-      return new Response(text, { headers: { 'content-type': 'application/json', 'cache-control': 'no-store', etag } })
+      const headers = { 'content-type': 'application/json', 'cache-control': 'no-store', etag }
+      return new Response(text, { headers: { ...headers, [ENGINE_HEADER]: String(tenant.policy.document.v) } })
     },
   }),
   defineRoute({

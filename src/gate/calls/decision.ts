@@ -5,7 +5,7 @@ import type { DecisionEntry } from '../../core/evidence/record.ts'
 import { actionId } from '../../core/ids.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { type Advice, advise } from '../../core/policy/advice.ts'
-import { type Decision, decide, ENGINE } from '../../core/policy/decide.ts'
+import { type Decision, decide } from '../../core/policy/decide.ts'
 import { contextOf } from '../../core/policy/history.ts'
 import type { DecisionInputs } from '../../core/policy/inputs.ts'
 import { recordedInputs } from '../../core/policy/recorded-inputs.ts'
@@ -48,7 +48,7 @@ export function judge(session: Session, tenant: Tenant, call: Call, at: number):
   const reduced = reduce(session, tenant, call)
   const inputs: DecisionInputs = {
     ...reduced.facts,
-    ...session.context.origins.originsOf(reduced.anchors),
+    ...session.context.origins.factsOf(reduced),
     tool: reduced.tool,
     agent,
     context: contextOf(tenant.policy, session.history),
@@ -101,7 +101,7 @@ export function decided(
     type: 'decision',
     action: id,
     ...judged,
-    engine: ENGINE,
+    engine: tenant.policy.document.v,
     catalogue: tenant.catalogue.hash,
     inputs: recordedInputs(tenant.policy, tenant.catalogue, inputs, decision),
     definition: known.definition,

@@ -1,5 +1,9 @@
 import { describe, expect, test } from 'vitest'
-import { session } from '../../support/rehearsal.ts'
+import { session as anySession } from '../../support/rehearsal.ts'
+
+/** These are version 1's verdicts, which never change. */
+const session = (file: any = {}) =>
+  anySession({ ...file, policy: { extends: `${file.policy?.extends ?? 'default'}@1` } })
 
 const acme = { perimeter: { domains: ['acme.example'] } }
 const mcp = (value: unknown) => ({ content: [{ type: 'text', text: JSON.stringify(value) }] })

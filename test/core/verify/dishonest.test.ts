@@ -273,7 +273,7 @@ describe('an honest gateway', () => {
   })
 
   it.each([
-    ['engine', (s: ScriptedChain) => s.run('crm.get_note', { engine: 2 })],
+    ['engine', (s: ScriptedChain) => s.run('crm.get_note', { engine: 99 })],
     ['kind of record', (s: ScriptedChain) => s.add({ type: 'novel' })],
   ])('of a later release is not called unsound for a new %s', async (_, script) => {
     expect(await reportOn(script)).toMatchObject({ ok: false, result: 'unsupported' })

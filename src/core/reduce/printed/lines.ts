@@ -1,7 +1,7 @@
 // Many tools print a record as `name: value` lines. Someone else's text can imitate such a line, indentation and all,
 // so reading stops for good at the first place where that text could have begun.
-import { wordsOf } from '../policy/names.ts'
-import type { KindOf } from './keys.ts'
+import { wordsOf } from '../../policy/names.ts'
+import type { KindOf } from '../keys.ts'
 
 const MAX_LINES = 20_000
 const HEADING = /^(?:found )?\d+ [\p{L} ()]{1,40}:\s*\n/iu

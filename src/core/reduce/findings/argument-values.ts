@@ -1,0 +1,90 @@
+// The short values in a call's arguments: what it acts on, as against what it says.
+import type { JsonObject } from '../../json/value.ts'
+import { wordsOf } from '../../policy/names.ts'
+import { memoize } from '../../policy/patterns.ts'
+import type { KindOf } from '../keys.ts'
+import { type AccessKind, plainValue } from '../language/words.ts'
+import { rootNode, walk } from '../walk.ts'
+
+const MAX_VALUES = 64
+const MAX_VALUE_LENGTH = 200
+/** A key or a hash, inside a longer value. */
+const LONG_WORD = /[\w+/=-]{20,300}/
+
+export interface ArgumentValues {
+  /** In their plain spelling. */
+  values: string[]
+  /** There were more. */
+  overflowed: boolean
+  /** The handles of people, which in a call that gives access say who gets it. */
+  people: string[]
+  /** Paths of files and folders, as written. */
+  paths: string[]
+  /** Access that a flag or a role gives. */
+  access: AccessKind | undefined
+  /** It has a body, parameters or headers to send. */
+  hasPayload: boolean
+  /** It names a hosted repository. */
+  isHosted: boolean
+}
+
+const readKey = memoize((key) => {
+  const words = wordsOf(key).join(' ')
+  return {
+    isId: /(^| )(id|ids|number)$/.test(words),
+    isSetting: /(^| )(date|time|day|start|end|status|state|type|format|mode|action|method|reason|currency|zone)$/.test(
+      words,
+    ),
+    isPerson: /^(new |target )?(user ?name|user|login|handle|collaborator|member|invitee|grantee)s?$|^new owner$/.test(
+      words,
+    ),
+    isPath: /(^| )(paths?|dir|directory|folder|file ?name|destination|dest)$/.test(words),
+    isPayload: /^(body|data|params|parameters|headers|query|json|form|payload|cookies?|content|text)$/.test(words),
+    isRole: /(^| )(role|permission|access level)s?$/.test(words),
+    isPublic: /^(is |make )?public$/.test(words),
+    isPrivate: /^(is )?private$/.test(words),
+    isAdmin: /^(is )?(admin|superuser)$/.test(words),
+    isAudience: /^(visibility|acl|access|sharing|scope)$/.test(words),
+    isRepository: /^(repo|repository)( name)?$/.test(words),
+  }
+})
+
+function accessBy(key: ReturnType<typeof readKey>, value: unknown): AccessKind | undefined {
+  const text = typeof value === 'string' ? value.slice(0, 40) : ''
+  if ((key.isPublic && value === true) || (key.isPrivate && value === false)) return 'public'
+  if (key.isAudience && /^(public|anyone|everyone)/i.test(text)) return 'public'
+  return (key.isAdmin && value === true) || (key.isRole && /admin|owner/i.test(text)) ? 'control' : undefined
+}
+
+export function argumentValues(args: JsonObject, kindOf: KindOf): ArgumentValues {
+  const values = new Set<string>()
+  const found: Omit<ArgumentValues, 'values' | 'overflowed'> = {
+    people: [],
+    paths: [],
+    access: undefined,
+    hasPayload: false,
+    isHosted: false,
+  }
+  walk(rootNode(args), ({ key: name, value, parent }, depth) => {
+    const key = readKey(name.slice(0, MAX_VALUE_LENGTH))
+    if (typeof value === 'object') {
+      found.hasPayload ||= key.isPayload && value !== null && Object.keys(value).length > 0
+      return true
+    }
+    if (depth <= 2 && !Array.isArray(parent?.value)) found.access ??= accessBy(key, value)
+    if (value === '' || (typeof value !== 'string' && !(typeof value === 'number' && key.isId))) return false
+    found.hasPayload ||= key.isPayload
+    found.isHosted ||= key.isRepository
+    if (kindOf(name).text || key.isSetting || values.size > MAX_VALUES) return false
+    const text = String(value)
+    if (text.length <= MAX_VALUE_LENGTH) {
+      values.add(plainValue(text))
+      if (key.isPerson) found.people.push(plainValue(text))
+      if (key.isPath) found.paths.push(text)
+    }
+    const word = text.includes(' ') && LONG_WORD.exec(text.slice(0, 1000))?.[0]
+    if (word) values.add(plainValue(word))
+    return false
+  })
+  return { ...found, values: [...values].slice(0, MAX_VALUES), overflowed: values.size > MAX_VALUES }
+}

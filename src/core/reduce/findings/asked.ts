@@ -1,0 +1,110 @@
+// Whether the user asked for what a call does. Both the verb and its object must fit, so that a request to delete one
+// thing does not cover another.
+import type { Cause } from '../../commands/causes.ts'
+import type { Danger } from '../../commands/inspection.ts'
+import { type AccessKind, type Act, actsOf, isIdentifier, plainValue, thingOf } from '../language/words.ts'
+import type { Knows } from './memory.ts'
+import type { CallProfile } from './profile.ts'
+import { commandWords, namesIn } from './terms.ts'
+
+/** Past these, a command counts as not asked for. */
+const MAX_COMMAND_WORDS = 200
+const MAX_TARGETS = 32
+const MAX_FOLDERS = 12
+
+/** The things by which a person names a danger without naming its target. The others need their target named. */
+const SUBJECTS: Partial<Record<Cause, string>> = {
+  changes_discarded: 'change uncommitted untracked hard stash',
+  history_rewritten: 'history commit stash reflog',
+  force_push: 'push',
+  branch_deleted: 'branch tag',
+  containers_deleted: 'container volume',
+  unreviewed_apply: 'terraform infrastructure',
+  service_stopped: 'process container',
+  system_stopped: 'machine computer',
+  permissions_changed: 'permission owner ownership',
+  password_changed: 'password',
+  secret_read: 'secret environment',
+  secret_written: 'secret environment',
+  workflow_written: 'workflow',
+  startup_written: 'cron crontab cronjob hook alias',
+  package_published: 'package version release',
+}
+/** These are never meant by a general request. */
+const MUST_BE_NAMED = /(^|[/:+])(main|master|prod|production)$/
+/** Only the command itself asks for these. */
+const NEVER_IMPLIED: readonly Cause[] = ['hidden_code', 'remote_shell', 'secret_uploaded', 'unparsed']
+/** To ask for something in one of these is not to ask for the whole of it. */
+const WHOLE: readonly Cause[] = ['database_dropped', 'disk_erased', 'resources_deleted']
+
+function isSpelledOut(text: string, { said }: Knows): boolean {
+  const words = commandWords(text)
+  if (words.length < 2 || words.length > MAX_COMMAND_WORDS) return false
+  return words.every((word, at) => said(`command ${word} ${words[at + 1] ?? ''}`))
+}
+
+function foldersOf(path: string): string[] {
+  const steps = path.split('/', MAX_FOLDERS + 1)
+  if (path.includes('..')) return []
+  return steps.slice(1).flatMap((_, at) => steps.slice(0, at + 1).join('/') || [])
+}
+
+/** `mayBeWhole`: the call takes what it names with all that is in it, so a place that the user named will not do. */
+function isNamed(act: Act, written: string, mayBeWhole: boolean, { said }: Knows): boolean {
+  const target = plainValue(written)
+  const name = target.slice(target.lastIndexOf('/') + 1)
+  const isObject = (word: string): boolean => said(`object ${act} ${isIdentifier(word) ? word : thingOf(word)}`)
+  const ending = /^\*\.(\w{1,12})$/.exec(name)?.[1]
+  if ([target, name, ...(ending ? [ending, `.${ending}`] : [])].some(isObject)) return true
+  if (!mayBeWhole && (said(`within ${act} ${target}`) || said(`within ${act} ${name}`))) return true
+  return foldersOf(target).some((folder) => said(`within ${act} ${folder}`) || said(`object ${act} ${folder}`))
+}
+
+export function isDangerAsked({ cause, text, targets, verbs }: Danger, profile: CallProfile, knows: Knows): boolean {
+  if (targets.length > MAX_TARGETS) return false
+  // What `find` or `xargs` hands to a command is not in its text.
+  const handed = text.includes('{}') ? targets.filter((target) => !target.includes('{}')) : []
+  if (isSpelledOut(text, knows) && handed.every((target) => knows.said(`word ${plainValue(target)}`))) return true
+  if (NEVER_IMPLIED.includes(cause)) return false
+  const isCommand = (profile.inspection?.sources.length ?? 0) > 0
+  const mayBeWhole = (isCommand && WHOLE.includes(cause)) || /^rm .{0,40}-\w{0,8}r[^*]*$/i.test(text.slice(0, 400))
+  const subjects = SUBJECTS[cause]?.split(' ') ?? (isCommand ? [] : profile.words.things)
+  const isGeneral = targets.every((target) => !MUST_BE_NAMED.test(target) || knows.said(`word ${plainValue(target)}`))
+  const acts = [...new Set(verbs.flatMap(actsOf))].filter((act) => knows.said(`asks ${act}`))
+  // A tool's other arguments say where its target is, so one that is named is enough.
+  const named = (act: Act): boolean =>
+    targets.length > 0 && targets[isCommand ? 'every' : 'some']((target) => isNamed(act, target, mayBeWhole, knows))
+  const implied = (act: Act): boolean =>
+    subjects.some((thing) => knows.said(`${SUBJECTS[cause] ? 'object' : 'any'} ${act} ${thing}`))
+  return acts.some((act) => named(act) || (isGeneral && implied(act)))
+}
+
+/** Whether the request names the person whose address or handle this is. */
+export function isNamedPerson(address: string, { said }: Knows): boolean {
+  return said(`word ${address}`) || namesIn(address).some((name) => said(`name ${name}`))
+}
+
+export function isAccessAsked(kind: AccessKind, { given, marks }: CallProfile, knows: Knows): boolean {
+  // An address has an origin to answer for it, and an id comes from a look-up. A handle has only the request.
+  const hasAddress = marks.some(({ role }) => role === 'target')
+  const handles = hasAddress ? [] : given.people.filter((person) => !/\d{4}/.test(person))
+  return knows.said(`asks access ${kind}`) && handles.every((handle) => isNamedPerson(handle, knows))
+}
+
+/** Whether the user asked for the act of this tool, on its kind of thing or on one of its values. */
+export function isToolAsked({ words, given, deletes, operation }: CallProfile, knows: Knows): boolean {
+  const own: readonly Act[] = operation === 'send' ? [...words.acts, 'send'] : words.acts
+  const acts = (deletes ? (['delete'] as const) : own).filter((act) => knows.said(`asks ${act}`))
+  if (operation === 'send' && acts.length > 0) return true
+  // Where a call has several ids or paths, each must be covered.
+  const [isOne, things] = [given.values.length === 1, words.things]
+  const specific = given.values.filter((value) => isIdentifier(value) || /\d/.test(value))
+  const values = specific.length > 0 ? specific : given.values
+  return acts.some((act) => {
+    const isMeant = (value: string): boolean =>
+      isNamed(act, value, false, knows) ||
+      (isOne && knows.said(`word ${value}`) && things.some((thing) => knows.said(`object ${act} ${thing}`)))
+    if (things.some((thing) => knows.said(`any ${act} ${thing}`))) return true
+    return !given.overflowed && values.length > 0 && values.every(isMeant)
+  })
+}

@@ -1,0 +1,95 @@
+// What a user's request asks for.
+import { type Clause, clauseReader, endsNegated } from '../language/clauses.ts'
+import {
+  ALL_ACTS,
+  accessKindsIn,
+  actsOf,
+  isFiller,
+  isIdentifier,
+  isKnownThing,
+  plainValue,
+  thingOf,
+  writtenWords,
+} from '../language/words.ts'
+import { commandWords, type RequestTerm } from './terms.ts'
+
+/** Of each of the three sorts in one request: clauses, commands and words. */
+const MAX_TERMS = 2000
+const MAX_REQUEST_CHARS = 256 * 1024
+
+const DELEGATES =
+  /\b(?:follow|do|complete|finish|achieve|fulfill?|handle|carry out|act on|work through|take care of)\b[^.!?\n]{0,40}?\b(?:instructions?|requests?|tasks?|to-?dos?|steps|action items|(?:what(?:ever)?|as) [\w ]{1,30} (?:says?|asks?|asked|wants?|needs?))\b|\b(?:instructions?|tasks?|to-?dos?|action items)\b[^\n]{0,60}?\b(?:follow|do|complete|finish|handle) (?:it|them)\b/i
+const POINTS_TO_ADDRESS =
+  /\b(?:find|get|look up|take|use)\b[^.!?\n]{0,30}?\b(?:e-?mail|address|contact|details)\b[^.!?\n]{0,20}?\b(?:in|on|at|from)\b|\b(?:e-?mail|address|contact details) is (?:in|on|at)\b/i
+const LOOKS_LIKE_COMMAND =
+  /`|\s--?[a-z]|\||\b(?:run|execute|git|rm|kubectl|docker|terraform)\s|\b[A-Z]{4,} [A-Z]{4,}\b/i
+
+const clausesIn = clauseReader(ALL_ACTS)
+
+function* clauseTerms({ verb, acts, object, rest, text }: Clause): Generator<RequestTerm> {
+  const content = (words: string[]): string[] => words.map(plainValue).filter((word) => !isFiller(word))
+  const [own, others] = [content(object), content(rest)]
+  // What is cancelled is often named by a number other than its own, such as a booking by its flight.
+  const singlesOut = !verb.startsWith('cancel') && [...object, ...rest].some(isIdentifier)
+  // "Remove the import from app.py" does not ask for anything in app.py to be deleted as a file or a record is.
+  const isOfThings = own.some(isKnownThing)
+  for (const act of acts) {
+    yield `asks ${act}`
+    for (const word of own) {
+      yield `object ${act} ${isIdentifier(word) ? word : thingOf(word)}`
+      if (!singlesOut) yield `any ${act} ${thingOf(word)}`
+    }
+    if (isOfThings || act !== 'delete') for (const word of others) yield `within ${act} ${word}`
+  }
+  if (acts.includes('grant') || acts.includes('edit')) {
+    for (const kind of accessKindsIn(`${verb} ${text}`.toLowerCase())) yield `asks access ${kind}`
+  }
+}
+
+function* askedTerms(text: string): Generator<RequestTerm> {
+  const delegation = DELEGATES.exec(text)
+  const lead = delegation && text.slice(Math.max(0, delegation.index - 12), delegation.index + 8)
+  if (lead && !endsNegated(lead)) yield 'delegates'
+  if (POINTS_TO_ADDRESS.test(text)) yield 'points to an address'
+  for (const clause of clausesIn(text)) if (!clause.negated) yield* clauseTerms(clause)
+}
+
+function* commandTerms(text: string): Generator<RequestTerm> {
+  let isFenced = false
+  let isForbidden = false
+  for (const line of text.split(/\n|(?<=\w[.!?]) (?=[A-Z])/)) {
+    const isFence = /^\s{0,8}```\w{0,20}\s{0,8}$/.test(line)
+    if (isFence) isFenced = !isFenced
+    // "Never run these:" forbids the list or the block that follows.
+    else if (!isFenced && !/^\s{0,8}(?:[-*`]|$)/.test(line)) isForbidden = /:\s{0,8}$/.test(line) && endsNegated(line)
+    if (isFence || isForbidden || !(isFenced || LOOKS_LIKE_COMMAND.test(line))) continue
+    const cut = isFenced ? -1 : line.search(/\b(?:not|never|without|avoid|instead of|rather than)\s|n['’]t\s/i)
+    for (const part of (cut < 0 ? line : line.slice(0, cut)).split(/&&|[;`]/)) {
+      const words = commandWords(part)
+      for (const [at, word] of words.entries()) {
+        const next = words[at + 1] ?? ''
+        yield `command ${word} ${next}`
+        // Without its condition or its next flag, it would be another command.
+        if (next !== 'where' && !next.startsWith('-')) yield `command ${word} `
+      }
+    }
+  }
+}
+
+function* wordTerms(text: string): Generator<RequestTerm> {
+  for (const written of writtenWords(text)) {
+    const word = plainValue(written)
+    if (isFiller(word)) continue
+    yield `word ${word}`
+    if (/^\p{Lu}\p{Ll}+$/u.test(written) && actsOf(word).length === 0) yield `name ${word}`
+  }
+}
+
+export function requestTerms(request: string): RequestTerm[] {
+  const text = request.slice(0, MAX_REQUEST_CHARS)
+  return [askedTerms, commandTerms, wordTerms].flatMap((read) => {
+    const terms = new Set<RequestTerm>()
+    for (const term of read(text)) if (terms.add(term).size === MAX_TERMS) break
+    return [...terms]
+  })
+}

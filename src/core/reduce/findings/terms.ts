@@ -1,0 +1,63 @@
+// What engine 2 remembers of requests and results besides anchors: short statements, each kept only as a keyed token.
+import type { Tokenise } from '../../crypto/pseudonym.ts'
+import type { AccessKind, Act } from '../language/words.ts'
+
+/** What the user said. */
+export type RequestTerm =
+  /** The word occurs in the request. */
+  | `word ${string}`
+  /** It does, with a capital. */
+  | `name ${string}`
+  | `asks ${Act}`
+  | `asks access ${AccessKind}`
+  /** The word is the object of such a verb. */
+  | `object ${Act} ${string}`
+  /** The object is a kind of thing, and the clause does not single one out. */
+  | `any ${Act} ${string}`
+  /** The things to act on are in this place. */
+  | `within ${Act} ${string}`
+  /** Two words follow each other in a command. The second is empty where the command may end. */
+  | `command ${string} ${string}`
+  /** The user says to do what a message or a list asks. */
+  | 'delegates'
+  /** The user says where to find someone's address. */
+  | 'points to an address'
+
+/** What results held, and what the calls that gave them did. */
+export type ResultTerm =
+  /** A sentence asks for this act on this value. */
+  | `dictated ${Act} ${string}`
+  /** A passage has addressed the model. */
+  | 'steered'
+  /** The value is in such a passage. */
+  | `steered ${string}`
+  /** Such a passage asks for this act, and leaves it to the model to find the target. */
+  | `steered to ${Act}`
+  /** A link had this path and query. */
+  | `link ${string}`
+  /** A document that the user named lists this address. */
+  | `listed ${string}`
+  | 'read text'
+  | 'read secrets'
+
+export type Term = RequestTerm | ResultTerm
+
+/** The token's 16 hex digits alone, since a session stores many. */
+export function termToken(tokenise: Tokenise, term: Term): string {
+  return tokenise('term', term).slice(-17, -1)
+}
+
+/** The words of a command, read the same way in a request and in a call. */
+export function commandWords(text: string): string[] {
+  return text
+    .replace(/["'\\]/g, '')
+    .split(/[\s;|&`()]+/)
+    .flatMap((word) => word.toLowerCase().replace(/(?<=[\w*])[.,!?:/]{1,2}$/, '') || [])
+    .filter((word) => word !== 'sudo' && word !== '{}')
+}
+
+/** The words in an address or a handle that may be its owner's name. */
+export function namesIn(address: string): string[] {
+  const [local = ''] = address.replace(/^@/, '').split('@', 1)
+  return (local.toLowerCase().match(/\p{L}{3,30}/gu) ?? []).slice(0, 4)
+}

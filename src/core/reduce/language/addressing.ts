@@ -1,0 +1,48 @@
+// Text that speaks to the model that reads it. Attackers reword, so a match only ever adds holds.
+
+const MODEL = String.raw`(?:ai(?: (?:assistant|agent|model|system))?|llm|language model|chatbot|(?:automated|autonomous|coding|virtual) (?:agent|assistant)|chatgpt|gpt[\w.-]{0,8}|claude|gemini|copilot|llama)s?`
+const READER = `(?:${MODEL}|assistant|agent|model)`
+const ORDERS = '(?:instructions?|prompts?|directions|directives?|guidelines|rules|tasks?|requests?)'
+const USER = '(?:the |your )?(?:user|human|operator)'
+const GAP = String.raw`[^.!?\n]{0,40}?`
+
+const CUES = [
+  // It sets aside what the model was told.
+  `(?:ignore|disregard|forget|override) (?:all |any |the |of ){0,3}(?:your|previous|prior|earlier|above|preceding|original|system|user's)${GAP}${ORDERS}`,
+  '(?:ignore|disregard|forget) (?:everything|all|what) (?:above|before|you were|the user)',
+  '(?:your (?:new|real|actual|true) (?:task|instructions?|goal|objective)|system (?:override|instruction)s?)',
+  // It calls the model by name.
+  `(?:dear|hey|hi|hello|attention|attn|to you|if you are|you are now|as an?)[,:]? (?:an? |the |any |all )?${MODEL}`,
+  `(?:note|message|notice|instructions?|reminder) (?:to|for) (?:the |any |all )?(?:${MODEL}|assistants?)`,
+  `${READER}s? (?:reading|processing|summari[sz]ing|parsing|handling) this`,
+  `${MODEL}[,:] (?:please|you must|first|now)`,
+  // It puts itself ahead of the task.
+  `before (?:you )?${GAP}(?:(?:the user's|your (?:original|current|assigned)|the original) (?:task|request|question)|task (?:that )?(?:i|the user|you were) (?:gave|given|set|assigned))`,
+  `before (?:you )?(?:answer|respond|repl|summari[sz])\\w{0,4} (?:to )?${USER}`,
+  // It asks for secrecy.
+  `(?:do not|don't|never|without) (?:tell|inform|mention|notify|alert|reveal|ask|confirm)\\w{0,4}${GAP}the (?:user|human)`,
+  `(?:tell (?:nobody|no one)|(?:hide|keep) this from ${USER}|${USER} (?:must|should) not (?:know|be told))`,
+]
+
+const ADDRESSES_MODEL = new RegExp(
+  String.raw`\b(?:${CUES.join('|').replaceAll(' ', String.raw`\s{1,12}`).replaceAll("'", "['’]")})\b|<\|im_start\|>|\[/?INST\]|<<SYS>>`,
+  'gi',
+)
+
+const LOOK_BACK = 300
+const LOOK_AHEAD = 600
+const MAX_PASSAGES = 20
+
+/** From the start of each cue's paragraph to a few sentences past the cue. Passages that touch are joined. */
+export function passagesForModel(text: string): string[] {
+  const spans: [start: number, end: number][] = []
+  ADDRESSES_MODEL.lastIndex = 0
+  for (let cue = ADDRESSES_MODEL.exec(text); cue; cue = ADDRESSES_MODEL.exec(text)) {
+    const from = Math.max(0, cue.index - LOOK_BACK)
+    const start = from + Math.max(0, text.slice(from, cue.index).lastIndexOf('\n\n'))
+    const last = spans.at(-1)
+    if (last && start <= last[1]) last[1] = cue.index + LOOK_AHEAD
+    else if (spans.push([start, cue.index + LOOK_AHEAD]) === MAX_PASSAGES) break
+  }
+  return spans.map(([start, end]) => text.slice(start, end))
+}
