@@ -1,8 +1,10 @@
 // What a caller is shown of a tenant's upstreams, on any door.
+
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { alwaysDenies } from '../core/policy/advice.ts'
+import { maskedDefinition } from '../core/sensitive/redaction.ts'
 import { windowFor } from '../gate/tenant.ts'
 import type { InputKind } from '../gate/upstream.ts'
 import { Credentials } from '../outbound/credentials.ts'
@@ -86,7 +88,9 @@ export class UpstreamLists {
       .filter(([name, listed]) => !isHeld(target, name, listed))
       .map(([name, { definition, hash }]) => {
         const inputSchema = { type: 'object', ...(definition.inputSchema as JsonObject | undefined) }
-        return { name: `${target.name}.${name}`, target, definition: { ...definition, inputSchema }, hash }
+        const tool = `${target.name}.${name}`
+        const shown = maskedDefinition(target.tenant.config.redact, tool, { ...definition, inputSchema })
+        return { name: tool, target, definition: shown, hash }
       })
   }
 

@@ -1,10 +1,12 @@
 // Honours a decision: runs the tool and reports its ending, or gives what stands in for it.
 
 import { Timeout } from '../core/timeout.ts'
+import type { ActionView } from '../core/wire/action.ts'
 import type { Api } from './api.ts'
 import type { Decision, Run } from './decision.ts'
 import { EgretError } from './error.ts'
 import { explain } from './explain.ts'
+import { maskedError, maskedResult } from './masking.ts'
 import type { Ending } from './report.ts'
 import { aborted, type RequestOptions } from './transport.ts'
 
@@ -32,7 +34,7 @@ export interface RunOptions<Result = unknown> extends RequestOptions {
 }
 
 interface Reporter {
-  report(ending: Ending): Promise<void>
+  report(ending: Ending): Promise<ActionView | undefined>
   classify(error: unknown): Ending['outcome']
   warn(error: unknown): void
 }
@@ -59,7 +61,7 @@ export async function runTool<Args extends object, Result>(
     throw error
   }
 
-  const returned = (value: Awaited<Result>): Promise<void> => {
+  const returned = (value: Awaited<Result>): Promise<ActionView | undefined> => {
     const isMcpError = (value as { isError?: unknown } | undefined)?.isError === true
     const ending: Ending = { outcome: isMcpError ? 'FAILED' : 'EXECUTED' }
     try {
@@ -72,19 +74,20 @@ export async function runTool<Args extends object, Result>(
   let running: Promise<Awaited<Result>> | undefined
   let overdue: EgretError | undefined
   const giveUp = (): EgretError => (overdue = late())
+  let value: Awaited<Result>
   try {
-    const value = await new Timeout(leftMs, giveUp).run((signal) => {
+    value = await new Timeout(leftMs, giveUp).run((signal) => {
       running = Promise.resolve(tool(call.args, { signal, actionId: action.id }))
       return running
     }, signal)
-    await returned(value)
-    return value
   } catch (error) {
-    await report({ outcome: overdue ? 'ABANDONED' : classify(error), error, errorCode: overdue?.code })
+    const answer = await report({ outcome: overdue ? 'ABANDONED' : classify(error), error, errorCode: overdue?.code })
     // A tool that ignores its signal may yet succeed, and the record should then say so.
     if (overdue) running?.then(returned, () => undefined)
-    throw error
+    throw action.masks && !overdue ? maskedError(error, answer) : error
   }
+  const answer = await returned(value)
+  return action.masks ? (maskedResult(value, action, answer) as Awaited<Result>) : value
 }
 
 /** The result of a call that another caller has run. For any other decision, the error that says why not. */

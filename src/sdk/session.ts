@@ -116,7 +116,7 @@ export class Session {
   ): Promise<Awaited<Result>> {
     if (decision.kind !== 'run') return (await recordedResult(this.#api, decision, options)) as Awaited<Result>
     return await runTool(decision, tool, options, {
-      report: (ending) => this.report(decision.action.id, ending),
+      report: (ending) => this.report(decision.action, ending),
       classify: (error) => this.#classify(error, decision.call),
       warn: this.#decider.warn,
     })
@@ -162,21 +162,23 @@ export class Session {
 
   /**
    * Says what became of a call that you ran yourself. Never throws: a report that is lost goes to `onError`.
+   * Given an action that has `masks`, it does not use `deliver`, and the answer's `result` is what the model may see.
    *
    * @example
    * ```ts
    * await session.report(decision.action.id, { outcome: 'EXECUTED', result })
    * ```
    */
-  async report(actionId: string, ending: Ending): Promise<void> {
+  async report(action: string | ActionView, ending: Ending): Promise<ActionView | undefined> {
+    const { id: actionId, masks } = typeof action === 'string' ? { id: action } : action
     const { deliver, maxResultBytes = 4 * 1024 * 1024 } = this.#options
     const report = await reportOf(ending, maxResultBytes)
     try {
-      if (deliver) return void (await deliver({ actionId, report }))
+      if (deliver && !masks) return void (await deliver({ actionId, report }))
     } catch (error) {
       this.#decider.warn(error)
     }
-    await this.#egret.report(actionId, report).catch(this.#decider.warn)
+    return this.#egret.report(actionId, report).catch((error) => void this.#decider.warn(error))
   }
 
   /**

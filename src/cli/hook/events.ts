@@ -1,4 +1,5 @@
 // What each of a coding agent's events means for the gateway.
+
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { MAX_ARGS_BYTES } from '../../core/limits.ts'
 import { explanation } from '../../core/mcp/answers.ts'
@@ -6,6 +7,7 @@ import { TOOL_NAME } from '../../core/names.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { EgretError } from '../../sdk/error.ts'
 import type { Ending } from '../../sdk/report.ts'
+import { withheld } from '../../sdk/withheld.ts'
 import { type CallerGateway, reportFor, UNREADABLE_RESULT } from '../caller/gateway.ts'
 import type { EventKind, Protocol } from './protocols.ts'
 import { digestOf, type OpenCall, type OpenCalls } from './storage.ts'
@@ -105,13 +107,6 @@ async function end({ gateway, open }: HookEvent, call: OpenCall, ending: Ending)
 
 function openCallOf({ input, open }: HookEvent): OpenCall | undefined {
   return open.list().find(({ call, report }) => !report && call === callIdOf(input))
-}
-
-/** Keeps the shape and the `type` tags, since Claude Code ignores a replacement that its tool could not have given. */
-function withheld(result: unknown): unknown {
-  return JSON.parse(JSON.stringify(result), (name, value) =>
-    typeof value === 'string' && value !== '' && !/^(type|mode|status)$/.test(name) ? '[withheld]' : value,
-  )
 }
 
 async function reportResult(event: HookEvent): Promise<JsonObject | undefined> {

@@ -69,5 +69,7 @@ export function readActions(findings: Findings, tool: string, members: Member[])
     findings.found('action')
     findings.danger(cause, `${call} ${flag}`, targets())
   }
-  readPaths(findings, call, members)
+  // An editor's name says `replace` even where its action is `view`.
+ const onlyReads = actions.length > 0 && actions.every((action) => table.ACTIONS.get(action) === 'read')
+ readPaths(findings, onlyReads ? actions.join(' ') : call, members)
 }

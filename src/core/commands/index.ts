@@ -54,6 +54,10 @@ function readShell(findings: Findings, tool: string, { name, value, owner }: Mem
   const tail = Array.isArray(owner.args ?? owner.arguments) ? extra.map(quoted) : extra
   for (const text of isArgv ? [texts.map(quoted).join(' ')] : texts) {
     const script = [text, ...tail].join(' ')
+    const client = table.CLIENT_INPUTS.find(([pattern]) => pattern.test(script))?.[1]
+    if (client) shell.run([client], { stdin: { text: script }, substituted: undefined })
+    // What is meant for a client is no shell, unless more follows it.
+    if (client && !/[;&|`\n]\s*\S|\$\(|>\s*[~/.]/.test(script)) continue
     shell.script(/\b(powershell|pwsh)\b/.test(tool) ? script.replaceAll('\\', '/') : script)
     if (program && !new RegExp(`^\\s*'?${program}\\b`).test(script)) shell.script(`${program} ${script}`)
     if (!findings.affords(script.length)) return

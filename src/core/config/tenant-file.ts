@@ -1,4 +1,5 @@
 // The tenant file. Every section is optional.
+
 import * as z from 'zod'
 import { type Fault, formatPath } from '../errors.ts'
 import { isJsonObject } from '../json/value.ts'
@@ -10,6 +11,7 @@ import { identitySchema } from './identity.ts'
 import { intentsSchema } from './intents.ts'
 import { localServersSchema } from './local-servers.ts'
 import { policySchema } from './policy.ts'
+import { redactSchema } from './redact.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './reduction.ts'
 import { upstreamsSchema } from './upstreams.ts'
 import { webhooksSchema } from './webhooks.ts'
@@ -45,6 +47,7 @@ export const tenantFileSchema = z.strictObject({
   catalogue: catalogueSchema.default({}),
   contracts: contractsSchema.default({}),
   policy: policySchema.optional(),
+  redact: redactSchema.optional(),
   budgets: budgetsSchema.default([]),
   webhooks: webhooksSchema.default([]),
   authority: authoritySchema.optional(),

@@ -1,8 +1,10 @@
 // The bodies of chain records, formats 1 and 2. A body is logged for ever, so it holds only closed vocabularies, numbers,
 // hashes, times and names that fit a grammar. All else goes in the record's detail, which can be erased.
+
 import type { Digest } from '../crypto/hash.ts'
 import type { DecisionInputs } from '../policy/inputs.ts'
 import type { Classification, Effect, Verdict } from '../policy/vocabulary.ts'
+import type { SensitiveCounts } from '../sensitive/kinds.ts'
 
 /** Format 2 has `reset`, counts a call only if it may have run, and lets an approval pass to a later session. */
 export const RECORD_VERSION = 2
@@ -145,6 +147,8 @@ export interface OutcomeEntry {
   /** Whose word this is. `silence` is the gateway's, where a release was never answered. */
   source: 'gateway' | 'caller' | 'silence'
   refusal?: Refusal
+  /** How many values of each kind were masked in what the tool gave back. */
+  redacted?: SensitiveCounts
   /** Where the caller signed its report: whether that signature held. */
   signature_valid?: boolean
 }
@@ -154,6 +158,7 @@ export interface AmendmentEntry {
   type: 'amendment'
   action: string
   outcome: Outcome
+  redacted?: SensitiveCounts
   signature_valid?: boolean
 }
 

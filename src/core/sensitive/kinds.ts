@@ -14,8 +14,3 @@ export interface Span {
 
 /** Finds one kind. `name` is the lower-case words of the member name above the text, joined by spaces. */
 export type Detector = (text: string, name: string) => Span[]
-
-export function addCounts(a: SensitiveCounts = {}, b: SensitiveCounts = {}): SensitiveCounts {
-  const sums = SENSITIVE_KINDS.map((kind) => [kind, (a[kind] ?? 0) + (b[kind] ?? 0)] as const)
-  return Object.fromEntries(sums.filter(([, count]) => count > 0))
-}

@@ -1,6 +1,6 @@
 // Keys, tokens and passwords: by their own format, or by the name that they are given.
 import type { Detector, Span } from './kinds.ts'
-import { nameWords, spansOf } from './labels.ts'
+import { spansOf, wordsOfName } from './labels.ts'
 import { TOKEN_FORMATS } from './secret-formats.ts'
 
 const FORMATS = Object.values(TOKEN_FORMATS).map(({ source }) => source)
@@ -55,7 +55,7 @@ function assigned(text: string): Span[] {
     const value = double ?? single ?? bare?.replace(/[.)}\]`]{1,4}$/, '') ?? ''
     const isVariable = /^[A-Z_]+=$/.test(prefix + lead)
     const start = index + lead.length + (bare === undefined ? 1 : 0)
-    const isSecret = isNamedSecret(nameWords(prefix + lead).replace(/ is$/, ''), value, !bare || isVariable)
+    const isSecret = isNamedSecret(wordsOfName(prefix + lead).replace(/ is$/, ''), value, !bare || isVariable)
     if (isSecret) spans.push({ start, end: start + value.length, byName: true })
     // What was taken for a value may hold another assignment. A long one is skipped, to keep time linear.
     else if (value.length <= 128) ASSIGNMENT.lastIndex = start

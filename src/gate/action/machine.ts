@@ -158,7 +158,15 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
     const { id, phase, charges, hold } = action
     const { status, outcome, refusal } = ending
     const recorded = refusal && { by: refusal.by, code: refusal.code, rule: refusal.rule }
-    const entry = { type: 'outcome', action: id, status, outcome, refusal: recorded, ...by } as const
+    const entry = {
+      type: 'outcome',
+      action: id,
+      status,
+      outcome,
+      refusal: recorded,
+      redacted: output.payload?.redacted,
+      ...by,
+    } as const
     // Nothing can be reserved before the decision's own commit, or while the policy's hold lasts.
     const mayHaveReserved = phase.name !== 'decided' && !(phase.name === 'held' && hold?.by === 'policy')
     return {
@@ -177,7 +185,13 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
   },
 
   amend(action, { outcome, signatureValid, output }, at) {
-    const entry = { type: 'amendment', action: action.id, outcome, signature_valid: signatureValid } as const
+    const entry = {
+      type: 'amendment',
+      action: action.id,
+      outcome,
+      redacted: output.payload?.redacted,
+      signature_valid: signatureValid,
+    } as const
     return {
       ...keeping(output),
       records: [{ entry, detail: detailOf(output) }],

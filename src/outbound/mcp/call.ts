@@ -7,6 +7,8 @@ import {
 import { MINUTE } from '../../core/duration.ts'
 import { parseActionId } from '../../core/ids.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import { maskSensitive } from '../../core/sensitive/index.ts'
+import { kindsToMask } from '../../core/sensitive/redaction.ts'
 import type { InputAnswer, RelayedMessage, UpstreamAnswer, UpstreamCall } from '../../gate/upstream.ts'
 import type { Attempt } from '../failure.ts'
 import { type CallRelay, inputKindOf } from './call-relay.ts'
@@ -44,16 +46,19 @@ export async function callMcp(
   let hasAsked = false
   let questions = 0
 
+  // Progress, log lines and questions can reach the model as a result does.
+  const masked = <T>(message: T): T =>
+    maskSensitive(use.credentials.redact(message), kindsToMask(use.target.tenant.config.redact, call.tool)).value
   const canAsk = (question: RelayedMessage): boolean => inputs.some((kind) => kind === inputKindOf(question))
   const ask = (requests: Record<string, RelayedMessage>): Promise<[string, InputAnswer][]> => {
     if (!hasAsked) deadline.reset(deadline.remainingMs + INPUT_WAIT_MS)
     hasAsked = true
-    return relay.ask(requests)
+    return relay.ask(masked(requests))
   }
 
   connection.onNotification = async ({ method, params }) => {
     const isAnothers = method === 'notifications/progress' && params?.progressToken !== call.action
-    if (RELAYED.test(method) && !isAnothers) relay.tell({ method, params })
+    if (RELAYED.test(method) && !isAnothers) relay.tell(masked({ method, params }))
   }
   connection.onRequest = async ({ method, params }) => {
     const [[, answer] = []] = canAsk({ method, params })

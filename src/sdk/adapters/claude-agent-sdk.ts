@@ -1,8 +1,11 @@
 // `egret-gateway/sdk/claude-agent-sdk`: hooks for the Claude Agent SDK, whose tools run in the agent's own program.
+
 import type { HookCallback, HookCallbackMatcher, HookEvent } from '@anthropic-ai/claude-agent-sdk'
+import type { ActionView } from '../../core/wire/action.ts'
 import { type AdapterOptions, callOf } from '../framework.ts'
 import type { Ending } from '../report.ts'
 import type { Session } from '../session.ts'
+import { withheld } from '../withheld.ts'
 
 /**
  * Which tools to guard, and how long to wait for a person.
@@ -33,11 +36,11 @@ export function guardHooks(
   session: Session,
   { matcher, approvalTimeoutMs = 0 }: HookOptions = {},
 ): Partial<Record<HookEvent, HookCallbackMatcher[]>> {
-  const running = new Map<string, { actionId: string; subagent?: string }>()
-  const end = async (toolUseId: string, ending: Ending): Promise<void> => {
-    const { actionId } = running.get(toolUseId) ?? {}
+  const running = new Map<string, { action: ActionView; subagent?: string }>()
+  const end = async (toolUseId: string, ending: Ending): Promise<ActionView | undefined> => {
+    const { action } = running.get(toolUseId) ?? {}
     running.delete(toolUseId)
-    if (actionId) await session.report(actionId, ending)
+    return action && session.report(action, ending)
   }
 
   const hook: HookCallback = async (input, _, { signal }) => {
@@ -47,7 +50,7 @@ export function guardHooks(
         // Claude repeats a held call under a new id, which must find the approval that was asked for.
         const decision = await session.decide(call, { approvalTimeoutMs, signal, joinHeld: true })
         if (decision.kind === 'run') {
-          running.set(input.tool_use_id, { actionId: decision.action.id, subagent: input.agent_id })
+          running.set(input.tool_use_id, { action: decision.action, subagent: input.agent_id })
           // Saying nothing leaves the agent's own permission rules in force.
           return {}
         }
@@ -55,9 +58,13 @@ export function guardHooks(
         const refusal = { permissionDecision: 'deny', permissionDecisionReason: decision.reason } as const
         return { hookSpecificOutput: { hookEventName: 'PreToolUse', ...refusal } }
       }
-      case 'PostToolUse':
-        await end(input.tool_use_id, { outcome: 'EXECUTED', result: input.tool_response })
-        break
+      case 'PostToolUse': {
+        const masks = running.get(input.tool_use_id)?.action.masks
+        const answer = await end(input.tool_use_id, { outcome: 'EXECUTED', result: input.tool_response })
+        if (!masks || (answer?.result !== undefined && !answer.redacted)) break
+        const updatedToolOutput = answer?.result ?? withheld(input.tool_response ?? null)
+        return { hookSpecificOutput: { hookEventName: 'PostToolUse', updatedToolOutput } }
+      }
       case 'PostToolUseFailure':
         await end(input.tool_use_id, { outcome: input.is_interrupt ? 'ABANDONED' : 'FAILED', error: input.error })
         break

@@ -17,7 +17,9 @@ const sqlClient =
     const { shell, stdin } = command
     const options = new Options(command.args, `${statements ?? '-cmd -c'} -h --host -U -u -d -f`)
     const given = statements ? options.values(statements) : [...options.values('-cmd -c'), ...options.operands.slice(1)]
-    const texts = stdin?.text === undefined ? given : [...given, stdin.text]
+    // SQL that was left unquoted falls apart into operands.
+    const whole = given.map((sql) => (/^\w+$/.test(sql) ? [sql, ...options.operands.slice(0, 64)].join(' ') : sql))
+    const texts = stdin?.text === undefined ? whole : [...whole, stdin.text]
     reachHost(command, options)
     if (texts.length === 0) shell.findings.does('execute')
     for (const text of texts) {

@@ -24,6 +24,13 @@ export const SQL_TOOL: RegExp =
 /** SQL beyond doubt, as opposed to a search for the words "delete from list". */
 export const SQL_TEXT: RegExp =
   /^\s*(select\s[\s\S]{1,2000}?\sfrom\s|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s+\S+\s*(;|$|where\s)|(drop|truncate)\s+(table|database|schema)\s+(if\s+exists\s+)?\S+\s*(;|$|cascade)|(alter|create)\s+table\s)/i
+/** A terminal may have a database's client open, and then takes that client's language. */
+export const CLIENT_INPUTS: [RegExp, client: string][] = [
+  [SQL_TEXT, 'psql'],
+  [/^\s*((DROP|TRUNCATE|GRANT|REVOKE|ALTER) |DELETE FROM )/, 'psql'],
+  [/^\s*db\.[\w.]+\(/, 'mongosh'],
+  [/^\s*(flushall|flushdb)\b/i, 'redis-cli'],
+]
 /** Its text is searched for or talked about, and never run. */
 export const SEARCH_TOOL: RegExp = /\b(search|grep|lookup|docs|documentation|explain|suggest|lint|validate)\b/
 

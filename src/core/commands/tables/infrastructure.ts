@@ -14,7 +14,9 @@ export const INFRASTRUCTURE: Program[] = [
       '(compose |container |image |volume |network |system )?(ps|ls|images|logs|inspect|version|info|stats|top|df|history|config$)',
     rules: [
       ['(compose )?(\\S+\\.ya?ml ){0,4}down', 'containers_deleted', { with: '-v --volumes --rmi' }],
-      ['volume (rm|remove|prune)|system (prune|reset)|(container|network) prune', 'containers_deleted'],
+      ['volume (rm|remove|prune)|system reset', 'containers_deleted'],
+      // Without these options it asks first, and takes only what nothing uses.
+      ['(system|container|network) prune', 'containers_deleted', { with: '-a --all --volumes -f --force' }],
       ['image prune', 'containers_deleted', { with: '-a --all' }],
       ['(container |image |compose )?(rm|rmi|remove)', 'containers_deleted', { with: '-f --force -v --volumes' }],
       ['(container |image )?(rm|rmi|remove)', 'containers_deleted', { matching: /\$\(|`|\{\}/ }],
