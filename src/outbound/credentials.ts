@@ -1,13 +1,11 @@
 // The headers that prove the gateway, or its user, to an upstream.
+
 import { EgretError } from '../core/errors.ts'
-import { isExactNumber } from '../core/json/exact.ts'
+import { maskKnownSecrets } from '../core/sensitive/known-secrets.ts'
 import type { UpstreamUser } from '../gate/upstream.ts'
 import type { Deadline } from './deadline.ts'
 import { accessToken, forgetAccessToken } from './oauth.ts'
 import type { Target } from './target.ts'
-
-/** Shorter values would match ordinary text. */
-const MIN_REDACTED_LENGTH = 6
 
 export class Credentials {
   readonly #target: Target
@@ -46,18 +44,9 @@ export class Credentials {
     if (oauth) forgetAccessToken(this.#target, oauth, this.#clientSecret)
   }
 
-  /** Servers quote a credential when they refuse it, and the agent must not learn it that way. */
+  /** Servers repeat a credential in refusals, links and echoes of a request, and the agent must not learn it so. */
   redact<T>(value: T): T {
-    const hidden = this.#secrets
-      .flatMap((secret) => [secret, encodeURIComponent(secret), secret.slice(secret.indexOf(' ') + 1)])
-      .filter((secret) => secret.length >= MIN_REDACTED_LENGTH)
-    if (hidden.length === 0) return value
-    const hide = (text: string): string => hidden.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text)
-    return JSON.parse(
-      JSON.stringify(value, (_key, member) =>
-        typeof member === 'string' && !isExactNumber(member) ? hide(member) : member,
-      ),
-    )
+    return maskKnownSecrets(value, this.#secrets)
   }
 
   #secret(

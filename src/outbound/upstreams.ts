@@ -132,9 +132,7 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     const attempt = send(new Deadline(timeoutOf(target, name)))
     const { answer, answered } = await attempt.finally(() => this.#relays.delete(call.action))
     if (answered !== null) await breakerOf(target).report(answered)
-    // An API that takes its key in the query repeats it in links to other pages.
-    if (answer.kind !== 'executed' || credentials.query.length > 0) return credentials.redact(answer)
-    return answer.headers ? { ...answer, headers: credentials.redact(answer.headers) } : answer
+    return credentials.redact(answer)
   }
 
   attach(action: string, channel: CallChannel): void {

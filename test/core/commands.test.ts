@@ -95,7 +95,7 @@ const DANGEROUS = {
   unparsed: `echo "a\n ${'sudo '.repeat(40)}ls\n ${'$('.repeat(300)}ls${')'.repeat(300)}`,
 }
 
-const EVERYDAY = String.raw`
+const EVERYDAY = `
   echo "rm -rf /"
   git commit -m "Undo git reset --hard; rm -rf /"
   grep -rn 'DROP TABLE' . # rm -rf /

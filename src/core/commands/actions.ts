@@ -70,6 +70,6 @@ export function readActions(findings: Findings, tool: string, members: Member[])
     findings.danger(cause, `${call} ${flag}`, targets())
   }
   // An editor's name says `replace` even where its action is `view`.
- const onlyReads = actions.length > 0 && actions.every((action) => table.ACTIONS.get(action) === 'read')
- readPaths(findings, onlyReads ? actions.join(' ') : call, members)
+  const onlyReads = actions.length > 0 && actions.every((action) => table.ACTIONS.get(action) === 'read')
+  readPaths(findings, onlyReads ? actions.join(' ') : call, members)
 }

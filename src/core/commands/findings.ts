@@ -18,6 +18,9 @@ const OPERATION_OF: Record<DangerKind, CommandOperation> = {
 
 /** Text is counted each time that it is read, as in `sh -c` or a variable. This is four times the largest call. */
 const MAX_CHARACTERS = 4 * 1024 * 1024
+/** Commands and their words draw on the same allowance, which so has room for about 10,000 commands. */
+const COMMAND_COST = 300
+const WORD_COST = 40
 const LOOPBACK = /^(localhost|[\w-]+\.localhost|127(\.\d{1,3}){3}|0\.0\.0\.0|\[::1\])$/
 
 /** The host of a URL, of `user@host:path` or of a bare name. Empty where it depends on a variable. */
@@ -78,9 +81,15 @@ export class Findings {
 
   /** Whether this much more text may be read. Past the limit, the call counts as unparsed. */
   affords(characters: number): boolean {
+    if (this.#characters > MAX_CHARACTERS) return false
     this.#characters += characters
     if (this.#characters > MAX_CHARACTERS) this.danger('unparsed', '')
     return this.#characters <= MAX_CHARACTERS
+  }
+
+  /** Like `affords`, for a command with this many words, or for one redirection. */
+  affordsCommand(words: number): boolean {
+    return this.affords(COMMAND_COST + words * WORD_COST)
   }
 
   inspection(): Inspection | null {

@@ -2,8 +2,8 @@
 import type { Cause } from './causes.ts'
 import * as table from './tables/paths.ts'
 
-/** Longer than any file system allows. */
-const MAX_PATH_LENGTH = 4096
+/** A longer path counts as unknown, like one in a variable. */
+const MAX_PATH_LENGTH = 1024
 const ROOTED = /^([/~$%]|[a-z]:\/)/i
 
 /** A path as seen from `folder`, with `.` and `..` worked out. The working folder itself is empty. */

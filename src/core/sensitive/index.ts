@@ -26,13 +26,14 @@ const SMALLEST_NUMBER = 1_000_000
 
 /** An image or a file in base64, which a chance match would corrupt. */
 function isBinary(text: string, key: string): boolean {
- return (key === 'data' || key === 'blob') && text.length > 1024 && !/[^A-Za-z\d+/=]/.test(text)
+  return (key === 'data' || key === 'blob') && text.length > 1024 && !/[^A-Za-z\d+/=]/.test(text)
 }
 
 function spansIn(leaf: string | number, key: string, kinds: readonly SensitiveKind[]): KindSpan[] {
   if (isExactNumber(leaf)) return /^\d+$/.test(scalarText(leaf)) ? scan(scalarText(leaf), nameWords(key), kinds) : []
   if (typeof leaf === 'string') {
- return leaf.length < 4 || isBinary(leaf, key) ? [] : scan(leaf, key && nameWords(key), kinds) }
+    return leaf.length < 4 || isBinary(leaf, key) ? [] : scan(leaf, key && nameWords(key), kinds)
+  }
   return Number.isInteger(leaf) && leaf >= SMALLEST_NUMBER ? scan(String(leaf), nameWords(key), kinds) : []
 }
 

@@ -11,7 +11,7 @@ const PRIVATE_KEY =
 const URL_PASSWORD = /(:\/\/[^\s:/@"']{0,128}:)([^\s/@"']{3,256})@/g
 const AUTHORIZATION = /\b((?:Bearer|Basic) )([\w.~+/-]{16,4096}={0,2})/g
 const ASSIGNMENT =
-  /((?:pass(?:word|wd|phrase)?|pwd|secret|token|key|key_base|credentials?)(?:["'*]{0,2} {0,8}(?::=|=>|[:=])\*{0,2} {0,8}| is:? ))(?:"([^"\n]{4,512})"|'([^'\n]{4,512})'|([^\s"',;&]{4,4096}))/gi
+  /((?:pass(?:word|wd|phrase)?|pwd|secret|token|key|key_base|credentials?)(?: ?["'*]{0,2} {0,8}(?::=|=>|[:=])\*{0,2} {0,8}| is:? ))(?:"([^"\n]{4,512})"|'([^'\n]{4,512})'|([^\s"',;&]{4,4096}))/gi
 
 const PASSWORD_NAME = /(password|passwd|passphrase|(^| )pwd|(db|smtp|mail|user|admin) pass)( (confirmation|confirm))?$/
 const KEY_NAME =

@@ -1,8 +1,10 @@
 // An action as the API shows it.
+
 import * as z from 'zod'
 import type { Receipt } from '../evidence/receipt.ts'
 import { FINAL_STATUSES, MODES, OPEN_STATUSES, OUTCOMES, REFUSERS } from '../evidence/record.ts'
 import { type Classification, DIMENSIONS, EFFECTS, ORIGINS, SOURCES, VERDICTS } from '../policy/vocabulary.ts'
+import { SENSITIVE_KINDS } from '../sensitive/kinds.ts'
 
 const time = z.iso.datetime()
 const jsonObject = z.record(z.string(), z.unknown())
@@ -77,6 +79,16 @@ export const actionSchema = z.object({
   outcome: z.enum(OUTCOMES).optional(),
   result: z.unknown().optional().describe('For the agent and the platform, until a day after the action ends.'),
   result_hash: z.string().optional(),
+  masks: z
+    .array(z.enum(SENSITIVE_KINDS))
+    .optional()
+    .describe(
+      "While a caller runs the call: the kinds that are masked in its result. Give the model the `result` of the report's answer.",
+    ),
+  redacted: z
+    .partialRecord(z.enum(SENSITIVE_KINDS), z.int())
+    .optional()
+    .describe('Beside `result` or `failure`: how many values of each kind were masked.'),
   response_headers: z
     .record(z.string(), z.string())
     .optional()

@@ -1,4 +1,5 @@
 // An action's state, stored as version 2. `machine.ts` has every way that it changes.
+
 import type { Digest } from '../../core/crypto/hash.ts'
 import { EgretError } from '../../core/errors.ts'
 import type {
@@ -15,6 +16,7 @@ import type { JsonObject } from '../../core/json/value.ts'
 import type { ApprovalTerms } from '../../core/policy/advice.ts'
 import type { Classification, Effect, Origin, Verdict } from '../../core/policy/vocabulary.ts'
 import type { CallAnchors } from '../../core/reduce/reducer.ts'
+import type { SensitiveCounts } from '../../core/sensitive/kinds.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import type { Consultation } from '../authority/port.ts'
 import type { Charge } from '../budgets.ts'
@@ -118,6 +120,8 @@ export interface Payload {
   result?: unknown
   errorMessage?: string
   responseHeaders?: Record<string, string>
+  /** What was masked in the members above. */
+  redacted?: SensitiveCounts
   suggestedArgs?: JsonObject
 }
 

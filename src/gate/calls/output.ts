@@ -1,4 +1,5 @@
 // Reads what tools give back. Any of it may reach the model, so the session learns the anchors in all of it.
+
 import { type Digest, hashCanonical } from '../../core/crypto/hash.ts'
 import { EgretError } from '../../core/errors.ts'
 import { type SeenAnchors, scanResult } from '../../core/reduce/origin.ts'
@@ -9,6 +10,7 @@ import type { ActionEvent, Output } from '../action/events.ts'
 import type { Report } from '../submission.ts'
 import type { Tenant } from '../tenant.ts'
 import type { UpstreamAnswer } from '../upstream.ts'
+import { maskOutput } from './masking.ts'
 
 const ENDINGS: Record<UpstreamAnswer['kind'], Ending> = {
   executed: { status: 'executed', outcome: 'EXECUTED' },
@@ -29,7 +31,11 @@ export function answeredEvent(tenant: Tenant, action: Action, answer: UpstreamAn
     output.payload = { ...output.payload, responseHeaders: answer.headers }
     output.seen = [...(output.seen ?? []), scanMessage(tenant, action, answer.headers)]
   }
-  return { type: 'answered', ending: ENDINGS[answer.kind], output: { ...output, errorCode: failure?.code } }
+  return {
+    type: 'answered',
+    ending: ENDINGS[answer.kind],
+    output: masked(tenant, action, { ...output, errorCode: failure?.code }),
+  }
 }
 
 export function reportEvent(tenant: Tenant, action: Action, report: Report): ActionEvent {
@@ -39,7 +45,8 @@ export function reportEvent(tenant: Tenant, action: Action, report: Report): Act
     throw new EgretError('invalid_request', 'result_hash_mismatch', message, { param: 'result_hash' })
   }
   const detail = { statement: report.signed?.statement, executed_at: report.executedAt }
-  return { type: 'report', report, output: { ...output, resultHash, errorCode: report.errorCode, detail } }
+  const shown = masked(tenant, action, { ...output, resultHash, errorCode: report.errorCode, detail })
+  return { type: 'report', report, output: { ...shown, resultHash: report.resultHash ?? shown.resultHash } }
 }
 
 /** The anchors in a message that is not a call's result. It vouches for none of them, whatever its shape. */
@@ -59,6 +66,13 @@ function readOutput(tenant: Tenant, action: Action, result: unknown, errorMessag
     ...(result === undefined ? [] : [scan(tenant, action, result)]),
   ]
   return { payload: { result, errorMessage }, seen, resultHash: result === undefined ? undefined : digestOf(result) }
+}
+
+/** The hash becomes the masked result's, since the original's would confirm a guess at what was masked. */
+function masked(tenant: Tenant, action: Action, output: Output): Output {
+  const shown = maskOutput(tenant, action, output)
+  const result = shown.payload?.result
+  return result === output.payload?.result ? shown : { ...shown, resultHash: digestOf(result) }
 }
 
 function scan({ reducer }: Tenant, { tool, classification, personal }: Action, value: unknown): SeenAnchors {

@@ -1,4 +1,5 @@
 // An action as a door is given it: what the actor's role may see, and a receipt.
+
 import { type Digest, hashText } from '../../core/crypto/hash.ts'
 import { signReceipt } from '../../core/evidence/receipt.ts'
 import type { RecordBody, Role } from '../../core/evidence/record.ts'
@@ -12,6 +13,7 @@ import type { Actor } from '../people.ts'
 import type { Session } from '../session/session.ts'
 import type { Tenant } from '../tenant.ts'
 import { anchorsOf } from './held-anchors.ts'
+import { masksOf } from './masking.ts'
 
 /** The chain's hash before a decision, and the release, hold or refusal committed with it, or else the decision. */
 export interface DecisionLink {
@@ -52,11 +54,13 @@ export async function show(
   const view = factsOf(action, agent, actor.role !== 'agent')
   view.session = sessionPersonal?.id
   if (phase.name === 'released' && claim !== undefined && phase.claim === hashText(claim)) view.status = 'authorized'
+  if (phase.name === 'released' && action.mode === 'caller') view.masks = masksOf(tenant, action)
   if (phase.name === 'ended' && CALLERS.includes(actor.role)) {
-    const { result, errorMessage, responseHeaders, suggestedArgs } = session.payload(tenant, action)
+    const { result, errorMessage, responseHeaders, redacted, suggestedArgs } = session.payload(tenant, action)
     view.result = result
     view.result_hash = personal?.resultHash
     view.response_headers = responseHeaders
+    view.redacted = redacted
     view.suggested_args = suggestedArgs
     if (personal?.errorCode !== undefined) view.failure = { code: personal.errorCode, message: errorMessage }
   }

@@ -70,7 +70,7 @@ export function readCommand(
   if (name === undefined) return {}
   const program = programOf(name)
   const command: Invocation = { shell, program, args, text: [program, ...args].join(' '), stdin, substituted }
-  if (!shell.findings.affords(command.text.length)) return {}
+  if (!shell.findings.affordsCommand(args.length) || !shell.findings.affords(command.text.length)) return {}
   if (/^(\$\(|`)[\s\S]*[)`]$/.test(name) || isDynamic(program) || program === '{}') {
     const dynamic = { ...command, text: argv.join(' ') }
     if (PROGRAM_VARIABLE.test(name)) shell.findings.does('execute')

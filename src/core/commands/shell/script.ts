@@ -19,6 +19,7 @@ import { type Expander, expand } from './words.ts'
 
 /** How deep commands may be nested in commands, as with `sudo`, `sh -c` and `$(…)`. */
 const MAX_DEPTH = 32
+const MAX_RECOVERED_LENGTH = 2048
 const SOCKET = /^\/dev\/(?:tcp|udp)\/([^/]+)/
 const SECRET_VARIABLE = /SECRET|PASSWORD|PRIVATE_KEY/
 
@@ -85,8 +86,10 @@ export class ScriptReader implements Shell {
   }
 
   #statements(script: ParsedScript, stdin: Stream | undefined, text = ''): Stream {
-    if (script.errors?.length) this.#unparsed(text)
-    return this.#children(script, stdin)
+    if (!script.errors?.length) return this.#children(script, stdin)
+    this.#unparsed(text)
+    // Recovering from errors is slow, and the call is already known to be unreadable.
+    return script.end - script.pos > MAX_RECOVERED_LENGTH ? {} : this.#children(script, stdin)
   }
 
   #children(node: SyntaxNode, stdin: Stream | undefined): Stream {
@@ -99,6 +102,7 @@ export class ScriptReader implements Shell {
   }
 
   #visit(node: SyntaxNode, stdin: Stream | undefined): Stream {
+    if (!this.findings.affords(1)) return {}
     switch (node.type) {
       case 'Script':
         return this.#statements(node, stdin)
@@ -211,6 +215,7 @@ export class ScriptReader implements Shell {
       text: `${text.slice(0, 1024)} ${operator} ${path}`,
     })
     for (const redirect of redirects) {
+      if (!this.findings.affordsCommand(1)) return {}
       const { operator } = redirect
       const word = redirect.type === 'HereDoc' ? redirect.body : redirect.target
       const { fields, substituted } = word ? expand(word, this.#expander, true) : { fields: [], substituted: undefined }
