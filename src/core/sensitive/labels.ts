@@ -14,11 +14,11 @@ export function wordsOfName(name: string): string {
     .trim()
 }
 
-const knownWords = memoize(wordsOfName)
+const knownWords = memoize((name) => ({ words: wordsOfName(name) }))
 
 /** `cardNumber`, `CARD_NUMBER` and `card-number` all give `card number`. Answers are kept, as names recur. */
 export function nameWords(name: string): string {
-  return name.length <= MAX_NAME_LENGTH ? knownWords(name) : wordsOfName(name)
+  return name.length <= MAX_NAME_LENGTH ? knownWords(name).words : wordsOfName(name)
 }
 
 /** The words between the previous number or line and `start`. At the start of a text, they follow the member's name. */
