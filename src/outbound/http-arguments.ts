@@ -28,16 +28,18 @@ function isFixed(upstream: UpstreamConfig, tool: HttpToolConfig, { place }: Plac
     const queries = [upstream.http ?? '', tool.path].map((text) => text.split('?')[1])
     return queries.some((query) => query !== undefined && new URLSearchParams(query).has(name))
   }
-  const headers = place === 'header' ? Object.keys({ ...upstream.headers, ...tool.headers }) : []
+  if (place !== 'header') return false
+  const headers = Object.keys({ ...upstream.headers, ...tool.headers })
   return headers.some((header) => header.toLowerCase() === name.toLowerCase())
 }
 
 /** The other argument that is sent under this name. Going around it would go around its schema and the policy. */
 function ownerOf(tool: HttpToolConfig, { argument, place }: PlacedArgument, name: string): string | undefined {
-  const renamed = Object.entries(tool.parameters ?? {}).filter(([, parameter]) => parameter.name === name)
+  if (!tool.parameters) return undefined
+  const renamed = Object.entries(tool.parameters).filter(([, parameter]) => parameter.name === name)
   const isListed = name !== argument && Object.hasOwn(Object(tool.input_schema?.properties), name)
   const owners = renamed.map(([other]) => other)
-  if (isListed && tool.parameters?.[name]?.name === undefined) owners.push(name)
+  if (isListed && tool.parameters[name]?.name === undefined) owners.push(name)
   return owners.find((other) => other !== argument && placeOf(tool, other) === place)
 }
 

@@ -43,7 +43,7 @@ function cookiesOf({ name, value, parameter }: Member): string[] {
 }
 
 export function buildHttpRequest(base: string, tool: HttpToolConfig, args: JsonObject): HttpRequest {
-  const placed = placedArguments(tool, withDeclaredNumbers(tool.input_schema ?? {}, args))
+  const placed = placedArguments(tool, tool.input_schema ? withDeclaredNumbers(tool.input_schema, args) : args)
   const at = (place: Place): PlacedArgument[] => placed.filter((one) => one.place === place)
 
   const url = new URL(base)

@@ -69,7 +69,8 @@ export function escapeInPath({ allow_reserved }: HttpParameter): Escape {
   return allow_reserved ? (text) => encodeURI(text).replace(/[?#]/g, encodeURIComponent) : encodeURIComponent
 }
 
-const escapeInForm: Escape = (text) => String(new URLSearchParams({ v: text })).slice('v='.length)
+const escapeInForm: Escape = (text) =>
+  /^[\w.-]*$/.test(text) ? text : String(new URLSearchParams({ v: text })).slice('v='.length)
 const escapeDelimiters: Escape = (text) => encodeURI(text).replace(/[&#+]/g, encodeURIComponent)
 
 /** The `name=value` pairs of a query or a form. */

@@ -104,6 +104,8 @@ it('sends headers and cookies, and the defaults of those that a call leaves out'
   expect(fault({})).toContain('X-Tags')
   expect(fault({ 'X-Tags': ['a\r\nb: c'] })).toContain('must be one line')
   expect(tool).toMatchObject({ headers: { accept: 'text/csv' }, response_headers: ['x-cursor'] })
+  const parameters = [{ name: 'Accept', in: 'header', required: true, schema: { default: 'application/vnd.v3+json' } }]
+  expect(posting({ parameters }).send({}).headers).toEqual({ accept: 'application/vnd.v3+json' })
 })
 
 it('keeps an argument from leaving its place', () => {

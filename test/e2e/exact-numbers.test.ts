@@ -1,7 +1,9 @@
 // Requests and answers are compared as text, since `JSON.parse` would round them.
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest'
 import { Egret } from '../../src/sdk/index.ts'
+import { signedIn } from '../console/support.ts'
 import { egret, egretAs, scratch } from '../support/cli.ts'
+import { deedglass, digestOf } from '../support/deedglass-client.ts'
 import { type Gateway, ok, startGateway, type TestTenant } from '../support/gateway.ts'
 import { recordingServer } from '../support/http-server.ts'
 import { connect } from '../support/mcp.ts'
@@ -93,6 +95,8 @@ it('are shown to an approver, run after the hold, replayed, and told apart by th
   const { id } = JSON.parse(await act('api.held', ARGS, key))
   expect(await send(`/v1/actions/${id}`, undefined, {}, tenant.approver.key)).toContain(`"args":${ARGS}`)
   expect((await egretAs(tenant.url, tenant.approver.key)('approvals', 'show', id)).out).toContain(`"id": ${ID},`)
+  const page = await (await signedIn(tenant, tenant.approver.key)).get(`/approvals/${id}`)
+  expect(page.text).toMatch(new RegExp(`number\\W*${ID}`))
   await ok(tenant.approver.post(`/v1/actions/${id}/answer`, { decision: 'approve' }))
   expect(await send(`/v1/actions/${id}?wait=5`)).toContain(`"result":${RESULT}`)
   expect(lastSent().body).toBe(ARGS)
@@ -100,6 +104,13 @@ it('are shown to an approver, run after the hold, replayed, and told apart by th
   expect(JSON.parse(await act('api.held', ARGS.replace(ID, '1234567890123456788'), key)).error.code).toMatch(
     /^idempotency/,
   )
+})
+
+it("are strings in a result on Deedglass's wire, and match its digest", async () => {
+  const dg = await deedglass(tenant)
+  const action = await ok(dg.post('/v1/actions', { tool: 'api.post', args: {} }))
+  expect(action.execution.result).toEqual({ id: '9007199254740993', rate: '2.123456789012345678' })
+  expect(action.result_digest).toBe(digestOf(action.execution.result))
 })
 
 it('are kept in a result that a caller reports', async () => {

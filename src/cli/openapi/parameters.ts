@@ -20,9 +20,8 @@ import { styleOf } from './serialisation.ts'
 
 type Parameter = JsonObject & { name: string }
 
-/** OpenAPI says to ignore the first three as parameters, and the gateway or the runtime sends the others. */
-const OWN_HEADER =
-  /^header (accept|content-type|authorization|idempotency-key|host|content-length|trace(parent|state))$/
+/** The body, a credential, the gateway or the runtime sets these. */
+const OWN_HEADER = /^header (content-type|authorization|idempotency-key|host|content-length|trace(parent|state))$/
 
 /** An operation's own parameter replaces its path's of the same name and place. */
 function parametersOf(document: JsonObject, { item, spec }: Operation): Parameter[] {

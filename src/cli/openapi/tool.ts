@@ -91,7 +91,8 @@ export function toolOf(document: JsonObject, operation: Operation, filledSlots: 
     `{${namesWhere(({ place, name }) => place === 'path' && name === declared)}}`
   const written = named.map(([name, one]) => [name, unlessEmpty(parameterOf(name, one))]).filter(([, sent]) => sent)
   const kind = body?.kind ?? 'none'
-  const accept = acceptOf(document, spec)
+  const setsAccept = parameters.some(({ place, name }) => place === 'header' && name.toLowerCase() === 'accept')
+  const accept = setsAccept ? undefined : acceptOf(document, spec)
   return {
     method,
     // Documents add a fragment to describe one path twice. No client sends it.

@@ -1,6 +1,6 @@
 // Numbers beyond a double, as a tool's JSON Schema sees them.
 import { OutOfSteps, Steps } from '../cost/steps.ts'
-import { exactNumber, isLongInteger, replaceExactNumbers, someLeaf } from './exact.ts'
+import { exactNumber, isExactNumber, isLongInteger, replaceExactNumbers, someLeaf } from './exact.ts'
 import { schemaFault } from './schema.ts'
 import { type Resolve, refResolver } from './schema-refs.ts'
 import { isJsonObject, type JsonObject } from './value.ts'
@@ -73,5 +73,6 @@ function withDistinctDoubles(args: JsonObject): JsonObject {
 
 /** `schemaFault`, for arguments that may hold such numbers. Bounds are checked to a double's precision. */
 export function argumentsFault(schema: JsonObject, args: JsonObject): string | null {
+  if (!someLeaf(args, (leaf) => isExactNumber(leaf) || isLongInteger(leaf))) return schemaFault(schema, args)
   return schemaFault(schema, withDistinctDoubles(withDeclaredNumbers(schema, args)))
 }

@@ -3,11 +3,11 @@ import * as z from 'zod'
 import { SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
 import { jsonResponse } from '../../core/json/exact.ts'
+import { parseExactly } from '../../core/json/parse-exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { toolError } from '../../core/mcp/answers.ts'
 import { validate } from '../../core/validate.ts'
 import { withPrefix } from '../../deedglass/issuer.ts'
-import { parseAnswer } from '../../outbound/answer-body.ts'
 import { splitTool, targetNamed } from '../../outbound/target.ts'
 import { asEgretError, type DoorContext } from '../context.ts'
 import { dispatch, MODERN_REVISION } from '../mcp/dispatch.ts'
@@ -97,7 +97,7 @@ export async function serveMcp(c: DoorContext): Promise<Response> {
   const { method } = Object(message)
   const isJson = response.headers.get('content-type')?.startsWith('application/json')
   if (!isJson || (method !== 'tools/list' && method !== 'tools/call')) return response
-  const reply = parseAnswer(await response.text()) as JsonObject
+  const reply = parseExactly(await response.text()) as JsonObject
   if (isJsonObject(reply.result)) {
     reply.result = method === 'tools/list' ? withTheirNames(visit, reply.result) : withApprovalId(reply.result)
   }

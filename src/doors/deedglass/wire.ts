@@ -1,7 +1,7 @@
 // The frame of Deedglass's wire: who may ask, and how answers and errors are written.
 import { EgretError, ERROR_STATUS, type ErrorType } from '../../core/errors.ts'
 import type { Role } from '../../core/evidence/record.ts'
-import { withDigits } from '../../core/json/exact.ts'
+import { replaceExactNumbers } from '../../core/json/exact.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import type { Tenant } from '../../gate/tenant.ts'
 import type { WaitUntil } from '../../tenancy/shared-loads.ts'
@@ -104,7 +104,7 @@ export function wireHeaders(c: DoorContext, others?: Record<string, string>): Re
 
 export function answer(c: DoorContext, body: unknown, status = 200, headers?: Record<string, string>): Response {
   // This wire's digests are over doubles and strings, so a longer number is given as it is hashed.
-  return Response.json(withDigits(body), { status, headers: wireHeaders(c, headers) })
+  return Response.json(replaceExactNumbers(body, String), { status, headers: wireHeaders(c, headers) })
 }
 
 export function answerError(c: DoorContext, error: WireError, headers?: Record<string, string>): Response {
