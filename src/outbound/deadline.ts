@@ -14,13 +14,13 @@ export function isGatewayBusy(error: unknown): error is EgretError {
   return error instanceof EgretError && error.code === 'gateway_busy'
 }
 
-/** The time limit on one exchange with another's server. It ends in `upstream_timeout`. */
+/** The time limit on one exchange with another's server. It ends in an error with `code`. */
 export class Deadline extends Timeout {
   /** The time that did not count, because it was spent in `queued`. */
   queuedMs = 0
 
-  constructor(ms: number) {
-    super(ms, () => new EgretError('unavailable', 'upstream_timeout', 'The server did not answer in time.'))
+  constructor(ms: number, code = 'upstream_timeout') {
+    super(ms, () => new EgretError('unavailable', code, 'The server did not answer in time.'))
   }
 
   /** Stops the clock during a wait that is no fault of the server's. Past the limit it throws `gateway_busy`. */

@@ -5,11 +5,11 @@ import { webhookKey } from '../core/config/webhooks.ts'
 import { createMac } from '../core/crypto/mac.ts'
 import { DAY, HOUR, SECOND } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
-import { Timeout } from '../core/timeout.ts'
 import { type WebhookNotice, webhookDestination } from '../gate/notices.ts'
 import type { Env } from '../platform/env.ts'
 import { log } from '../platform/log.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
+import { Deadline } from './deadline.ts'
 import { checkedFetch } from './egress.ts'
 
 const TIMEOUT_MS = 15 * SECOND
@@ -58,10 +58,8 @@ export async function sendWebhook(
     'webhook-timestamp': sentAt,
     'webhook-signature': (previousKey ? [key, previousKey] : [key]).map(sign).join(' '),
   }
-  const late = (): EgretError => new EgretError('unavailable', 'timeout', 'The endpoint did not answer in time.')
-  const response = await new Timeout(TIMEOUT_MS, late).run((signal) =>
-    checkedFetch(env, webhook.url, { method: 'POST', headers, body, signal }),
-  )
+  const deadline = new Deadline(TIMEOUT_MS, 'timeout')
+  const response = await deadline.run(() => checkedFetch(env, webhook.url, { method: 'POST', headers, body, deadline }))
   await response.body?.cancel()
   if (response.ok) return { kind: 'done' }
   if (response.status === GONE) return { kind: 'gone' }
