@@ -1,5 +1,6 @@
 // Caller mode, as `egret mcp` and `egret hook` use it: the gateway decides, and the tool runs on this machine.
 import { isDeepStrictEqual } from 'node:util'
+import { unmarkJson, withDigits } from '../../core/json/exact.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { MAX_RESULT_BYTES } from '../../core/limits.ts'
 import type { ActionView } from '../../core/wire/action.ts'
@@ -31,7 +32,12 @@ export const REQUEST_TIMEOUT_MS = 10_000
 /** Long enough for a build or a question to the user. A later report is kept as an amendment. */
 const REPORT_WITHIN_SECONDS = 3600
 
-export const UNREADABLE_RESULT: string = `Egret could not check its result, which is over ${MAX_RESULT_BYTES} bytes or too deeply nested, and so withheld it. Ask for less.`
+export const UNREADABLE_RESULT = 'Egret withheld its result, which was too large or too deep to check. Ask for less.'
+
+/** The gateway must judge the same digits as the tool is sent. */
+function fetchExactly(url: string, init: RequestInit): Promise<Response> {
+  return fetch(url, { ...init, body: typeof init.body === 'string' ? unmarkJson(init.body) : init.body })
+}
 
 export class CallerGateway {
   readonly api: Api
@@ -44,7 +50,7 @@ export class CallerGateway {
     if (!baseUrl) throw new CommandFailure("Give the tenant's URL with --url or EGRET_URL.", EXIT_MISUSE)
     if (!/^[!-~]+$/.test(apiKey)) throw new CommandFailure("Give an agent's key in EGRET_API_KEY.", EXIT_MISUSE)
     // A person retries here, and must get through as soon as the gateway is back.
-    this.api = new Api({ baseUrl, apiKey, timeoutMs: REQUEST_TIMEOUT_MS, breaker: false })
+    this.api = new Api({ baseUrl, apiKey, timeoutMs: REQUEST_TIMEOUT_MS, breaker: false, fetch: fetchExactly })
     this.#session = this.api.hasSessionToken ? undefined : session
   }
 
@@ -71,7 +77,7 @@ export class CallerGateway {
     const report = await reportFor(ending)
     const action = await this.send(id, report)
     if (report.result === undefined) return { action }
-    // The report's copy may have lost digits that the tool's own result has.
+    // The report has long numbers as text, and the tool's own result has them as they were.
     return { action, result: isDeepStrictEqual(action.result, report.result) ? ending.result : action.result }
   }
 
@@ -81,5 +87,5 @@ export class CallerGateway {
 }
 
 export function reportFor({ result, ...ending }: Ending): Promise<Report> {
-  return reportOf({ ...ending, result: result && JSON.parse(JSON.stringify(result)) }, MAX_RESULT_BYTES)
+  return reportOf({ ...ending, result: result && withDigits(result) }, MAX_RESULT_BYTES)
 }

@@ -4,7 +4,8 @@ import { buffer } from 'node:stream/consumers'
 import { SECOND } from '../../core/duration.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { Timeout } from '../../core/timeout.ts'
-import { parseExactly } from '../caller/exact-json.ts'
+import { writeJson } from '../../core/json/exact.ts'
+import { parseExactly } from '../../core/json/parse-exact.ts'
 import { CallerGateway } from '../caller/gateway.ts'
 import { tenantUrlOf } from '../connection.ts'
 import { CommandFailure } from '../failure.ts'
@@ -61,5 +62,5 @@ export async function hook(options: HookOptions): Promise<void> {
         ? protocol.refuse(`Egret did not run this call, because it could not be checked. ${message}`)
         : protocol.warn(`Egret could not record this. ${message}`),
     )
-  console.log(JSON.stringify({ ...protocol.proceed(kind), ...answer }))
+  console.log(writeJson({ ...protocol.proceed(kind), ...answer }))
 }

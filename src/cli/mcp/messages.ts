@@ -1,7 +1,8 @@
 // JSON-RPC messages, one to a line. The SDK's stdio transport would drop unknown members and round long numbers.
 import type { Readable, Writable } from 'node:stream'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
-import { parseExactly } from '../caller/exact-json.ts'
+import { writeJson } from '../../core/json/exact.ts'
+import { parseExactly } from '../../core/json/parse-exact.ts'
 import { CommandFailure } from '../failure.ts'
 
 export interface Request {
@@ -64,7 +65,7 @@ export function parseLine(line: string): unknown {
 
 /** Always written anew, so that the other side cannot read a repeated member differently. */
 export function writeMessage(stream: Writable, message: JsonObject): void {
-  stream.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`)
+  stream.write(`${writeJson({ jsonrpc: '2.0', ...message })}\n`)
 }
 
 export function metaOf({ params }: Request): JsonObject {

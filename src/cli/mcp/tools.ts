@@ -1,4 +1,5 @@
 // The wrapped server's tools, compared with their pins at the gateway before a model sees or calls one.
+import { writeJson } from '../../core/json/exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { changedReason, INTERNAL_ERROR } from '../../core/mcp/answers.ts'
 import type { Page } from '../../core/wire/common.ts'
@@ -101,7 +102,7 @@ export class Tools {
   async #judge(tools: JsonObject[], signal?: AbortSignal): Promise<LocalTool[]> {
     const path = `/v1/local-servers/${this.#name}/tools`
     // Schemas often hold the bounds of a 64-bit integer, which a pin can keep only as text.
-    const body = JSON.parse(JSON.stringify({ tools }), (_, value) => {
+    const body = JSON.parse(writeJson({ tools }), (_, value) => {
       if (typeof value === 'string') return value.toWellFormed()
       return Number.isInteger(value) && !Number.isSafeInteger(value) ? `${value}` : value
     })

@@ -47,7 +47,7 @@ export function isBeyondDouble(literal: string): boolean {
 }
 
 /** Turns the exact numbers in `JSON.stringify`'s output back into numbers. */
-function unmarkJson(text: string): string {
+export function unmarkJson(text: string): string {
   return text.includes(WRITTEN_MARK) ? text.replace(WRITTEN, '$1') : text
 }
 
