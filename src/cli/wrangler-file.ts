@@ -11,6 +11,9 @@ export interface WranglerFile {
   compatibility_flags: string[]
   build?: unknown
   routes?: unknown[]
+  vars?: Record<string, string>
+  services?: { binding: string; service: string }[]
+  vpc_services?: { binding: string; service_id: string }[]
   secrets?: { required: string[] }
   durable_objects: { bindings: { name: string; class_name: string }[] }
   kv_namespaces: { binding: string; id?: string }[]

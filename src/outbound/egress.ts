@@ -1,4 +1,5 @@
 // Tenants choose the URLs that the gateway fetches, so every outbound request passes through here.
+import { type Binding, NOT_GRANTED } from '../core/config/bindings.ts'
 import { type EgressEnv, egressFault } from '../core/egress.ts'
 import { EgretError } from '../core/errors.ts'
 import type { ConnectionLimit } from './connections.ts'
@@ -7,6 +8,11 @@ import type { Deadline } from './deadline.ts'
 export { type EgressEnv, egressFault }
 
 const REDIRECTS: ReadonlySet<number> = new Set([301, 302, 303, 307, 308])
+
+export interface BoundEnv {
+  /** Set for an upstream that names a binding. `binding` is absent where the tenant has no grant for it. */
+  bound?: { covers(url: string | URL): boolean; binding?: Binding }
+}
 
 export interface OutboundRequest extends RequestInit {
   /** Does not run while the request waits for a connection. Its signal is used unless another is given. */
@@ -21,11 +27,13 @@ export interface OutboundRequest extends RequestInit {
  * status as its `cause` and the answer's `headers`. None quotes the URL, which may hold a credential.
  */
 export async function checkedFetch(
-  env: EgressEnv & ConnectionLimit,
+  env: EgressEnv & ConnectionLimit & BoundEnv,
   url: string | URL,
   { deadline, onSend, signal = deadline?.signal, ...init }: OutboundRequest = {},
 ): Promise<Response> {
-  const fault = egressFault(url, env)
+  const bound = env.bound?.covers(url) ? env.bound : undefined
+  if (bound && !bound.binding) throw new EgretError('unprocessable', 'egress_refused', `The binding ${NOT_GRANTED}.`)
+  const fault = bound ? null : egressFault(url, env)
   if (fault !== null) throw new EgretError('unprocessable', 'egress_refused', `The URL ${fault}.`)
   const connections = env.connections?.all
   if (connections && !connections.tryAcquire()) {
@@ -36,7 +44,12 @@ export async function checkedFetch(
     signal?.throwIfAborted()
     onSend?.()
     // The cache is shared by all of a zone's requests, and takes no account of whose key is in a header.
-    response = await fetch(url, { ...init, signal, redirect: 'manual', cache: 'no-store' })
+    response = await (bound?.binding ?? globalThis).fetch(url, {
+      ...init,
+      signal,
+      redirect: 'manual',
+      cache: 'no-store',
+    })
   } finally {
     connections?.release()
   }

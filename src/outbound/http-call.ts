@@ -8,7 +8,7 @@ import { checkedFetch } from './egress.ts'
 import { type Attempt, failedAttempt, statusAttempt } from './failure.ts'
 import { resultOf, tellingHeaders } from './http-answer.ts'
 import { buildHttpRequest } from './http-request.ts'
-import type { Target } from './target.ts'
+import { envFor, type Target } from './target.ts'
 
 export async function callHttp(
   target: Target,
@@ -38,7 +38,7 @@ export async function callHttp(
       ...Object.fromEntries(Object.entries(tool.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value])),
       ...(keyHeader && { [keyHeader.toLowerCase()]: call.action }),
     }
-    const response = await checkedFetch(target.env, url, {
+    const response = await checkedFetch(envFor(target), url, {
       method: tool.method,
       headers,
       body,

@@ -8,7 +8,7 @@ import { BoundedMap } from '../tenancy/bounded-map.ts'
 import { parseAnswer, readAnswer } from './answer-body.ts'
 import { type Deadline, isGatewayBusy } from './deadline.ts'
 import { checkedFetch } from './egress.ts'
-import type { Target } from './target.ts'
+import { envFor, type Target } from './target.ts'
 
 const MAX_ANSWER_BYTES = 64 * 1024
 const MAX_REFUSAL_LENGTH = 300
@@ -69,7 +69,7 @@ export async function accessToken(
   const basic = `Basic ${btoa(`${encodeURIComponent(oauth.client_id)}:${encodeURIComponent(secret)}`)}`
   let cause = 'could not be reached'
   try {
-    const response = await checkedFetch(target.env, oauth.token_url, {
+    const response = await checkedFetch(envFor(target), oauth.token_url, {
       method: 'POST',
       headers: { accept: 'application/json', ...(!inBody && { authorization: basic }) },
       body: new URLSearchParams(fields.filter((field): field is [string, string] => typeof field[1] === 'string')),

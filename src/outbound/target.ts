@@ -1,8 +1,10 @@
+import { grantedBinding, isBoundUrl } from '../core/config/bindings.ts'
 import type { HttpToolConfig } from '../core/config/http-tool.ts'
 import type { UpstreamConfig } from '../core/config/upstreams.ts'
 import type { Env } from '../platform/env.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
 import { BreakerClient } from './breaker-client.ts'
+import type { BoundEnv } from './egress.ts'
 
 /** One of a tenant's upstreams. */
 export interface Target {
@@ -20,6 +22,13 @@ export function targetNamed(env: Env, tenant: LeasedTenant, name: string): Targe
 
 export function allTargets(env: Env, tenant: LeasedTenant): Target[] {
   return Object.entries(tenant.config.upstreams).map(([name, config]) => ({ env, tenant, name, config }))
+}
+
+/** What this upstream's requests are sent with. */
+export function envFor({ env, tenant, config }: Target): Env & BoundEnv {
+  if (config.binding === undefined) return env
+  const binding = grantedBinding(env, tenant.slug, config.binding)
+  return { ...env, bound: { covers: (url) => isBoundUrl(config, url), binding } }
 }
 
 export function httpToolOf({ config: { tools = {} } }: Target, name: string): HttpToolConfig | undefined {

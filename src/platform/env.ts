@@ -18,4 +18,6 @@ export interface Env {
   EGRET_KEYRING?: string
   /** `true` lets outbound URLs be loopback addresses over http. Only `egret dev` sets it. */
   EGRET_ALLOW_LOOPBACK?: string
+  /** Which tenants' upstreams may use which further bindings, as `BINDING=slug`, comma-separated. */
+  EGRET_BINDING_GRANTS?: string
 }

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import type { DeployOptions } from '../deploy/deploy.ts'
+import { repeated } from '../options.ts'
 
 /** It begins the names of queues and a bucket, which may have 63 characters. */
 function workerName(text: string): string {
@@ -19,6 +20,13 @@ export function registerDeploy(program: Command): void {
     .option('--name <name>', "the Worker's name, which begins those of its storage (default: egret)", workerName)
     .option('--domain <host>', 'serve on this domain of yours, and not on workers.dev', hostName)
     .option('--keyring <file>', 'where a first deployment keeps its keyring, or finds it (default: NAME.keyring)')
+    .option(
+      '--vpc-service <NAME=id>',
+      'bind this Workers VPC service, for private upstreams; may be repeated',
+      repeated,
+    )
+    .option('--service <NAME=worker>', 'bind this Worker of the same account; may be repeated', repeated)
+    .option('--grant <NAME=tenant>', "let this tenant's upstreams use that binding; may be repeated", repeated)
     .option('--dry-run', 'check the bundle and the settings, without reaching Cloudflare')
     .option('--json', 'print JSON')
     .addHelpText('after', '\nSign in first with `npx wrangler login`, or set CLOUDFLARE_API_TOKEN.')

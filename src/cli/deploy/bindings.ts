@@ -24,10 +24,13 @@ export function bindingSettings(options: BindingOptions, file: WranglerFile): Pa
   const services = pairsOf('--service', options.service, /^[\w-]+$/, 'WORKER')
   const grants = pairsOf('--grant', options.grant, TENANT_SLUG, 'TENANT')
   const [unbound] = grants.find(([name]) => ![...vpc, ...services].some(([bound]) => bound === name)) ?? []
-  if (unbound) throw new CommandFailure(`--grant names ${unbound}, and no --vpc-service or --service does.`, EXIT_MISUSE)
+  if (unbound)
+    throw new CommandFailure(`--grant names ${unbound}, and no --vpc-service or --service does.`, EXIT_MISUSE)
   return {
     ...(vpc.length > 0 && { vpc_services: vpc.map(([binding, service_id]) => ({ binding, service_id })) }),
     ...(services.length > 0 && { services: services.map(([binding, service]) => ({ binding, service })) }),
-    ...(grants.length > 0 && { vars: { ...file.vars, EGRET_BINDING_GRANTS: options.grant?.join() } }),
+    ...(grants.length > 0 && {
+      vars: { ...file.vars, EGRET_BINDING_GRANTS: grants.map((grant) => grant.join('=')).join() },
+    }),
   }
 }

@@ -10,9 +10,10 @@ import { readText } from '../source-file.ts'
 import { type Output, remark, report } from '../terminal.ts'
 import { readWranglerFile, type WranglerFile } from '../wrangler-file.ts'
 import { ensureQueue, namespaceIds, secretNames } from './account.ts'
+import { type BindingOptions, bindingSettings } from './bindings.ts'
 import { runWrangler, type Wrangler } from './wrangler.ts'
 
-export interface DeployOptions extends Output {
+export interface DeployOptions extends Output, BindingOptions {
   name?: string
   domain?: string
   keyring?: string
@@ -33,12 +34,13 @@ const KEYRING = /^([\w.-]{1,64}:[\w+/-]{42}[AEIMQUYcgkosw048]=?([\s,]+|$))+$/
 const MAX_KEYRING_BYTES = 4096
 
 /** The package's `wrangler.toml` under another name, made to work from any folder. */
-function settingsFor({ name, domain }: DeployOptions): WranglerFile {
+function settingsFor({ name, domain, ...bindings }: DeployOptions): WranglerFile {
   const { build: _, ...file } = readWranglerFile()
   const renamed = (resource: string): string =>
     name && resource.startsWith(`${file.name}-`) ? name + resource.slice(file.name.length) : resource
   return {
     ...file,
+    ...bindingSettings(bindings, file),
     name: name ?? file.name,
     main: join(PACKAGE_ROOT, file.main),
     // Cloudflare then refuses a version that would lack either.

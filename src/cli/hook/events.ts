@@ -23,6 +23,9 @@ export interface HookEvent {
 /** What is to be said beyond "go on". */
 type Handler = (event: HookEvent) => Promise<JsonObject | undefined>
 
+/** Gemini CLI appends the files that a prompt names, and older Claude Code marks a task's notice only in its text. */
+const NOT_THE_USERS = /--- Content from referenced files ---|<task-notification>/
+
 const stringOf = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined)
 
 /** Gemini CLI gives a call no id. */
@@ -41,7 +44,7 @@ export function toolNameOf({ tool_name: name, mcp_context: context }: JsonObject
 async function passPrompt({ input, gateway, protocol }: HookEvent): Promise<JsonObject | undefined> {
   // Claude Code also sends turns that a model or another program wrote, and their addresses must not become trusted.
   const isUsers = input.source === undefined || input.source === 'user' || input.source === 'sdk'
-  const prompt = stringOf(input.prompt)
+  const prompt = stringOf(stringOf(input.prompt)?.split(NOT_THE_USERS, 1)[0]?.trim())
   if (!isUsers || input.agent_id !== undefined || prompt === undefined) return undefined
   try {
     await gateway.stateRequest(prompt.slice(0, MAX_ARGS_BYTES).toWellFormed())

@@ -2,10 +2,10 @@
 // wrong here becomes a refusal, in time.
 import { buffer } from 'node:stream/consumers'
 import { SECOND } from '../../core/duration.ts'
-import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
-import { Timeout } from '../../core/timeout.ts'
 import { writeJson } from '../../core/json/exact.ts'
 import { parseExactly } from '../../core/json/parse-exact.ts'
+import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import { Timeout } from '../../core/timeout.ts'
 import { CallerGateway } from '../caller/gateway.ts'
 import { tenantUrlOf } from '../connection.ts'
 import { CommandFailure } from '../failure.ts'

@@ -1,8 +1,8 @@
 // JSON-RPC messages, one to a line. The SDK's stdio transport would drop unknown members and round long numbers.
 import type { Readable, Writable } from 'node:stream'
-import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { writeJson } from '../../core/json/exact.ts'
 import { parseExactly } from '../../core/json/parse-exact.ts'
+import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { CommandFailure } from '../failure.ts'
 
 export interface Request {

@@ -1,6 +1,7 @@
 // What a tenant file points at outside itself: URLs and secrets.
 import { type EgressEnv, egressFault } from '../egress.ts'
 import { type Fault, formatPath } from '../errors.ts'
+import { isBoundUrl } from './bindings.ts'
 import type { TenantConfig } from './tenant-file.ts'
 import { signingSecrets, WEBHOOK_KEY_FAULT, webhookKey } from './webhooks.ts'
 
@@ -9,11 +10,14 @@ type Found = [value: unknown, ...path: (string | number)[]]
 
 function outboundUrls({ upstreams, webhooks, identity, authority }: TenantConfig): Found[] {
   return [
-    ...Object.entries(upstreams).flatMap(([name, { mcp, http, oauth }]): Found[] => [
-      [mcp, 'upstreams', name, 'mcp'],
-      [http, 'upstreams', name, 'http'],
-      [oauth?.token_url, 'upstreams', name, 'oauth', 'token_url'],
-    ]),
+    ...Object.entries(upstreams).flatMap(([name, upstream]) => {
+      const urls: Found[] = [
+        [upstream.mcp, 'upstreams', name, 'mcp'],
+        [upstream.http, 'upstreams', name, 'http'],
+        [upstream.oauth?.token_url, 'upstreams', name, 'oauth', 'token_url'],
+      ]
+      return urls.filter(([url]) => typeof url === 'string' && !isBoundUrl(upstream, url))
+    }),
     ...webhooks.map(({ url }, index): Found => [url, 'webhooks', index, 'url']),
     [identity?.jwks, 'identity', 'jwks'],
     [authority?.heron, 'authority', 'heron'],

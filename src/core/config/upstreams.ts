@@ -2,6 +2,7 @@
 import * as z from 'zod'
 import { isJsonObject } from '../json/value.ts'
 import { UPSTREAM_NAME } from '../names.ts'
+import { bindingName } from './bindings.ts'
 import { identifier, secretRef } from './fields.ts'
 import { headerName, headerText, timeout } from './http-fields.ts'
 import { httpToolSchema } from './http-tool.ts'
@@ -47,6 +48,7 @@ const upstream = z
   .strictObject({
     mcp: url.optional(),
     http: url.optional(),
+    binding: bindingName.optional(),
     headers: z
       .record(headerName, z.union([headerText, credential], 'must be one line of text, or { secret: NAME }'))
       .optional(),

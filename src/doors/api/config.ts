@@ -1,5 +1,6 @@
 // The tenant file, and the catalogue that follows from it.
 
+import { bindingFaults } from '../../core/config/bindings.ts'
 import { egressFaults, secretFaults } from '../../core/config/references.ts'
 import {
   MAX_TENANT_FILE_BYTES,
@@ -35,7 +36,7 @@ interface Checked {
 }
 
 /** Everything that can refuse a file happens here, before anything is stored. `kept` is a stored tenant's engine. */
-async function readTenantFile({ env, request }: RootContext, kept?: Engine): Promise<Checked> {
+async function readTenantFile({ env, request }: RootContext, slug: string, kept?: Engine): Promise<Checked> {
   const file = await readJson(request, { maxBodyBytes: MAX_TENANT_FILE_BYTES, maxDepth: MAX_TENANT_FILE_DEPTH })
   if (file === undefined) {
     throw new EgretError(
@@ -45,7 +46,7 @@ async function readTenantFile({ env, request }: RootContext, kept?: Engine): Pro
     )
   }
   const config = parseTenantFile(file)
-  const faults = egressFaults(config, env)
+  const faults = [...egressFaults(config, env), ...bindingFaults(config.upstreams, env, slug)]
   if (faults.length > 0) throw refuseFaults('invalid_config', faults)
   const ref = versionedName(config.policy?.extends)
   const template = ref && (await directoryObject(env).template(ref.name, ref.version))
@@ -87,14 +88,14 @@ export const configRoutes: Route[] = [
     handle: async (context) => {
       // The lease may be a few seconds old, and would then undo a move to a newer preset.
       const engine = await tenantObject(context.env, context.tenant.id).engine()
-      return store(context, await readTenantFile(context, engine), context.tenant.secret)
+      return store(context, await readTenantFile(context, context.tenant.slug, engine), context.tenant.secret)
     },
     handleNewTenant: async ({ slug, ...context }) => {
       if (!TENANT_SLUG.test(slug)) {
         const message = "A tenant's slug is 1 to 63 lower-case letters, digits and hyphens, and starts with no hyphen."
         throw new EgretError('invalid_request', 'invalid_field', message, { param: 'tenant' })
       }
-      const { write, ...checked } = await readTenantFile(context)
+      const { write, ...checked } = await readTenantFile(context, slug)
       checkPreconditions(write, undefined)
       const tenant = { id: await directoryObject(context.env).claim(slug), slug }
       return store({ ...context, tenant }, { ...checked, write: { ...write, createAs: slug } }, () => undefined)

@@ -20,7 +20,7 @@ import { malformedAnswer } from '../answer-body.ts'
 import type { Credentials } from '../credentials.ts'
 import type { Deadline } from '../deadline.ts'
 import { type Attempt, type Failure, failedAttempt, statusAttempt } from '../failure.ts'
-import type { Target } from '../target.ts'
+import { envFor, type Target } from '../target.ts'
 import { HttpTransport } from './transport.ts'
 
 export const IMPLEMENTATION = { name: 'egret', version: '1' } as const
@@ -184,7 +184,7 @@ export class Connection {
   ): Promise<[Client, HttpTransport]> {
     const { target, credentials, deadline } = this.#use
     const transport = new HttpTransport(
-      target.env,
+      envFor(target),
       target.config.mcp ?? '',
       await credentials.headers(deadline),
       deadline,
