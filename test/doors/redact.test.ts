@@ -22,7 +22,9 @@ let server: Awaited<ReturnType<typeof mockServer>>
 let tenant: TestTenant
 beforeAll(async () => {
   ;[gateway, server] = await Promise.all([startGateway(), mockServer([tool('get', { outputSchema }), tool('echo')])])
-  const config = { policy: ALLOW_ALL, redact: [{ match: { tool: '*.get' }, results: ['card', 'email'] }] }
+  const noCards = { id: 'no-cards', match: { contains: 'card' }, verdict: 'modify', redact: ['card'] }
+  const policy = { ...ALLOW_ALL, rules: [...ALLOW_ALL.rules, noCards] }
+  const config = { policy, redact: [{ match: { tool: '*.get' }, results: ['card', 'email'] }] }
   tenant = await gateway.tenant(config)
   await ok(tenant.admin.put('/v1/secrets/crm', { value: TOKEN }))
   const crm = { mcp: server.url, headers: { authorization: { secret: 'crm', prefix: 'Bearer ' } } }
@@ -55,6 +57,13 @@ it('masks a failure, and logs only kinds and counts', async () => {
 it("masks the gateway's own credential in any tool's result, and nothing else there", async () => {
   server.on['tools/call'] = () => said(`${TOKEN} ${encodeURIComponent(TOKEN)} ${CARD}`)
   expect((await act('crm.echo')).result).toMatchObject(said(`[secret] [secret] ${CARD}`))
+})
+
+it('masks arguments under a MODIFY rule before the tool gets them', async () => {
+  server.on['tools/call'] = () => said('Done.')
+  const action = await ok(tenant.agent.post('/v1/actions', { tool: 'crm.echo', args: { notes: [`Use ${CARD}`] } }))
+  expect(action).toMatchObject({ status: 'executed', narrows: { rule: 'no-cards' } })
+  expect(JSON.stringify(server.calls().at(-1))).toContain('["Use [redacted:card]"]')
 })
 
 it('has the SDK hand on the masked result or error, even with a queue for reports', async () => {

@@ -47,7 +47,7 @@ function explanation(tool: string, argsText: string, options: ExplainOptions): J
   for (const call of jsonOption('--earlier', options.earlier ?? '[]', earlierCalls))
     rehearsal.ran(call, call.result, given)
 
-  const { call, anchors: met, set, matched: ids, ...decided } = rehearsal.decide(called, { ...given, signals })
+  const { call, anchors: met, set, redact, matched: ids, ...decided } = rehearsal.decide(called, { ...given, signals })
   const { reducer, policy } = rehearsal
   const origins = new Map(met.map((anchor) => [anchor.token, anchor]))
   const anchors = locateAnchors(reducer, call.args, reducer.contractFor(call)).flatMap(({ path, value, token }) => {
@@ -55,7 +55,7 @@ function explanation(tool: string, argsText: string, options: ExplainOptions): J
     return anchor ? [{ path, value, type: anchor.type, origin: anchor.origin, first_seen_in: anchor.tool }] : []
   })
   const matched = ids.map((id) => ({ id, verdict: policy.rules.get(id)?.verdict }))
-  const narrowed = narrow(reducer, { set }, called, given) ?? undefined
+  const narrowed = narrow(reducer, { set, redact }, called, given) ?? undefined
   const section = (title: string, rows: string[]): string[] =>
     rows.length > 0 ? ['', title, ...rows.map((row) => `  ${row}`)] : []
   const lines = [

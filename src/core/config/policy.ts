@@ -126,6 +126,11 @@ const ruleShape = z.strictObject({
     })
     .optional(),
   set: z.record(z.string().min(1).max(200), z.unknown()).optional(),
+  redact: z
+    .array(z.enum(SENSITIVE_KINDS))
+    .min(1, 'is empty, so nothing would be masked')
+    .optional()
+    .describe('For modify: the kinds of data to mask in the arguments.'),
 })
 
 export type RuleSection = z.infer<typeof ruleShape>

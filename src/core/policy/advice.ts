@@ -40,6 +40,8 @@ export interface Advice {
   pending?: Pending
   /** The `set` of each MODIFY rule that matched, for `narrow`. */
   set?: JsonObject[]
+  /** The kinds that those rules mask in the arguments. */
+  redact?: Rule['redact']
   approval?: ApprovalTerms
 }
 
@@ -53,7 +55,13 @@ export function advise(policy: CompiledPolicy, decision: Decision, inputs: Decis
   if (verdict === 'DEFER') return { reason, pending: pendingOf(agreeing) }
   if (verdict !== 'MODIFY') return { reason }
   const set = agreeing.flatMap((one) => (one.set ? [one.set] : []))
-  return { reason, transform: transformOf(rule, reason), ...(set.length > 0 && { set }) }
+  const redact = [...new Set(agreeing.flatMap((one) => one.redact ?? []))]
+  return {
+    reason,
+    transform: transformOf(rule, reason),
+    ...(set.length > 0 && { set }),
+    ...(redact.length > 0 && { redact }),
+  }
 }
 
 function termsOf(rules: Rule[]): ApprovalTerms {
@@ -173,6 +181,7 @@ function conditionsOf(rule: Rule, { classification }: Decision, inputs: Decision
 }
 
 function remedyOf(rule: Rule): string | undefined {
+  if (rule.redact) return `mask each ${rule.redact.join(' and ').replaceAll('_', ' ')} in it`
   if (rule.match.not_after) return `first make ${inWords(rule.match.not_after)}`
   if (isAboutSize(rule)) return 'ask for less'
   return isAboutOutside(rule) ? 'keep it inside the perimeter' : undefined

@@ -63,6 +63,7 @@ export interface Rule {
   approval?: Approval
   transform?: Partial<Transform>
   set?: JsonObject
+  redact?: SensitiveKind[]
 }
 
 export type Operation = KnownValue<'operation'>

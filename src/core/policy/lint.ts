@@ -14,7 +14,7 @@ interface RuleFault {
 }
 
 const NEVER = 'so the rule can never match'
-const VERDICT_OF_MEMBER = { approval: 'STEP_UP', set: 'MODIFY', transform: 'MODIFY' } as const
+const VERDICT_OF_MEMBER = { approval: 'STEP_UP', set: 'MODIFY', redact: 'MODIFY', transform: 'MODIFY' } as const
 
 export function* ruleFaults(rule: RuleSection): Generator<RuleFault> {
   for (const [member, verdict] of Object.entries(VERDICT_OF_MEMBER)) {

@@ -1,4 +1,5 @@
 // The reducer sees a call's raw arguments, and gives back only what may be decided on and recorded.
+
 import type {
   CatalogueSection,
   Contract,
@@ -17,6 +18,7 @@ import type { Lexicon, Policy } from '../policy/document.ts'
 import type { CallFacts } from '../policy/inputs.ts'
 import { type NameFacts, nameReader } from '../policy/names.ts'
 import type { Engine } from '../policy/vocabulary.ts'
+import { maskSensitive } from '../sensitive/index.ts'
 import type { AmountUnit } from './amount.ts'
 import { anchorsOf, type CallAnchor, type CallAnchors, MAX_CALL_ANCHORS, marksOf, placeOf } from './call-anchors.ts'
 import { createPrograms, type Evaluate, evaluator, type Programs } from './cel.ts'
@@ -196,18 +198,18 @@ export function adoptReduced(reducer: Reducer, call: WireCall, given: Given = {}
   }
 }
 
-/** The arguments of the tool as it was called, after a MODIFY verdict's `set`. Null where there is none or it fails. */
+/** The arguments of the tool as it was called, after a MODIFY's `set` and `redact`. Null without them, or on failure. */
 export function narrow(
   reducer: Reducer,
-  advice: Pick<Advice, 'set'>,
+  advice: Pick<Advice, 'set' | 'redact'>,
   called: ToolCall,
   given: Given = {},
 ): JsonObject | null {
-  if (!advice.set) return null
+  if (!advice.set && !advice.redact) return null
   const { tool, args: original, wrap } = reducer.unwrap(called)
   let args = original
   const steps = new Steps(original)
-  for (const set of advice.set) {
+  for (const set of advice.set ?? []) {
     const evaluate = evaluator(reducer.programs, { ...given, tool, args }, steps)
     for (const [path, written] of Object.entries(set)) {
       const value = computedValue(written, evaluate)
@@ -215,5 +217,5 @@ export function narrow(
       args = withValueAt(args, path, value)
     }
   }
-  return wrap(args)
+  return wrap(maskSensitive(args, advice.redact ?? []).value)
 }

@@ -1,4 +1,5 @@
 // Walks a shell script in the order in which it would run, and keeps track of its variables and its folder.
+
 import {
   type Assignment,
   type Command,
@@ -14,6 +15,7 @@ import type { Findings } from '../findings.ts'
 import { isDisposable, resolvePath } from '../paths.ts'
 import { emptyFiles, readFiles, writeFiles } from './file-effects.ts'
 import { type Invocation, mixed, type Shell, type Stream } from './invocation.ts'
+import { nestsTooDeeply } from './nesting.ts'
 import { readCommand } from './programs.ts'
 import { type Expander, expand } from './words.ts'
 
@@ -56,6 +58,7 @@ export class ScriptReader implements Shell {
 
   script(text: string, stdin?: Stream): Stream {
     if (!this.findings.affords(text.length)) return {}
+    if (nestsTooDeeply(text)) return this.#unparsed(text)
     return this.#nested(() => {
       const script = parse(text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n'))
       return this.#apart(() => this.#statements(script, stdin, text))
