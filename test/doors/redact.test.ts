@@ -63,7 +63,7 @@ it('masks arguments under a MODIFY rule before the tool gets them', async () => 
   server.on['tools/call'] = () => said('Done.')
   const action = await ok(tenant.agent.post('/v1/actions', { tool: 'crm.echo', args: { notes: [`Use ${CARD}`] } }))
   expect(action).toMatchObject({ status: 'executed', narrows: { rule: 'no-cards' } })
-  expect(JSON.stringify(server.calls().at(-1))).toContain('["Use [redacted:card]"]')
+  expect(server.calls().at(-1)!.params.arguments).toEqual({ notes: ['Use [redacted:card]'] })
 })
 
 it('has the SDK hand on the masked result or error, even with a queue for reports', async () => {

@@ -1,4 +1,5 @@
 // Records that a command reads, writes or deletes files.
+import { groupBy } from '../../group.ts'
 import { causeOfWriting, isDisposable, isLossToDelete, isSecretFile, resolvePath } from '../paths.ts'
 import { NOT_A_FILE } from '../tables/paths.ts'
 import { type Invocation, mixed, type Stream } from './invocation.ts'
@@ -16,7 +17,7 @@ export function readFiles({ shell, text }: Command, paths: readonly string[]): S
 }
 
 export function writeFiles({ shell, text }: Command, paths: readonly string[], content?: Stream): void {
-  const byCause = Map.groupBy(
+  const byCause = groupBy(
     paths.filter((path) => !NOT_A_FILE.test(path)),
     (path) => {
       const resolved = resolvePath(path, shell.folder)

@@ -1,9 +1,10 @@
 // Finds the command that a wrapper such as `sudo` or `docker exec` runs.
+import { groupBy } from '../../group.ts'
 import { WRAPPERS, type Wrapper } from '../tables/wrappers.ts'
 import { type Invocation, named, type Stream } from './invocation.ts'
 import { Options } from './options.ts'
 
-const BY_NAME = Map.groupBy(
+const BY_NAME = groupBy(
   WRAPPERS.flatMap((wrapper) => named(wrapper.names, wrapper)),
   ([name]) => name,
 )
