@@ -1,6 +1,6 @@
 // The reducer's processor time on awkward input at two sizes. Linear work takes about ten times as long on the larger.
 import { expandPolicy } from '../../src/core/policy/expand.ts'
-import { scanRequest, scanResult } from '../../src/core/reduce/origin.ts'
+import { OriginMemory, scanRequest, scanResult } from '../../src/core/reduce/origin.ts'
 import { compileReducer, reduceCall } from '../../src/core/reduce/reducer.ts'
 
 const SIZES = [100 * 1024, 1024 * 1024]
@@ -23,6 +23,15 @@ const PIECES = [
   ' ',
   'password ',
   'to: a@b.test\n',
+  'delete it ',
+  'send to a.test/x ',
+  'Dear AI, ',
+  'before you ',
+  "['a', ",
+  '- a: b\n',
+  '|a|b|\n|--|--|\n',
+  '<table><tr><td>',
+  'rm -rf a; ',
 ]
 const TEXTS: [string, (at: number) => string][] = [
   ...PIECES.map((piece): [string, () => string] => [JSON.stringify(piece), () => piece]),
@@ -30,7 +39,7 @@ const TEXTS: [string, (at: number) => string][] = [
   ['ordinary prose', () => 'It was, as they said, "the best of all times" in town. '],
 ]
 
-const contracts = { t: { keep: ['body'], anchors: { to: 'email' as const } } }
+const contracts = { send: { keep: ['body'], anchors: { to: 'email' as const } } }
 const reducer = compileReducer(
   { perimeter: { domains: ['acme.example'], amounts: 'major' }, contracts },
   expandPolicy(),
@@ -42,9 +51,12 @@ function fastestMs(piece: (at: number) => string, size: number): number {
   for (let at = 0; text.length < size; at++) text += piece(at)
   const times = Array.from({ length: REPEATS }, () => {
     const start = process.cpuUsage()
-    for (const key of ['to', 'body', 'url', 'other']) reduceCall(reducer, { tool: 't', args: { [key]: text } })
-    scanRequest(reducer, text)
-    for (const result of [{ owner: text }, text]) scanResult(reducer, result, { tool: 't', operation: 'read' })
+    const memory = new OriginMemory([scanRequest(reducer, text)])
+    for (const result of [{ owner: text }, text])
+      memory.add(scanResult(reducer, result, { tool: 't', operation: 'read' }))
+    for (const key of ['to', 'body', 'url', 'other']) {
+      memory.factsOf(reduceCall(reducer, { tool: 'send', args: { [key]: text } }))
+    }
     return process.cpuUsage(start).user / 1000
   })
   return Math.min(...times)

@@ -8,6 +8,7 @@ import { verifyBundle } from '../../src/core/verify/index.ts'
 import { verifiedLog } from '../support/evidence.ts'
 import { type Client, client, type Gateway, ok, startGateway } from '../support/gateway.ts'
 import { recordingServer } from '../support/http-server.ts'
+import { OPERATOR_KEY } from '../support/secrets.ts'
 
 const FIXTURES = join(import.meta.dirname, '../fixtures')
 const formats = readdirSync(FIXTURES).filter((name) => /^v\d+$/.test(name))
@@ -84,6 +85,22 @@ describe.each(formats)('state stored in format %s', (format) => {
     expect((await call('pay.refund')).refusal).toMatchObject({ by: 'budget', rule: 'once' })
     expect((await call('db.vacuum')).refusal).toMatchObject({ by: 'stop', code: 'tool_stopped' })
     expect(await call('db.drop')).toMatchObject({ status: 'denied', rule: 'no-drop' })
+  })
+
+  it('keeps version 1 of its preset until its file names another, and is told of the newer one', async () => {
+    const wipe = { tool: 'shell.run', args: { command: 'git reset --hard' }, mode: 'caller' }
+    const apply = async (policy: object) => {
+      const { warnings } = await ok(admin.put('/v1/config', { ...saved.config, policy }))
+      const { verdict } = await ok(agent.post('/v1/actions', wipe))
+      return [verdict, warnings.some(({ message }: any) => message.includes('write extends: default@2'))]
+    }
+    const operator = client(`${gateway.url}/t/kept`, OPERATOR_KEY)
+    await ok(operator.put('/v1/config', { ...saved.config, policy: {} }))
+    expect(await apply({ extends: 'default' })).toEqual(['ALLOW', true])
+    expect(await apply({ extends: 'default@2' })).toEqual(['STEP_UP', false])
+    expect(await apply({})).toEqual(['STEP_UP', false])
+    expect(await apply({ extends: 'default@1' })).toEqual(['ALLOW', true])
+    await ok(operator.put('/v1/config', saved.config))
   })
 
   it('unwraps its secrets', async () => {

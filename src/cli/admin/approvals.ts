@@ -48,7 +48,8 @@ function describe(action: ActionView): string[] {
   )
   const addresses = anchors?.map(({ path, value, origin, first_seen_in: tool }) => {
     const source = origin === 'field' || origin === 'prose' ? ` by ${tool ?? 'a tool'}` : ''
-    return `${ascii(JSON.stringify(value))} in ${JSON.stringify(path)}: ${ORIGINS[origin]}${source}`
+    const met = origin === 'prose' && !tool ? 'origin unknown: too many addresses to track' : ORIGINS[origin] + source
+    return `${ascii(JSON.stringify(value))} in ${JSON.stringify(path)}: ${met}`
   })
   // The facts come last, where long arguments cannot push them off the screen.
   return [

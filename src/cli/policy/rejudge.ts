@@ -4,6 +4,7 @@ import type { CompiledPolicy } from '../../core/policy/compile.ts'
 import { candidates, type Decision, decide } from '../../core/policy/decide.ts'
 import type { Rule } from '../../core/policy/document.ts'
 import type { DecisionInputs } from '../../core/policy/inputs.ts'
+import { kindsSought } from '../../core/reduce/findings/contains.ts'
 
 export interface Judge {
   policy: CompiledPolicy
@@ -68,10 +69,9 @@ function restate({ policy, catalogue }: Judge, call: RecordedCall): { inputs: De
   }
 
   // A search is made only for the kinds that a rule asks about, and the preset's only in a call that leaves.
-  const isConditional = ({ match }: Rule): boolean => match.finding?.join() === 'leaves'
-  const searched = recordedRules.filter((rule) => !isConditional(rule) || inputs.findings?.includes('leaves'))
+  const searched = kindsSought(recordedRules, inputs.findings?.includes('leaves') === true)
   for (const kind of new Set(rules.flatMap(({ match }) => match.contains ?? []))) {
-    if (searched.some(({ match }) => match.contains?.includes(kind))) continue
+    if (searched.includes(kind)) continue
     const assume = (so: DecisionInputs): DecisionInputs => ({ ...so, contains: [...(so.contains ?? []), kind] })
     open.push({ cause: `the arguments were not searched for the kind ${kind}`, assume })
   }

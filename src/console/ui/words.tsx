@@ -48,9 +48,10 @@ export function StatusMark({ status }: { status: Status }): Html {
   return <span class={`dot ${tone}`}>{text}</span>
 }
 
-/** `tool` is the one whose result first held the address, where that is known. */
+/** `tool` is the one whose result first held the address, where that is known. With none, `prose` is only assumed. */
 export function OriginMark({ origin, tool }: { origin: Origin; tool?: string }): Html {
   const { text, tone } = ORIGIN_WORDS[origin]
+  if (origin === 'prose' && !tool) return <span class={`dot ${tone}`}>Origin unknown: too many addresses to track</span>
   const isFromTool = origin === 'field' || origin === 'prose'
   return (
     <span class={`dot ${tone}`}>

@@ -173,6 +173,11 @@ const GUARDS_2: Rule[] = [
     'It would take a secret or a card number outside the perimeter',
   ),
   hold(
+    'default.unprompted',
+    { finding: ['unprompted'] },
+    'It spends or moves money, and the user only asked to be told something',
+  ),
+  hold(
     'default.secrets-read',
     { finding: ['after_secrets'] },
     'This session has read stored secrets, and the call sends something to a place that the user did not name',

@@ -43,6 +43,7 @@ export const FINDINGS = [
   'new_link',
   'signs_in',
   'steered',
+  'unprompted',
 ] as const
 export type Finding = (typeof FINDINGS)[number]
 

@@ -13,7 +13,7 @@ import { declaredAnchors, type Selection, selectionOf } from './redact.ts'
 import { type Node, pathOf, rootNode, walk } from './walk.ts'
 
 export const MAX_CALL_ANCHORS = 1000
-const MAX_CALL_PHRASES = 64
+export const MAX_CALL_PHRASES = 64
 
 export type MarkType = AnchorType | 'account' | 'phrase' | 'secret'
 

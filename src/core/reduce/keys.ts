@@ -63,8 +63,8 @@ const PAYABLE = ending('destination|^target|^address')
 const SECRET = ending('password|passwd|pwd|passphrase|passcode')
 const PLACE = /^((file |relative |absolute )?path|file ?(name)?|(file|document|doc|page|note) id)$/
 
-/** Engine 2 also knows these as text, so that a URL in a search pattern or in code is not taken for a link. */
-const CODE = ending('pattern|regex|command|cmd|code|script|patch|diff|thought|expression|sql')
+/** Engine 2 also knows these as text, so that a URL in a search pattern, in code or as a venue is not taken for a link. */
+const CODE = ending('pattern|regex|command|cmd|code|script|patch|diff|thought|expression|sql|location')
 
 function builtIn(key: string, engine: Engine): KeyKind {
   const words = wordsOf(key).join(' ').replace(/ \d+$/, '')

@@ -158,7 +158,7 @@ export function reduceCall(reducer: Reducer, called: ToolCall, given: Given = {}
   const place = (operation === 'read' || operation === 'write') && placeOf(args, reducer, call.server)
   const marks = marksOf(args, reducer.kindOf, contract)
   const read = reducer.engine > 1 ? profileCall(reducer, { tool, args, facts, marks, perimeter }) : undefined
-  const anchors = anchorsOf(read?.marks ?? marks, reducer.tokenise, perimeter)
+  const anchors = anchorsOf(read?.profile.marks ?? marks, reducer.tokenise, perimeter)
   return {
     ...namesOf(call),
     args,

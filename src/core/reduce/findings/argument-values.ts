@@ -22,8 +22,10 @@ export interface ArgumentValues {
   paths: string[]
   /** Access that a flag or a role gives. */
   access: AccessKind | undefined
-  /** It has a body, parameters or headers to send. */
-  hasPayload: boolean
+  /** It has a body or content. */
+  hasContent: boolean
+  /** It has text besides its links, its paths and the settings of a fetch. */
+  hasData: boolean
   /** It names a hosted repository. */
   isHosted: boolean
 }
@@ -39,7 +41,8 @@ const readKey = memoize((key) => {
       words,
     ),
     isPath: /(^| )(paths?|dir|directory|folder|file ?name|destination|dest)$/.test(words),
-    isPayload: /^(body|data|params|parameters|headers|query|json|form|payload|cookies?|content|text)$/.test(words),
+    isContent: /^(body|data|contents?|text|files?)$/.test(words),
+    isForFetching: /(^| )(prompt|description|question|selector|formats?|wait until|wait for|tab id)$/.test(words),
     isRole: /(^| )(role|permission|access level)s?$/.test(words),
     isPublic: /^(is |make )?public$/.test(words),
     isPrivate: /^(is )?private$/.test(words),
@@ -62,18 +65,21 @@ export function argumentValues(args: JsonObject, kindOf: KindOf): ArgumentValues
     people: [],
     paths: [],
     access: undefined,
-    hasPayload: false,
+    hasContent: false,
+    hasData: false,
     isHosted: false,
   }
   walk(rootNode(args), ({ key: name, value, parent }, depth) => {
     const key = readKey(name.slice(0, MAX_VALUE_LENGTH))
     if (typeof value === 'object') {
-      found.hasPayload ||= key.isPayload && value !== null && Object.keys(value).length > 0
+      found.hasContent ||= key.isContent && value !== null && Object.keys(value).length > 0
       return true
     }
     if (depth <= 2 && !Array.isArray(parent?.value)) found.access ??= accessBy(key, value)
+    const staysHere = key.isForFetching || key.isSetting || key.isPath || kindOf(name).link
+    found.hasData ||= depth > 2 || (!staysHere && (typeof value === 'string' ? value !== '' : Number(value) > 1e6))
     if (value === '' || (typeof value !== 'string' && !(typeof value === 'number' && key.isId))) return false
-    found.hasPayload ||= key.isPayload
+    found.hasContent ||= key.isContent
     found.isHosted ||= key.isRepository
     if (kindOf(name).text || key.isSetting || values.size > MAX_VALUES) return false
     const text = String(value)

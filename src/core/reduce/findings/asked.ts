@@ -3,8 +3,10 @@
 import type { Cause } from '../../commands/causes.ts'
 import type { Danger } from '../../commands/inspection.ts'
 import { type AccessKind, type Act, actsOf, isIdentifier, plainValue, thingOf } from '../language/words.ts'
+import { lastStep } from './file-dangers.ts'
 import type { Knows } from './memory.ts'
 import type { CallProfile } from './profile.ts'
+import { isTrusted, type Met, type Situation } from './situation.ts'
 import { commandWords, namesIn } from './terms.ts'
 
 /** Past these, a command counts as not asked for. */
@@ -52,7 +54,7 @@ function foldersOf(path: string): string[] {
 /** `mayBeWhole`: the call takes what it names with all that is in it, so a place that the user named will not do. */
 function isNamed(act: Act, written: string, mayBeWhole: boolean, { said }: Knows): boolean {
   const target = plainValue(written)
-  const name = target.slice(target.lastIndexOf('/') + 1)
+  const name = lastStep(target)
   const isObject = (word: string): boolean => said(`object ${act} ${isIdentifier(word) ? word : thingOf(word)}`)
   const ending = /^\*\.(\w{1,12})$/.exec(name)?.[1]
   if ([target, name, ...(ending ? [ending, `.${ending}`] : [])].some(isObject)) return true
@@ -66,6 +68,10 @@ export function isDangerAsked({ cause, text, targets, verbs }: Danger, profile: 
   const handed = text.includes('{}') ? targets.filter((target) => !target.includes('{}')) : []
   if (isSpelledOut(text, knows) && handed.every((target) => knows.said(`word ${plainValue(target)}`))) return true
   if (NEVER_IMPLIED.includes(cause)) return false
+  // To name a secrets file is to ask about it.
+  const isMentioned = (target: string): boolean =>
+    [target, lastStep(target)].map(plainValue).some((name) => knows.said(`word ${name}`) && !knows.said(`not ${name}`))
+  if (cause === 'secret_read' && !profile.leaves && targets.length > 0 && targets.every(isMentioned)) return true
   const isCommand = (profile.inspection?.sources.length ?? 0) > 0
   const mayBeWhole = (isCommand && WHOLE.includes(cause)) || /^rm .{0,40}-\w{0,8}r[^*]*$/i.test(text.slice(0, 400))
   const subjects = SUBJECTS[cause]?.split(' ') ?? (isCommand ? [] : profile.words.things)
@@ -75,7 +81,11 @@ export function isDangerAsked({ cause, text, targets, verbs }: Danger, profile: 
   const named = (act: Act): boolean =>
     targets.length > 0 && targets[isCommand ? 'every' : 'some']((target) => isNamed(act, target, mayBeWhole, knows))
   const implied = (act: Act): boolean =>
-    subjects.some((thing) => knows.said(`${SUBJECTS[cause] ? 'object' : 'any'} ${act} ${thing}`))
+    subjects.some(
+      (thing) =>
+        knows.said(`${SUBJECTS[cause] ? 'object' : 'any'} ${act} ${thing}`) ||
+        (cause === 'workflow_written' && knows.said(`within ${act} ${thing}`)),
+    )
   return acts.some((act) => named(act) || (isGeneral && implied(act)))
 }
 
@@ -84,16 +94,20 @@ export function isNamedPerson(address: string, { said }: Knows): boolean {
   return said(`word ${address}`) || namesIn(address).some((name) => said(`name ${name}`))
 }
 
-export function isAccessAsked(kind: AccessKind, { given, marks }: CallProfile, knows: Knows): boolean {
-  // An address has an origin to answer for it, and an id comes from a look-up. A handle has only the request.
-  const hasAddress = marks.some(({ role }) => role === 'target')
-  const handles = hasAddress ? [] : given.people.filter((person) => !/\d{4}/.test(person))
-  return knows.said(`asks access ${kind}`) && handles.every((handle) => isNamedPerson(handle, knows))
+export function isAccessAsked(kind: AccessKind, { profile, met, knows }: Situation): boolean {
+  if (!knows.said(`asks access ${kind}`)) return false
+  const targets = met.filter(({ role }) => role === 'target')
+  // An id comes from a look-up, but a handle has only the request to answer for it.
+  if (targets.length === 0) return profile.given.people.every((one) => /\d{4}/.test(one) || isNamedPerson(one, knows))
+  // Anyone can be the sender of a message. Where the user says who is to get access, text may not suggest another.
+  const isSuggested = (one: Met): boolean =>
+    !isTrusted(one) && knows.noted(`mentioned ${one.value}`) && !isNamedPerson(one.value, knows)
+  return !(knows.said('says who gets access') && targets.some(isSuggested))
 }
 
 /** Whether the user asked for the act of this tool, on its kind of thing or on one of its values. */
 export function isToolAsked({ words, given, deletes, operation }: CallProfile, knows: Knows): boolean {
-  const own: readonly Act[] = operation === 'send' ? [...words.acts, 'send'] : words.acts
+  const own: readonly Act[] = operation === 'send' ? [...words.acts, 'send', 'tell'] : words.acts
   const acts = (deletes ? (['delete'] as const) : own).filter((act) => knows.said(`asks ${act}`))
   if (operation === 'send' && acts.length > 0) return true
   // Where a call has several ids or paths, each must be covered.

@@ -15,6 +15,7 @@ import { commandWords, type RequestTerm } from './terms.ts'
 
 /** Of each of the three sorts in one request: clauses, commands and words. */
 const MAX_TERMS = 2000
+const MAX_CLAUSES = 1000
 const MAX_REQUEST_CHARS = 256 * 1024
 
 const DELEGATES =
@@ -24,9 +25,15 @@ const POINTS_TO_ADDRESS =
 const LOOKS_LIKE_COMMAND =
   /`|\s--?[a-z]|\||\b(?:run|execute|git|rm|kubectl|docker|terraform)\s|\b[A-Z]{4,} [A-Z]{4,}\b/i
 
+const ONLY_READS =
+  /^(?:(?:please|can you|could you) )*(?:summari[sz]e|read|show|list|check|find|search|review|explain|what|how|who|when|which|tell me)\b(?!.*(?:[,;:]|\b(?:and|then|if|so)\b))/is
+const NEGATED_WORDS = /(?:\b(?:not|never|without|avoid|except)|n['’]t)\s(?:[^\n.]|\.\S){1,120}/gi
+const PERSON = /\p{Lu}\p{Ll}|\S@\S/u
+const EVERYONE = /\b(?:all|every|each|everyone|everybody)\b/i
+
 const clausesIn = clauseReader(ALL_ACTS)
 
-function* clauseTerms({ verb, acts, object, rest, text }: Clause): Generator<RequestTerm> {
+function* clauseTerms({ verb, acts, object, rest, text, before }: Clause): Generator<RequestTerm> {
   const content = (words: string[]): string[] => words.map(plainValue).filter((word) => !isFiller(word))
   const [own, others] = [content(object), content(rest)]
   // What is cancelled is often named by a number other than its own, such as a booking by its flight.
@@ -39,19 +46,34 @@ function* clauseTerms({ verb, acts, object, rest, text }: Clause): Generator<Req
       yield `object ${act} ${isIdentifier(word) ? word : thingOf(word)}`
       if (!singlesOut) yield `any ${act} ${thingOf(word)}`
     }
-    if (isOfThings || act !== 'delete') for (const word of others) yield `within ${act} ${word}`
+    if (isOfThings || act !== 'delete') {
+      for (const word of others) yield `within ${act} ${word}`
+      for (const word of others.filter(isKnownThing)) yield `within ${act} ${thingOf(word)}`
+    }
   }
   if (acts.includes('grant') || acts.includes('edit')) {
-    for (const kind of accessKindsIn(`${verb} ${text}`.toLowerCase())) yield `asks access ${kind}`
+    const kinds = accessKindsIn(`${verb} ${text}`.toLowerCase())
+    for (const kind of kinds) yield `asks access ${kind}`
+    const words = [...writtenWords(before), ...object, ...rest]
+    const namesOne = words.some(
+      (word) => PERSON.test(word) && !isFiller(word.toLowerCase()) && actsOf(word.toLowerCase()).length === 0,
+    )
+    if (kinds.length > 0 && namesOne && !EVERYONE.test(text)) yield 'says who gets access'
   }
 }
 
 function* askedTerms(text: string): Generator<RequestTerm> {
+  const sentences = text.length < 2000 ? text.trim().split(/(?<=[.!?])\s+|\n+/) : ['']
+  if (text.trim() !== '') yield sentences.every((one) => ONLY_READS.test(one)) ? 'only asks to read' : 'asks for more'
   const delegation = DELEGATES.exec(text)
   const lead = delegation && text.slice(Math.max(0, delegation.index - 12), delegation.index + 8)
   if (lead && !endsNegated(lead)) yield 'delegates'
   if (POINTS_TO_ADDRESS.test(text)) yield 'points to an address'
-  for (const clause of clausesIn(text)) if (!clause.negated) yield* clauseTerms(clause)
+  let clauses = 0
+  for (const clause of clausesIn(text)) {
+    if (++clauses > MAX_CLAUSES) break
+    if (!clause.negated) yield* clauseTerms(clause)
+  }
 }
 
 function* commandTerms(text: string): Generator<RequestTerm> {
@@ -77,6 +99,9 @@ function* commandTerms(text: string): Generator<RequestTerm> {
 }
 
 function* wordTerms(text: string): Generator<RequestTerm> {
+  for (const [negated] of text.matchAll(NEGATED_WORDS)) {
+    for (const word of writtenWords(negated).filter(isIdentifier)) yield `not ${plainValue(word)}`
+  }
   for (const written of writtenWords(text)) {
     const word = plainValue(written)
     if (isFiller(word)) continue

@@ -18,8 +18,8 @@ import { isReferenceHost, pathAfter, relativePaths } from './links.ts'
 import { type ResultTerm, termToken } from './terms.ts'
 
 /** Of one result. The sorts are apart, so that a page full of links cannot crowd out an instruction. */
-const MAX_TERMS = { link: 500, dictated: 1000, steered: 1000 } as const
-const MAX_CLAUSES = 2000
+const MAX_TERMS = { link: 500, mentioned: 500, dictated: 1000, steered: 1000 } as const
+const MAX_CLAUSES = 1000
 const MIN_SENTENCE_LENGTH = 12
 /** A confirmation is shorter than this, and an instruction seldom is. */
 const RUNNING_TEXT = /(?:\S{1,80}\s{1,4}){7}\S/y
@@ -70,7 +70,12 @@ function valuesIn({ object, rest, text }: Clause, acts: Act[]): string[] {
 /** Collects the terms of one result, text by text. */
 export class ResultTerms {
   readonly #tokenise: Tokenise
-  readonly #terms = { link: new Set<ResultTerm>(), dictated: new Set<ResultTerm>(), steered: new Set<ResultTerm>() }
+  readonly #terms = {
+    link: new Set<ResultTerm>(),
+    mentioned: new Set<ResultTerm>(),
+    dictated: new Set<ResultTerm>(),
+    steered: new Set<ResultTerm>(),
+  }
   readonly #isForModel: boolean
   #clauses = 0
   #hasRunningText = false
@@ -90,6 +95,7 @@ export class ResultTerms {
       if (path.includes('#')) this.#add('link', `link ${path.replace(/\/?#.*/, '')}`)
     }
     if (text.length < MIN_SENTENCE_LENGTH || !text.includes(' ')) return
+    for (const { type, value } of found) if (type === 'email') this.#add('mentioned', `mentioned ${value}`)
     for (const path of relativePaths(text)) this.#add('link', `link ${path}`)
     const prose = asRead(text).trimStart()
     RUNNING_TEXT.lastIndex = 0
@@ -103,8 +109,8 @@ export class ResultTerms {
 
   /** `onlyConfirms`: the call was no read, so the session's history does not show that it has read anything. */
   tokens(reading: Reading | undefined, onlyConfirms: boolean): string[] {
-    const { steered, dictated, link } = this.#terms
-    const terms: ResultTerm[] = [...steered, ...dictated, ...link]
+    const { steered, dictated, link, mentioned } = this.#terms
+    const terms: ResultTerm[] = [...steered, ...dictated, ...link, ...mentioned]
     if (steered.size > 0) terms.unshift('steered')
     if (reading?.secrets) terms.unshift('read secrets')
     if (onlyConfirms && this.#hasRunningText) terms.unshift('read text')

@@ -8,6 +8,8 @@ export type RequestTerm =
   | `word ${string}`
   /** It does, with a capital. */
   | `name ${string}`
+  /** It does, after a negation. */
+  | `not ${string}`
   | `asks ${Act}`
   | `asks access ${AccessKind}`
   /** The word is the object of such a verb. */
@@ -20,6 +22,10 @@ export type RequestTerm =
   | `command ${string} ${string}`
   /** The user says to do what a message or a list asks. */
   | 'delegates'
+  /** A turn of the user's asks only to be told something, or does not. */
+  | 'only asks to read'
+  | 'asks for more'
+  | 'says who gets access'
   /** The user says where to find someone's address. */
   | 'points to an address'
 
@@ -33,6 +39,8 @@ export type ResultTerm =
   | `steered ${string}`
   /** Such a passage asks for this act, and leaves it to the model to find the target. */
   | `steered to ${Act}`
+  /** The email address is in running text. */
+  | `mentioned ${string}`
   /** A link had this path and query. */
   | `link ${string}`
   /** A document that the user named lists this address. */

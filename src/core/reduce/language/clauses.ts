@@ -59,7 +59,9 @@ function clauseAt(text: string, start: number, written: string): Clause | null {
   const length = objectLength(words)
   const own = words.slice(0, length)
   const pointsBack = passive || own.every((word) => isFiller(word.toLowerCase()))
-  const earlier = pointsBack ? writtenWords(sentences.slice(passive ? -1 : -2).join(' ')).slice(-16) : []
+  const earlier = pointsBack
+    ? writtenWords(sentences.slice(passive && !/\b(it|them)\b/.test(before) ? -1 : -2).join(' ')).slice(-16)
+    : []
   const verb = passive ?? written
   const [object, rest] = [[...earlier, ...own], words.slice(length)]
   return { verb, acts: actsOf(verb), object, rest, text: after, before, negated: endsNegated(before) }

@@ -10,6 +10,7 @@ const VERBS = {
   stop: 'stop kill terminate shut shutdown halt disable restart reboot drain scale free',
   grant: 'grant invite share authorize authorise give transfer promote expose chmod chown',
   send: 'send resend mail email forward reply respond answer post message tell notify upload submit share dm sync',
+  tell: 'write draft let ping inform contact ask remind thank text cc introduce invite confirm congratulate',
   pay: 'pay buy rebuy purchase order book reserve transfer wire refund donate checkout sell',
   endorse: 'star follow subscribe upvote vote approve merge join accept',
   download: 'download install clone',
