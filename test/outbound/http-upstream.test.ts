@@ -106,7 +106,9 @@ describe('a request', () => {
     await ok(tenant.admin.put('/v1/secrets/client', { value: 'p:w' }))
     const results = []
     for (const args of [{}, {}, { refuse: 1 }, {}]) results.push((await act('send', args)).result)
-    expect(results).toEqual(['Bearer token-1', 'Bearer token-1', 'Bearer [secret] is stale', 'Bearer token-2'])
+    expect(results).toEqual(['Bearer [secret]', 'Bearer [secret]', 'Bearer [secret] is stale', 'Bearer [secret]'])
+    const sent = received.filter(({ path }) => path !== '/token').map(({ headers }) => headers.authorization)
+    expect(sent).toEqual(['Bearer token-1', 'Bearer token-1', 'Bearer token-1', 'Bearer token-2'])
     const basic = `Basic ${btoa('egret:p%3Aw')}`
     expect(received[0]).toMatchObject({
       body: 'grant_type=client_credentials&scope=a+b',
