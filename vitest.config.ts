@@ -9,7 +9,16 @@ export default defineConfig({
     globalSetup: ['test/support/build-worker.ts'],
     maxWorkers: 3,
     projects: [
-      { test: { name: 'node', include: ['test/**/*.test.ts'], exclude: ['test/**/*.workerd.test.ts'], ...timeouts } },
+      {
+        test: {
+          name: 'node',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/**/*.{workerd,long}.test.ts'],
+          ...timeouts,
+        },
+      },
+      // What needs a browser, a killed server or real waiting.
+      { test: { name: 'long', include: ['test/**/*.long.test.ts'], ...timeouts } },
       {
         plugins: [
           cloudflareTest({
