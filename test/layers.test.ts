@@ -62,6 +62,5 @@ function cyclesIn(graph: Map<string, string[]>): string[] {
 
 test('no import leads back to its file, even for a type', () => {
   expect(cyclesIn(new Map(Object.entries({ a: ['b'], b: ['c', 'a'] })))).toEqual(['a -> b -> a'])
-  // A rule's schema and its lint still need each other.
-  expect(cyclesIn(new Map([...importsOf, ['core/config/policy.ts', []]]))).toEqual([])
+  expect(cyclesIn(importsOf)).toEqual([])
 })

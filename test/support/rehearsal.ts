@@ -1,6 +1,6 @@
-import { Rehearsal } from '../../src/cli/policy/rehearsal.ts'
 import { templateSchema } from '../../src/core/config/policy.ts'
 import { parseTenantFile } from '../../src/core/config/tenant-file.ts'
+import { Rehearsal } from '../../src/core/rehearsal/rehearsal.ts'
 
 /** A session under a tenant file, decided by the core alone. */
 export function session(file: object = {}, template?: object) {

@@ -1,7 +1,9 @@
 import type { Command } from 'commander'
 import { EgretError } from '../../core/errors.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
+import { DEFAULT_TENANT_FILE } from '../options.ts'
 import type { ExplainOptions } from '../policy/explain.ts'
+import type { TestOptions } from '../policy/test.ts'
 
 const TEMPLATE_HELP = 'a file whose `policy` section is the template that the tenant file extends'
 
@@ -32,6 +34,15 @@ export function registerPolicy(program: Command): void {
     .action((tool: string, args: string, options: ExplainOptions) =>
       print(async () => (await import('../policy/explain.ts')).explain(tool, args, options)),
     )
+
+  policy
+    .command('test')
+    .description("Run a tenant file's tests")
+    .argument('[file]', 'the tenant file', DEFAULT_TENANT_FILE)
+    .option('--template <file>', TEMPLATE_HELP)
+    .option('--json', 'print JSON')
+    .addHelpText('after', '\nExits 1 when a test fails, and when the file has none.')
+    .action(async (file: string, options: TestOptions) => (await import('../policy/test.ts')).test(file, options))
 
   policy
     .command('replay')

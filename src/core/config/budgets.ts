@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { DIMENSIONS } from '../policy/vocabulary.ts'
 import { identifier } from './fields.ts'
-import { namePattern } from './policy.ts'
+import { namePattern } from './rule.ts'
 
 const MAX_BUDGETS = 100
 const MAX_LIST = 2000

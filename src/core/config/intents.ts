@@ -1,6 +1,6 @@
 // The `intents` section of a tenant file: which agents must sign their calls.
 import * as z from 'zod'
-import { namePattern } from './policy.ts'
+import { namePattern } from './rule.ts'
 
 const MAX_PATTERNS = 5000
 

@@ -13,6 +13,7 @@ const SECTIONS: Record<string, string> = {
   catalogue: 'What each tool does, where its name does not say.',
   contracts: "Which of a tool's arguments are kept, and which are addresses.",
   policy: 'Which calls run, wait for a person or are refused.',
+  tests: 'Calls, each with the verdict that the policy must give it.',
   budgets: 'How many calls, or how much money.',
   webhooks: 'Where events are sent.',
   identity: 'Whose JWTs are believed.',

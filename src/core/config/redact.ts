@@ -1,7 +1,7 @@
 // The `redact` section of a tenant file.
 import * as z from 'zod'
 import { SENSITIVE_KINDS } from '../sensitive/kinds.ts'
-import { namePattern } from './policy.ts'
+import { namePattern } from './rule.ts'
 
 const MAX_ENTRIES = 1000
 

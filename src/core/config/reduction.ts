@@ -5,7 +5,7 @@ import { asciiDomain } from '../reduce/anchors.ts'
 import { expressionFault, expressionIn } from '../reduce/cel.ts'
 import { dimensionSignalsSchema } from '../reduce/signals.ts'
 import { toolName } from './fields.ts'
-import { namePattern } from './policy.ts'
+import { namePattern } from './rule.ts'
 
 const MAX_TOOLS = 10_000
 const MAX_LIST = 2000

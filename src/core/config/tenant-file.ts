@@ -13,6 +13,7 @@ import { localServersSchema } from './local-servers.ts'
 import { policySchema } from './policy.ts'
 import { redactSchema } from './redact.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './reduction.ts'
+import { testsSchema } from './tests.ts'
 import { upstreamsSchema } from './upstreams.ts'
 import { webhooksSchema } from './webhooks.ts'
 
@@ -47,6 +48,7 @@ export const tenantFileSchema = z.strictObject({
   catalogue: catalogueSchema.default({}),
   contracts: contractsSchema.default({}),
   policy: policySchema.optional(),
+  tests: testsSchema.optional(),
   redact: redactSchema.optional(),
   budgets: budgetsSchema.default([]),
   webhooks: webhooksSchema.default([]),

@@ -1,6 +1,7 @@
 // Turns a tenant's `policy` section, and what it extends, into one document that stands alone.
-import { type PolicySection, type RuleSection, TEMPLATE_REF, type Template } from '../config/policy.ts'
+import { type PolicySection, TEMPLATE_REF, type Template } from '../config/policy.ts'
 import type { UnwrapSection } from '../config/reduction.ts'
+import type { RuleSection } from '../config/rule.ts'
 import type { UpstreamConfig } from '../config/upstreams.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import { refuseFaults } from '../validate.ts'

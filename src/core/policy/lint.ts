@@ -1,5 +1,5 @@
 // What can be wrong with a rule that has the right shape.
-import type { RuleSection } from '../config/policy.ts'
+import type { RuleSection } from '../config/rule.ts'
 import { Steps } from '../cost/steps.ts'
 import { isJsonObject } from '../json/value.ts'
 import { createPrograms, evaluator, expressionFault, expressionIn } from '../reduce/cel.ts'

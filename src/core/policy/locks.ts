@@ -1,6 +1,7 @@
 // The ways in which a tenant's own file could take a call out from under a template's locked rule.
-import type { RuleSection, Template } from '../config/policy.ts'
+import type { Template } from '../config/policy.ts'
 import type { UnwrapSection } from '../config/reduction.ts'
+import type { RuleSection } from '../config/rule.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import type { Rule } from './document.ts'
 import { patternsOverlap } from './patterns.ts'

@@ -2,7 +2,7 @@
 // expanded, so that the evaluator and the verifier need know nothing of upstreams.
 
 import { type HttpToolConfig, PATH_PARAMETER } from '../config/http-tool.ts'
-import type { UpstreamMatch } from '../config/policy.ts'
+import type { UpstreamMatch } from '../config/rule.ts'
 import type { UpstreamConfig } from '../config/upstreams.ts'
 import { refuseFaults } from '../validate.ts'
 import { matchesPattern, patternsOverlap } from './patterns.ts'

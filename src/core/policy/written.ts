@@ -1,6 +1,6 @@
 // Turns the spellings that a tenant file allows into the one that a policy document uses.
 
-import type { RuleSection } from '../config/policy.ts'
+import type { RuleSection } from '../config/rule.ts'
 import { groupBy } from '../group.ts'
 import { isJsonObject } from '../json/value.ts'
 import type { Earlier, Match } from './document.ts'

@@ -18,6 +18,8 @@ import { expandPolicy, versionedName } from '../../core/policy/expand.ts'
 import { lockWarnings } from '../../core/policy/locks.ts'
 import { ENGINE_HEADER, presetNotice } from '../../core/policy/preset-notice.ts'
 import type { Engine } from '../../core/policy/vocabulary.ts'
+import { Rehearsal } from '../../core/rehearsal/rehearsal.ts'
+import { runTests, testFaults } from '../../core/rehearsal/tests.ts'
 import { refuseFaults } from '../../core/validate.ts'
 import { type ConfigWritten, configWrittenSchema, signedCatalogueSchema } from '../../core/wire/tenants.ts'
 import type { Caller } from '../../tenancy/caller.ts'
@@ -51,6 +53,8 @@ async function readTenantFile({ env, request }: RootContext, slug: string, kept?
   const ref = versionedName(config.policy?.extends)
   const template = ref && (await directoryObject(env).template(ref.name, ref.version))
   const policy = expandPolicy(config.policy, template?.policy, config, kept)
+  const failures = config.tests ? testFaults(runTests(new Rehearsal(config, template?.policy, kept), config.tests)) : []
+  if (failures.length > 0) throw refuseFaults('tests_failed', failures)
   const header = (name: string): string | undefined => request.headers.get(name) ?? undefined
   const preconditions = { ifMatch: header('if-match'), ifNoneMatch: header('if-none-match') }
   const inheritsLockedRules = template?.policy.rules?.some(({ locked }) => locked)

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { Rehearsal } from '../../../src/cli/policy/rehearsal.ts'
 import { templateSchema } from '../../../src/core/config/policy.ts'
 import { parseTenantFile } from '../../../src/core/config/tenant-file.ts'
 import { lockWarnings } from '../../../src/core/policy/locks.ts'
+import { Rehearsal } from '../../../src/core/rehearsal/rehearsal.ts'
 
 const upstream = { host: '*.pay.example', tool: 'refund*', request: 'POST /v1/orders/*/refund' }
 const lock = (rule: object) => templateSchema.parse({ rules: [{ id: 'lock', verdict: 'deny', locked: true, ...rule }] })

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest'
-import { Rehearsal } from '../../../src/cli/policy/rehearsal.ts'
 import { parseTenantFile } from '../../../src/core/config/tenant-file.ts'
 import { OutOfSteps, Steps } from '../../../src/core/cost/steps.ts'
 import { createPrograms, evaluator, expressionFault } from '../../../src/core/reduce/cel.ts'
+import { Rehearsal } from '../../../src/core/rehearsal/rehearsal.ts'
 
 const list = Array.from({ length: 3000 }, (_, n) => n)
 const args = { list, text: 'a'.repeat(20_000), digits: '1'.repeat(3000), rows: [{ to: 'a@b' }, {}] }

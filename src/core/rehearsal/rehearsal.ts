@@ -1,17 +1,17 @@
 // A session on paper: the gate's own functions, with nothing run and nothing stored.
-import type { Template } from '../../core/config/policy.ts'
-import type { TenantConfig } from '../../core/config/tenant-file.ts'
-import { type Advice, advise } from '../../core/policy/advice.ts'
-import { buildCatalogue, type Catalogue, catalogueEntries, indexCatalogue } from '../../core/policy/catalogue.ts'
-import { type CompiledPolicy, compilePolicy } from '../../core/policy/compile.ts'
-import { type Decision, decide } from '../../core/policy/decide.ts'
-import { expandPolicy } from '../../core/policy/expand.ts'
-import { afterRelease, contextOf, EMPTY_HISTORY, type SessionHistory } from '../../core/policy/history.ts'
-import type { DecisionInputs } from '../../core/policy/inputs.ts'
-import { type Engine, NEWEST_ENGINE } from '../../core/policy/vocabulary.ts'
-import { type ExplainedAnchor, OriginMemory, scanRequest, scanResult } from '../../core/reduce/origin.ts'
-import { compileReducer, type Given, type ReducedCall, type Reducer, reduceCall } from '../../core/reduce/reducer.ts'
-import type { ToolCall } from '../../core/reduce/unwrap.ts'
+import type { Template } from '../config/policy.ts'
+import type { TenantConfig } from '../config/tenant-file.ts'
+import { type Advice, advise } from '../policy/advice.ts'
+import { buildCatalogue, type Catalogue, catalogueEntries, indexCatalogue } from '../policy/catalogue.ts'
+import { type CompiledPolicy, compilePolicy } from '../policy/compile.ts'
+import { type Decision, decide } from '../policy/decide.ts'
+import { expandPolicy } from '../policy/expand.ts'
+import { afterRelease, contextOf, EMPTY_HISTORY, type SessionHistory } from '../policy/history.ts'
+import type { DecisionInputs } from '../policy/inputs.ts'
+import { type Engine, NEWEST_ENGINE } from '../policy/vocabulary.ts'
+import { type ExplainedAnchor, OriginMemory, scanRequest, scanResult } from '../reduce/origin.ts'
+import { compileReducer, type Given, type ReducedCall, type Reducer, reduceCall } from '../reduce/reducer.ts'
+import type { ToolCall } from '../reduce/unwrap.ts'
 
 export interface Rehearsed extends Decision, Advice {
   call: ReducedCall
@@ -25,19 +25,26 @@ export class Rehearsal {
   readonly reducer: Reducer
   /** The policy that the file gives a tenant of each engine. */
   readonly policyFor: (kept: Engine) => CompiledPolicy
-  readonly #memory: OriginMemory = new OriginMemory()
+  #memory: OriginMemory = new OriginMemory()
   #history: SessionHistory = EMPTY_HISTORY
 
-  constructor(config: TenantConfig, template?: Template) {
+  /** `kept` is the version of a preset that is named without one. */
+  constructor(config: TenantConfig, template?: Template, kept: Engine = NEWEST_ENGINE) {
     const policies = new Map<Engine, CompiledPolicy>()
-    this.policyFor = (kept) => {
-      const policy = policies.get(kept) ?? compilePolicy(expandPolicy(config.policy, template, config, kept))
-      policies.set(kept, policy)
+    this.policyFor = (engine) => {
+      const policy = policies.get(engine) ?? compilePolicy(expandPolicy(config.policy, template, config, engine))
+      policies.set(engine, policy)
       return policy
     }
-    this.policy = this.policyFor(NEWEST_ENGINE)
+    this.policy = this.policyFor(kept)
     this.catalogue = indexCatalogue(buildCatalogue(catalogueEntries(config.catalogue)))
     this.reducer = compileReducer(config, this.policy.document, crypto.randomUUID())
+  }
+
+  /** Starts a new session under the same file. */
+  restart(): void {
+    this.#memory = new OriginMemory()
+    this.#history = EMPTY_HISTORY
   }
 
   hear(request: string): void {
