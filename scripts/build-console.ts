@@ -28,6 +28,7 @@ function asset(name: AssetName, type: string, text: string): Asset {
 export async function buildConsoleAssets(): Promise<Record<AssetName, Asset>> {
   return {
     'console.css': asset('console.css', 'text/css', await bundle('styles/console.css')),
+    'console.js': asset('console.js', 'text/javascript', await bundle('browser/console.ts')),
     'verify.js': asset('verify.js', 'text/javascript', await bundle('browser/verify.tsx')),
     'icon.svg': asset('icon.svg', 'image/svg+xml', await readFile(join(folder, 'icon.svg'), 'utf8')),
   }

@@ -1,5 +1,5 @@
-// The stylesheet, the icon and the browser's verifier. The build writes them into the Worker's one file.
-export type AssetName = 'console.css' | 'verify.js' | 'icon.svg'
+// The stylesheet, the icon and the browser's scripts. The build writes them into the Worker's one file.
+export type AssetName = 'console.css' | 'console.js' | 'verify.js' | 'icon.svg'
 
 export interface Asset {
   /** Its name with a hash of its text, so that it can be cached for ever. */

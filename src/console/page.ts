@@ -1,4 +1,5 @@
 import type { Child } from 'hono/jsx'
+import type { EgretError } from '../core/errors.ts'
 import type { ApiVisit, Endpoint } from './api.ts'
 
 /** The fields of a form or a query string. One that was left blank is absent. */
@@ -13,9 +14,25 @@ export interface ConsoleVisit extends ApiVisit {
   formToken: string
   /** Whether signing out would end this visit. It does not end an identity provider's. */
   hasCookie: boolean
-  /** What was typed into a form that has just been refused. */
-  typed: Fields
+  refused?: Refused
 }
+
+/** A form that has just been refused, or that could not be sent. */
+export interface Refused {
+  typed: Fields
+  error: EgretError
+}
+
+/** What a form did, for the next page to say. */
+export interface Done {
+  said: string
+  tone?: 'good' | 'warn' | 'plain'
+  link?: { href: string; text: string }
+  /** The page to go on to, where that is not the form's own. */
+  next?: string
+}
+
+export type FormHandler = (visit: ConsoleVisit, form: Fields) => Promise<Done>
 
 export interface View {
   title: string
@@ -28,7 +45,7 @@ export interface Page {
   needs: Endpoint
   render(visit: ConsoleVisit): Promise<View | Response>
   /** What each of the page's forms does, by its `intent` field. */
-  forms?: Record<string, (visit: ConsoleVisit, form: Fields) => Promise<unknown>>
+  forms?: Record<string, FormHandler>
 }
 
 export function fieldsOf(text: string): Fields {

@@ -3,20 +3,23 @@ import type { Html } from './ui/text.tsx'
 interface Sending {
   status?: number
   headers?: Record<string, string>
-  /** Only the verifier's page runs a script. */
   script?: true
+  /** Whether its script may ask the gateway for the page again. */
+  refreshes?: true
 }
 
-/** With no `connect-src`, even the verifier's script can send nothing anywhere. */
+/** With no `connect-src`, the verifier's script can send nothing anywhere. */
 const POLICY =
   "default-src 'none'; style-src 'self'; img-src 'self'; font-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-export function htmlResponse(document: Html, { status, headers, script }: Sending = {}): Response {
+export function htmlResponse(document: Html, { status, headers, script, refreshes }: Sending = {}): Response {
   return new Response(`<!doctype html>${document}`, {
     status,
     headers: {
       'content-type': 'text/html; charset=utf-8',
-      'content-security-policy': script ? `${POLICY}; script-src 'self'` : POLICY,
+      'content-security-policy': [POLICY, script && "script-src 'self'", refreshes && "connect-src 'self'"]
+        .filter(Boolean)
+        .join('; '),
       'cache-control': 'no-store',
       'cross-origin-opener-policy': 'same-origin',
       // With `no-referrer`, a browser would send `Origin: null` with each form.

@@ -1,13 +1,16 @@
 // Serves one page: who is asking, then their form if they sent one, then the page or what went wrong.
 import { EgretError, ERROR_STATUS, type ErrorType } from '../core/errors.ts'
+import { findTenant } from '../doors/admit.ts'
 import { asEgretError, type DoorContext, errorHeaders } from '../doors/context.ts'
 import { requireAccess } from './api.ts'
 import { cookieHeader, cookieOf } from './cookie.ts'
-import { type ConsoleVisit, type Page, type View, withQuery } from './page.ts'
+import { clearFlash, flashCookie, flashOf } from './flash.ts'
+import { type ConsoleVisit, type Done, type Fields, type Page, type View, withQuery } from './page.ts'
 import { htmlResponse, redirect } from './respond.ts'
 import { signInPage } from './sign-in.tsx'
+import { DoneNotice, RefusedNotice } from './ui/forms.tsx'
 import { Layout, PublicLayout } from './ui/layout.tsx'
-import { Empty, Notice } from './ui/parts.tsx'
+import { Empty } from './ui/parts.tsx'
 import { type Html, Text } from './ui/text.tsx'
 import { baseOf, checkFormToken, readForm, visitOf } from './visit.ts'
 
@@ -19,13 +22,18 @@ const TITLES: Partial<Record<ErrorType, string>> = {
   internal: 'Something went wrong',
 }
 
+const SIGNED_IN = { script: true, refreshes: true } as const
+
 function pathOf(c: DoorContext): string {
   const { pathname, search } = new URL(c.req.url)
   return pathname + search
 }
 
-function send(document: Html, error?: EgretError): Response {
-  return htmlResponse(document, error && { status: ERROR_STATUS[error.type], headers: errorHeaders(error) })
+function send(document: Html, error?: EgretError, allowed?: typeof SIGNED_IN): Response {
+  return htmlResponse(document, {
+    ...allowed,
+    ...(error && { status: ERROR_STATUS[error.type], headers: errorHeaders(error) }),
+  })
 }
 
 function failureView(c: DoorContext, error: EgretError): View {
@@ -73,27 +81,28 @@ export function failure(c: DoorContext, visit: ConsoleVisit, thrown: unknown): R
   const { title, content } = failureView(c, error)
   return send(
     <Layout visit={visit} title={title}>
+      {visit.refused && <RefusedNotice refused={visit.refused} />}
       {content}
     </Layout>,
     error,
+    SIGNED_IN,
   )
 }
 
-async function show(c: DoorContext, page: Page, visit: ConsoleVisit, refusal?: EgretError): Promise<Response> {
+async function show(c: DoorContext, page: Page, visit: ConsoleVisit, done?: Done): Promise<Response> {
+  const { refused } = visit
   try {
     requireAccess(visit.caller, page.needs)
     const view = await page.render(visit)
     if (view instanceof Response) return view
     return send(
       <Layout visit={visit} title={view.title}>
-        {refusal && (
-          <Notice tone="bad">
-            <Text>{refusal.message}</Text>
-          </Notice>
-        )}
+        {done && <DoneNotice done={done} />}
+        {refused && <RefusedNotice refused={refused} />}
         {view.content}
       </Layout>,
-      refusal,
+      c.req.method === 'POST' ? refused?.error : undefined,
+      SIGNED_IN,
     )
   } catch (error) {
     return failure(c, visit, error)
@@ -101,22 +110,45 @@ async function show(c: DoorContext, page: Page, visit: ConsoleVisit, refusal?: E
 }
 
 export async function servePage(c: DoorContext, page: Page): Promise<Response> {
-  return show(c, page, await visitOf(c))
+  const visit = await visitOf(c)
+  const flash = flashOf(c, visit.tenant)
+  if (!flash) return show(c, page, visit)
+  const message = 'What you sent before signing in again has not been done. Look it over, and send it again.'
+  const refused = flash.unsent && { typed: flash.unsent, error: signInEnded(message) }
+  const response = await show(c, page, { ...visit, refused }, flash.done)
+  response.headers.append('set-cookie', clearFlash(c))
+  return response
 }
 
-/** A form that is taken leads back to its page. One that is refused shows the page with the cause, as it was typed. */
+function signInEnded(message: string): EgretError {
+  return new EgretError('authentication', 'sign_in_ended', message)
+}
+
+/** Asks for a sign-in, after which the form comes back as it was typed. */
+async function keepForSignIn(c: DoorContext, { csrf, once, ...unsent }: Fields): Promise<Response> {
+  const cookie = flashCookie(c, await findTenant(c), { path: new URL(c.req.url).pathname, unsent })
+  const next = cookie
+    ? 'Sign in, and what you typed comes back.'
+    : `What you typed is too long to keep, so copy it before you sign in: ${unsent.reason ?? Object.values(unsent).join(' ')}`
+  const response = publicFailure(signInEnded(`Your sign-in has ended, so nothing was done. ${next}`), c)
+  if (cookie) response.headers.append('set-cookie', cookie)
+  return response
+}
+
+/** A form that is taken leads to a page that says what it did. One that is refused comes back as it was typed. */
 export async function serveForm(c: DoorContext, page: Page): Promise<Response> {
   const form = await readForm(c)
-  const visit = await visitOf(c)
-  let typed = {}
+  const visit = await visitOf(c).catch((error: unknown) => {
+    if (!(error instanceof EgretError && error.type === 'authentication')) throw error
+  })
+  if (!visit) return keepForSignIn(c, form)
   try {
     checkFormToken(visit, form)
-    typed = form
     const run = Object.entries(page.forms ?? {}).find(([intent]) => intent === form.intent)?.[1]
     if (!run) throw new EgretError('invalid_request', 'invalid_field', 'This page has no such form.')
-    await run(visit, form)
-    return redirect(pathOf(c))
+    const { next = pathOf(c), ...done } = await run(visit, form)
+    return redirect(next, flashCookie(c, visit.tenant, { path: new URL(next, c.req.url).pathname, done }))
   } catch (error) {
-    return show(c, page, { ...visit, typed }, asEgretError(c, error))
+    return show(c, page, { ...visit, refused: { typed: form, error: asEgretError(c, error) } })
   }
 }

@@ -44,7 +44,6 @@ export async function visitOf(c: DoorContext): Promise<ConsoleVisit> {
     query: queryOf(c),
     formToken: tenant.mac(`console-form|${JSON.stringify([caller.role, caller.name, key && cookie])}`),
     hasCookie: Boolean(key),
-    typed: {},
   }
 }
 

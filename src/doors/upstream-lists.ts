@@ -13,6 +13,7 @@ import type { ListKind } from '../outbound/mcp/listing.ts'
 import { type Listing, Lists } from '../outbound/mcp/lists.ts'
 import { isHeld } from '../outbound/mcp/pins.ts'
 import type { Target } from '../outbound/target.ts'
+import { hasRole } from '../tenancy/caller.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
 import { reachSession, type Visit } from './reach.ts'
 
@@ -67,7 +68,8 @@ export class UpstreamLists {
 
   async listing(target: Target, kind: ListKind, freshness: Freshness): Promise<Listing> {
     const credentials = new Credentials(target, { secrets: await this.#sessionSecrets(target) })
-    const lister = { target, credentials, inputs: this.#inputs }
+    const isInspected = hasRole(this.#visit.caller, ['admin'])
+    const lister = { target: { ...target, isInspected }, credentials, inputs: this.#inputs }
     return freshness === 'fresh' ? this.#lists.fresh(lister, kind) : this.#lists.recent(lister, kind, freshness)
   }
 

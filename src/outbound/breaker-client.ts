@@ -39,6 +39,11 @@ export class BreakerClient {
     return this.isHealthy || this.#object.allow(timeoutMs).catch(() => true)
   }
 
+  /** As `allow`, for a request that will report no failure, and so must not take the place of the probe. */
+  async isWorthTrying(): Promise<boolean> {
+    return this.isHealthy || (await this.status().catch(() => undefined))?.state !== 'open'
+  }
+
   /** A timeout, a lost connection or a 5xx is unanswered. Anything else, a 4xx included, is an answer. */
   async report(answered: boolean): Promise<void> {
     if (answered && this.isHealthy) return

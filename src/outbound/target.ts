@@ -12,6 +12,8 @@ export interface Target {
   tenant: LeasedTenant
   name: string
   config: UpstreamConfig
+  /** An admin is only looking, so a failure does not count towards the breaker. */
+  isInspected?: boolean
 }
 
 export function targetNamed(env: Env, tenant: LeasedTenant, name: string): Target | undefined {

@@ -1,7 +1,10 @@
 // Stops and windows: what an admin can switch without rewriting the tenant file.
+import { sha256 } from '@noble/hashes/sha2.js'
+import { utf8 } from '../core/crypto/bytes.ts'
 import { durationMs, isoTime, MINUTE } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
-import { randomId } from '../core/ids.ts'
+import { idFrom, randomId } from '../core/ids.ts'
+import { refuseFaults } from '../core/validate.ts'
 import type { StopView, WindowRequest, WindowView } from '../core/wire/controls.ts'
 import type { PolicyWindow, Stop } from '../gate/tenant.ts'
 import type { Author } from './caller.ts'
@@ -45,7 +48,7 @@ export function leasedWindow({ id, kind, starts_at, ends_at, agent }: WindowView
 
 function newWindow(kind: Kind, request: WindowRequest, by: string, now: number): WindowView {
   const refuse = (param: string, cause: string): EgretError =>
-    new EgretError('invalid_request', 'invalid_field', `${param} ${cause}.`, { param })
+    refuseFaults('invalid_field', [{ path: param, message: cause }])
   const asked = request.starts_at === undefined ? now : Date.parse(request.starts_at)
   if (asked < now - CLOCK_SKEW_MS) throw refuse('starts_at', 'is in the past, and a window cannot be backdated')
   const start = Math.max(asked, now)
@@ -53,9 +56,12 @@ function newWindow(kind: Kind, request: WindowRequest, by: string, now: number):
   const param = request.ends_at ? 'ends_at' : 'duration'
   if (end <= start) throw refuse(param, 'must come after the start')
   if (end - start > durationMs(LONGEST[kind])) throw refuse(param, `would keep the window open over ${LONGEST[kind]}`)
-  const { agent, reason } = request
+  const { agent, reason, idempotency_key: key } = request
   return {
-    id: randomId('win'),
+    id:
+      key === undefined
+        ? randomId('win')
+        : idFrom('win', sha256(utf8(JSON.stringify([kind, by, request]))).slice(0, 16)),
     kind,
     starts_at: isoTime(start),
     ends_at: isoTime(end),
@@ -79,10 +85,13 @@ function withWindow(windows: readonly WindowView[], added: WindowView, now: numb
 export function placeStop(store: TenantStore, author: Author, stop: Stop, reason?: string): StopView {
   const { stops } = store.state
   const standing = stops.find((view) => isStop(view, stop))
-  if (standing) return standing
-  const added = { ...stop, reason, by: author.name, at: isoTime(store.journal.now()) }
+  if (standing && (reason === undefined || reason === standing.reason)) return standing
+  const added = { ...stop, reason, by: author.name, at: standing?.at ?? isoTime(store.journal.now()) }
   const event = { event: 'stop.placed', data: { ...stop }, detail: { reason } }
-  store.commit(author, { state: { stops: withStop(stops, added) }, events: [event] })
+  store.commit(author, {
+    state: { stops: standing ? stops.with(stops.indexOf(standing), added) : withStop(stops, added) },
+    events: [event],
+  })
   return added
 }
 
@@ -97,6 +106,8 @@ export function openWindow(store: TenantStore, author: Author, kind: Kind, reque
   const now = store.journal.now()
   const window = newWindow(kind, request, author.name, now)
   const { id, starts_at, ends_at, agent, reason } = window
+  const earlier = store.state.windows.find((other) => other.id === id)
+  if (earlier) return earlier
   const event = {
     event: 'window.opened',
     data: { id, kind, starts_at, ends_at, ...(agent && { agent }) },

@@ -125,8 +125,8 @@ it('sends every page with a strict policy, and errors as pages', async () => {
     const policy = headers.get('content-security-policy')!
     expect([answer.status, headers.get('cache-control')]).toEqual([status, 'no-store'])
     expect(policy).toMatch(/^default-src 'none';.*frame-ancestors 'none'/)
-    expect(policy).not.toMatch(/unsafe|connect-src/)
-    expect(policy.includes('script-src')).toBe(path === '/verify')
+    expect(policy).not.toMatch(/unsafe|\*|https?:/)
+    expect(policy.includes('connect-src')).toBe(!['/verify', '/sign-in'].includes(path))
   }
   const missing = await visitor({ ...tenant, url: `${gateway.url}/t/nobody` }).get('')
   expect([missing.status, missing.text]).toEqual([404, expect.stringContaining('no such tenant')])

@@ -67,7 +67,7 @@ describe.skipIf(!chromiumPath)('in Chromium', () => {
     const text = (await statement.textContent())!
     expect(await statement.locator('script, img, a').count()).toBe(0)
     expect(await statement.locator('dd').allTextContents()).toEqual(
-      expect.arrayContaining([markup, 'invoiceU+202Efdp.exe', '\naU+200BbU+000D\nU+0000']),
+      expect.arrayContaining([markup, 'invoiceU+202Efdp.exe', '\naU+200Bb\nU+0000']),
     )
     expect(text).not.toMatch(/\p{Cf}/u)
     expect(await page.locator('[name=shown]').inputValue()).toBe(hashText(text))

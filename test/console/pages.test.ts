@@ -169,7 +169,10 @@ describe('controls', () => {
   it('opens and ends a window, and keeps what was typed into one that is refused', async () => {
     const { call, admin } = await scene({ policy: { extends: 'none' } })
     const refused = await admin.submit('/controls', 'open', { kind: 'break_glass', duration: '3d', reason: 'Outage' })
-    expect([refused.status, refused.html]).toEqual([400, expect.stringMatching(/over 24h.*value="Outage"/)])
+    expect([refused.status, refused.html]).toEqual([
+      400,
+      expect.stringMatching(/Length would keep the window open over 24h.*value="Outage"/),
+    ])
     await admin.submit('/controls', 'open', { kind: 'shadow', duration: '3d', reason: 'Trial' })
     expect((await call('mail.read', {})).effect).toBe('advisory')
     await admin.submit('/controls', 'end')

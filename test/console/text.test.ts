@@ -1,7 +1,7 @@
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { sealKey, unsealKey } from '../../src/console/cookie.ts'
-import { Text, textContent } from '../../src/console/ui/text.tsx'
+import { hasUnseen, Text, textContent } from '../../src/console/ui/text.tsx'
 import { HOUR } from '../../src/core/duration.ts'
 
 const render = (text: string) => String(Text({ children: text }))
@@ -32,12 +32,23 @@ it('leaves what can be seen as it is', () => {
   expect(textContent(render(text))).toBe(text)
 })
 
+it('takes CRLF for the end of a line', () => {
+  expect([render('a\r\nb'), hasUnseen('a\r\nb'), hasUnseen('a\r\r\nb')]).toEqual(['<bdi>a\nb</bdi>', false, true])
+})
+
+it('draws a value with too many right-to-left parts in its stored order', () => {
+  expect(render(`[${'א,'.repeat(5001)}]`)).toMatch(/^<bdo dir="ltr">[^<]*<\/bdo>$/)
+})
+
 it('writes no element but its own', () => {
   const pieces = fc.array(fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('<mark>', '</bdi>', '<', '&lt;')))
   fc.assert(
     fc.property(pieces, (parts) => {
-      const inner = render(parts.join('')).slice('<bdi>'.length, -'</bdi>'.length)
-      expect(inner.replace(/<mark>(U\+[\dA-F]{4,6} ?)+<\/mark>/g, '')).not.toMatch(/[<>\p{Cf}]/u)
+      const inner = render(parts.join('')).replace(/^<bdi( dir="ltr")?>/, '')
+      expect(inner.split('</bdi>').length).toBe(inner.split('<bdi').length + 1)
+      expect(inner.replace(/<mark>(U\+[\dA-F]{4,6} ?)+<\/mark>|<bdi dir="rtl">|<\/bdi>/g, '')).not.toMatch(
+        /[<>\p{Cf}]/u,
+      )
     }),
     { seed: 9 },
   )

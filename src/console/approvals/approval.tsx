@@ -6,9 +6,9 @@ import type { ActionView, ApprovalView } from '../../core/wire/action.ts'
 import { personKey } from '../../gate/locator.ts'
 import { readDecision } from '../activity/records.tsx'
 import { callApi, mayCall } from '../api.ts'
-import type { ConsoleVisit, Fields, Page } from '../page.ts'
+import type { ConsoleVisit, Done, Fields, Page } from '../page.ts'
 import { span } from '../ui/format.ts'
-import { Form } from '../ui/forms.tsx'
+import { Form, TextArea } from '../ui/forms.tsx'
 import { Back, Card, Facts, Notice, Time, type Tone } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
 import { STATUS_WORDS, StatusMark } from '../ui/words.tsx'
@@ -40,7 +40,7 @@ async function readHeld(visit: ConsoleVisit): Promise<Held> {
 }
 
 /** The form carries only a digest of the page's text. The text itself is made again here, and must match it. */
-async function answer(visit: ConsoleVisit, { decision, reason, args_hash = '', shown }: Fields): Promise<void> {
+async function answer(visit: ConsoleVisit, { decision, reason, args_hash = '', shown }: Fields): Promise<Done> {
   const { action, statement } = await readHeld(visit)
   const text = statement?.text
   if (text !== undefined && hashText(text) !== shown) {
@@ -48,6 +48,7 @@ async function answer(visit: ConsoleVisit, { decision, reason, args_hash = '', s
     throw new EgretError('conflict', 'page_changed', message)
   }
   await callApi(visit, ANSWER, { params: { id: action.id }, body: { decision, reason, args_hash, shown_text: text } })
+  return { said: `You ${decision}d ${action.tool}.` }
 }
 
 export function Votes({ votes }: Pick<ApprovalView, 'votes'>): Html {
@@ -76,7 +77,7 @@ export function Votes({ votes }: Pick<ApprovalView, 'votes'>): Html {
 
 function Ballot({ visit, action, approval, statement }: Held): Html | null {
   if (!statement) return null
-  const { caller, typed } = visit
+  const { caller } = visit
   if (!mayCall(caller, ANSWER)) return <p class="none">You can read this call. Only an approver can answer it.</p>
   const hasApproved = approval.votes.some(({ approver = '' }) => personKey(approver) === personKey(caller.name))
   return (
@@ -87,15 +88,13 @@ function Ballot({ visit, action, approval, statement }: Held): Html | null {
       class="pad stack ballot"
     >
       {hasApproved && <Notice tone="good">You have approved. It now waits for someone else.</Notice>}
-      <label class="field">
-        Reason
-        <textarea name="reason" rows={3} maxlength={2000} required aria-describedby="reason-hint">
-          {typed.reason}
-        </textarea>
-      </label>
-      <p class="hint" id="reason-hint">
-        Needed to decline. The agent can read it.
-      </p>
+      <TextArea
+        label="Reason"
+        name="reason"
+        maxlength={2000}
+        required
+        hint="Needed to decline. The agent can read it."
+      />
       <div class="row even">
         <button class="danger" type="submit" name="decision" value="decline">
           Decline

@@ -16,7 +16,7 @@ const MAX_HOLDERS_SHOWN = 10
 
 const BREAKERS: Record<UpstreamView['breaker']['state'], [Tone, string]> = {
   closed: ['good', 'Closed: calls go through'],
-  half_open: ['warn', 'Half open: one call may try'],
+  half_open: ['warn', 'Half open: waiting for a call to try'],
   open: ['bad', 'Open: calls are refused'],
 }
 
@@ -31,10 +31,10 @@ function Breakers({ upstreams }: { upstreams: UpstreamView[] }): Html {
   return (
     <Card
       title="Breakers"
-      lead="One opens when its upstream stops answering, and closes by itself when it answers again."
+      lead="One opens when its upstream stops answering. After a pause it lets the next request through, and closes if that is answered. Until a request comes, it stays as it is."
     >
       {rows.length > 0 ? (
-        <Table columns={['Upstream', 'Kind', 'Breaker', 'Failures in a row', 'Next try']} rows={rows} />
+        <Table columns={['Upstream', 'Kind', 'Breaker', 'Failures in a row', 'A call may try from']} rows={rows} />
       ) : (
         <None>The tenant file names no upstreams.</None>
       )}

@@ -1,43 +1,62 @@
-// Stops, and shadow and break-glass windows.
-import { EgretError } from '../../core/errors.ts'
+// Stops, and the page that they share with windows.
 import type { Page as Listed } from '../../core/wire/common.ts'
 import type { StopView, WindowView } from '../../core/wire/controls.ts'
-import { isLive } from '../../tenancy/controls.ts'
+import { type KnownNames, knownNames, nameWarning } from '../../doors/known-names.ts'
 import { callApi } from '../api.ts'
-import type { ConsoleVisit, Fields, Page } from '../page.ts'
+import type { ConsoleVisit, Done, Fields, Page } from '../page.ts'
 import { label } from '../ui/format.ts'
-import { Form, Input, Select } from '../ui/forms.tsx'
+import { chosen, Form, Input, refusalOf, Select } from '../ui/forms.tsx'
 import { Badge, Card, None, Table, Time } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
 import { ControlsHeading } from './tabs.tsx'
+import { Windows, windowForms } from './windows.tsx'
 
-const MAX_PAST_WINDOWS_SHOWN = 5
+const MAX_CHOICES = 2000
+const MAX_REASON_CHARS = 500
 
-const STOP_PATHS = { agent: 'agents/{name+}', tool: 'tools/{name+}', tenant: 'tenant' } as const
-const WINDOW_PATHS = { shadow: 'shadow', break_glass: 'break-glass' } as const
-const WINDOW_NAMES = { shadow: 'Shadow', break_glass: 'Break-glass' } as const
+const PATHS = { agent: 'agents/{name+}', tool: 'tools/{name+}', tenant: 'tenant' } as const
 
-function pathIn(paths: Record<string, string>, form: Fields, field: string): string {
-  const [, path] = Object.entries(paths).find(([name]) => name === form[field]) ?? []
-  if (path) return path
-  throw new EgretError('invalid_request', 'invalid_field', `${field} must be one of ${Object.keys(paths).join(', ')}.`)
+function subjectOf({ scope, name }: Fields): string {
+  return scope === 'tenant' ? 'the whole tenant' : `the ${scope} ${name}`
 }
 
-function Stops({ visit, stops }: { visit: ConsoleVisit; stops: StopView[] }): Html {
-  const typed = visit.typed.intent === 'stop' ? visit.typed : {}
-  const rows = stops.map(({ scope, name, reason, by, at }) => [
-    <span>
-      <Badge tone="bad">{label(scope)}</Badge> {name && <Code>{name}</Code>}
-    </span>,
-    <Text>{reason ?? '—'}</Text>,
-    <Text>{by}</Text>,
-    <Time at={at} />,
-    <Form visit={visit} intent="lift" hidden={{ scope, name }}>
-      <button type="submit" aria-label={`Lift the stop on ${name ?? 'the tenant'}`}>
-        Lift
-      </button>
-    </Form>,
-  ])
+async function stop(visit: ConsoleVisit, form: Fields): Promise<Done> {
+  const { scope, name, reason } = form
+  const wasStopped = visit.tenant.stops.some(
+    (one) => one.scope === scope && (one.scope === 'tenant' || one.name === name),
+  )
+  const input = { params: { name }, body: { reason } }
+  const { warning } = await callApi<StopView>(visit, `PUT /v1/stops/${chosen(PATHS, form, 'scope')}`, input)
+  const again = `There was already a stop on ${subjectOf(form)}.${reason ? ' It now has your reason.' : ''}`
+  const said = wasStopped ? again : `Stopped ${subjectOf(form)}.`
+  return warning ? { said: `${said} ${warning}`, tone: 'warn' } : { said }
+}
+
+async function lift(visit: ConsoleVisit, form: Fields): Promise<Done> {
+  const endpoint = `DELETE /v1/stops/${chosen(PATHS, form, 'scope')}` as const
+  const { lifted } = await callApi<{ lifted: boolean }>(visit, endpoint, { params: { name: form.name } })
+  return { said: `The stop on ${subjectOf(form)} ${lifted ? 'is lifted' : 'had already been lifted'}.` }
+}
+
+function Stops({ visit, stops, known }: { visit: ConsoleVisit; stops: StopView[]; known: KnownNames }): Html {
+  const rows = stops.map(({ scope, name = '', reason, by, at }) => {
+    const warning = scope !== 'tenant' && nameWarning(visit, known, scope, name)
+    return [
+      <div>
+        <Badge tone={warning ? 'warn' : 'bad'}>{label(scope)}</Badge> {name && <Code>{name}</Code>}
+        {warning && <p class="caution warn">{warning}</p>}
+      </div>,
+      <Text>{reason ?? '—'}</Text>,
+      <Text>{by}</Text>,
+      <Time at={at} />,
+      <Form visit={visit} intent="lift" hidden={{ scope, name }}>
+        <button type="submit" aria-label={`Lift the stop on ${name || 'the tenant'}`}>
+          Lift
+        </button>
+      </Form>,
+    ]
+  })
+  const choices = [...new Set([...known.agent, ...known.tool])].slice(0, MAX_CHOICES)
   return (
     <Card title="Stops" lead="A stop refuses every call that it covers, whatever the policy or a person says.">
       {rows.length > 0 ? (
@@ -46,18 +65,23 @@ function Stops({ visit, stops }: { visit: ConsoleVisit; stops: StopView[] }): Ht
         <None>Nothing is stopped.</None>
       )}
       <Form visit={visit} intent="stop" class="add">
-        <Select label="Stop" name="scope" from={typed} options={{ agent: 'An agent', tool: 'A tool' }} />
-        <Input label="Name" name="name" from={typed} required />
-        <Input label="Reason" name="reason" from={typed} placeholder="Optional" />
+        <Select label="Stop" name="scope" options={{ agent: 'An agent', tool: 'A tool' }} />
+        <Input label="Name" name="name" choices={choices} required />
+        <Input label="Reason" name="reason" placeholder="Optional" maxlength={MAX_REASON_CHARS} />
         <button class="danger" type="submit">
           Stop it
         </button>
       </Form>
       {!stops.some(({ scope }) => scope === 'tenant') && (
-        <details>
+        <details open={refusalOf(visit, 'stop-tenant') !== undefined}>
           <summary>Stop the whole tenant</summary>
-          <Form visit={visit} intent="stop" hidden={{ scope: 'tenant' }} class="add">
-            <Input label="Why every agent must stop" name="reason" from={{}} placeholder="Optional" />
+          <Form visit={visit} intent="stop-tenant" hidden={{ scope: 'tenant' }} class="add">
+            <Input
+              label="Reason to stop every agent"
+              name="reason"
+              placeholder="Optional"
+              maxlength={MAX_REASON_CHARS}
+            />
             <button class="danger" type="submit">
               Stop every call
             </button>
@@ -68,74 +92,26 @@ function Stops({ visit, stops }: { visit: ConsoleVisit; stops: StopView[] }): Ht
   )
 }
 
-function Windows({ visit, windows }: { visit: ConsoleVisit; windows: WindowView[] }): Html {
-  const typed = visit.typed.intent === 'open' ? visit.typed : { duration: '1h' }
-  const now = Date.now()
-  const newestFirst = windows.toSorted((a, b) => b.starts_at.localeCompare(a.starts_at))
-  const { live = [], past = [] } = Object.groupBy(newestFirst, (window) => (isLive(window, now) ? 'live' : 'past'))
-  const rows = [...live, ...past.slice(0, MAX_PAST_WINDOWS_SHOWN)].map((window) => {
-    const { id, kind, agent, reason, by, starts_at, ends_at, ended_at } = window
-    const isOver = !isLive(window, now)
-    return [
-      <Badge tone={isOver ? 'plain' : kind === 'shadow' ? 'info' : 'warn'}>{WINDOW_NAMES[kind]}</Badge>,
-      agent ? <Code>{agent}</Code> : 'Every agent',
-      <Text>{reason}</Text>,
-      <Text>{by}</Text>,
-      <Time at={starts_at} />,
-      <Time at={ended_at ?? ends_at} />,
-      isOver ? (
-        <span class="muted">Ended</span>
-      ) : (
-        <Form visit={visit} intent="end" hidden={{ kind, id }}>
-          <button type="submit">End now</button>
-        </Form>
-      ),
-    ]
-  })
-  const lead =
-    'In a shadow window, verdicts are only advice. Break-glass also skips a remote authority. Neither lifts a stop, a budget or a locked rule.'
-  return (
-    <Card title="Windows" lead={lead}>
-      {rows.length > 0 ? (
-        <Table columns={['Kind', 'Covers', 'Reason', 'By', 'From', 'Until', '']} rows={rows} />
-      ) : (
-        <None>No window is open, so the policy is enforced in full.</None>
-      )}
-      <Form visit={visit} intent="open" class="add">
-        <Select label="Kind" name="kind" from={typed} options={WINDOW_NAMES} />
-        <Input label="Agent" name="agent" from={typed} placeholder="Every agent" />
-        <Input label="Length" name="duration" from={typed} placeholder="30m, 12h or 7d" required />
-        <Input label="Why" name="reason" from={typed} required />
-        <button type="submit">Open a window</button>
-      </Form>
-    </Card>
-  )
-}
-
 export const stopsPage: Page = {
   path: '/controls',
   needs: 'PUT /v1/stops/tenant',
-  forms: {
-    stop: (visit, { name, reason, ...form }) =>
-      callApi(visit, `PUT /v1/stops/${pathIn(STOP_PATHS, form, 'scope')}`, { params: { name }, body: { reason } }),
-    lift: (visit, { name, ...form }) =>
-      callApi(visit, `DELETE /v1/stops/${pathIn(STOP_PATHS, form, 'scope')}`, { params: { name } }),
-    open: (visit, { agent, duration, reason, ...form }) =>
-      callApi(visit, `POST /v1/${pathIn(WINDOW_PATHS, form, 'kind')}`, { body: { agent, duration, reason } }),
-    end: (visit, { id, ...form }) =>
-      callApi(visit, `DELETE /v1/${pathIn(WINDOW_PATHS, form, 'kind')}/{id}`, { params: { id } }),
-  },
+  forms: { stop, 'stop-tenant': stop, lift, ...windowForms },
   async render(visit) {
-    const [stops, shadow, breakGlass] = await Promise.all([
+    const [stops, shadow, breakGlass, known] = await Promise.all([
       callApi<Listed<StopView>>(visit, 'GET /v1/stops'),
       callApi<Listed<WindowView>>(visit, 'GET /v1/shadow'),
       callApi<Listed<WindowView>>(visit, 'GET /v1/break-glass'),
+      knownNames(visit),
     ])
     const content = (
       <>
         <ControlsHeading base={visit.base} tab="Stops and windows" />
-        <Stops visit={visit} stops={stops.data} />
-        <Windows visit={visit} windows={[...shadow.data, ...breakGlass.data]} />
+        <Stops visit={visit} stops={stops.data} known={known} />
+        <Windows
+          visit={visit}
+          windows={[...shadow.data, ...breakGlass.data]}
+          agents={known.agent.slice(0, MAX_CHOICES)}
+        />
       </>
     )
     return { title: 'Controls', content }

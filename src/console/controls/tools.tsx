@@ -71,7 +71,9 @@ function Change({
         <Difference name={name} before={textOf(pinned.definition[name])} after={textOf(changed.definition[name])} />
       ))}
       <Form visit={visit} intent="accept" hidden={{ tool, hash: changed.hash }} class="add">
-        <button type="submit">Accept the new definition</button>
+        <button type="submit" aria-label={`Accept the new definition of ${tool}`}>
+          Accept the new definition
+        </button>
       </Form>
     </Card>
   )
@@ -138,8 +140,10 @@ export const toolsPage: Page = {
   path: '/controls/tools',
   needs: 'GET /v1/tools/changes',
   forms: {
-    accept: (visit, { tool = '', hash }) =>
-      callApi(visit, 'POST /v1/tools/changes/accept', { body: { tools: { [tool]: hash } } }),
+    async accept(visit, { tool = '', hash }) {
+      await callApi(visit, 'POST /v1/tools/changes/accept', { body: { tools: { [tool]: hash } } })
+      return { said: `Accepted the new definition of ${tool}. It can be called again.` }
+    },
   },
   async render(visit) {
     const { cursor } = visit.query

@@ -1,11 +1,10 @@
 import type { Child, PropsWithChildren as With } from 'hono/jsx'
-import { isoTime } from '../../core/duration.ts'
 import type { Caller } from '../../tenancy/caller.ts'
 import { type Endpoint, mayCall } from '../api.ts'
 import { assetPath } from '../assets.ts'
+import { Banners } from '../controls/banners.tsx'
 import type { ConsoleVisit } from '../page.ts'
 import { Icon, type IconName } from './icons.tsx'
-import { Notice, Time } from './parts.tsx'
 import { type Html, Text } from './text.tsx'
 
 interface Section {
@@ -71,29 +70,6 @@ export function PublicLayout({
   )
 }
 
-/** What makes every other page mean something else than it seems to. */
-function Standing({ visit: { tenant, caller } }: { visit: ConsoleVisit }): Html | null {
-  if (!mayCall(caller, 'GET /v1/stops')) return null
-  const now = Date.now()
-  const open = tenant.windows.filter(({ startsAt, endsAt }) => startsAt <= now && now < endsAt)
-  const window = open.find(({ kind }) => kind === 'break_glass') ?? open[0]
-  if (tenant.stops.some(({ scope }) => scope === 'tenant')) {
-    return (
-      <Notice tone="bad">
-        <strong>This tenant is stopped.</strong> No call runs until an admin lifts the stop.
-      </Notice>
-    )
-  }
-  if (!window) return null
-  const isShadow = window.kind === 'shadow'
-  return (
-    <Notice tone={isShadow ? 'info' : 'warn'}>
-      <strong>A {isShadow ? 'shadow' : 'break-glass'} window is open</strong> for {window.agent ?? 'every agent'} until{' '}
-      <Time at={isoTime(window.endsAt)} /> UTC. Of the policy, only locked rules are enforced.
-    </Notice>
-  )
-}
-
 export function Layout({ visit, title, children }: With<{ visit: ConsoleVisit; title: string }>): Html {
   const { base, tenant, caller, request, hasCookie } = visit
   const current = new URL(request.url).pathname.split('/')[4]
@@ -120,9 +96,10 @@ export function Layout({ visit, title, children }: With<{ visit: ConsoleVisit; t
   return (
     <Document base={base} title={`${title} · ${tenant.slug}`} bar={bar}>
       <main id="content">
-        <Standing visit={visit} />
+        <Banners visit={visit} />
         {children}
       </main>
+      <script type="module" src={assetPath(base, 'console.js')} />
       <footer>
         Times are in UTC. <a href={`${base}/verify`}>Verify a bundle</a>
       </footer>

@@ -5,7 +5,9 @@ import { line, timestamp } from './common.ts'
 
 const reason = line(500)
 
-export const stopRequestSchema = z.strictObject({ reason: reason.optional() })
+export const stopRequestSchema = z.strictObject({
+  reason: reason.optional().describe('Replaces the reason of a stop that is already in force. The log keeps both.'),
+})
 
 export const stopSchema = z.object({
   scope: z.enum(['tenant', 'agent', 'tool']),
@@ -13,6 +15,7 @@ export const stopSchema = z.object({
   reason: z.string().optional(),
   by: z.string(),
   at: timestamp,
+  warning: z.string().optional().describe('On placing a stop: its name is that of no known agent or tool.'),
 })
 
 export const liftedStopSchema = z.object({ lifted: z.boolean().describe('False where there was no such stop.') })
@@ -24,6 +27,7 @@ export const windowRequestSchema = z
     ends_at: timestamp.optional(),
     duration: duration('1ms', '90d').optional().describe('1h, unless this or `ends_at` is given.'),
     agent: agentName.optional().describe('Covers only this agent.'),
+    idempotency_key: line(256).optional().describe('The same request with the same key opens no second window.'),
   })
   .refine((window) => !(window.ends_at && window.duration), {
     path: ['duration'],

@@ -13,6 +13,7 @@ import {
 import type { Stop } from '../../gate/tenant.ts'
 import { tenantObject } from '../../tenancy/clients.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
+import { knownNames, nameWarning } from '../known-names.ts'
 import { defineRoute, type Route } from './route.ts'
 
 function stopRoutes<Params extends z.ZodObject>(
@@ -31,8 +32,14 @@ function stopRoutes<Params extends z.ZodObject>(
       params,
       body: stopRequestSchema,
       response: stopSchema,
-      handle: ({ caller, params, body, ...context }) =>
-        changeTenant(context, (object) => object.placeStop(caller, stop(params), body.reason)),
+      async handle(context) {
+        const asked = stop(context.params)
+        const placed = await changeTenant(context, (object) =>
+          object.placeStop(context.caller, asked, context.body.reason),
+        )
+        if (asked.scope === 'tenant') return placed
+        return { ...placed, warning: nameWarning(context, await knownNames(context), asked.scope, asked.name) }
+      },
     }),
     defineRoute({
       method: 'DELETE',

@@ -5,6 +5,7 @@ import { canonicalize } from '../../core/crypto/jcs.ts'
 import { isoTime } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import { exposedName } from '../../core/mcp/exposed-names.ts'
 import { classify } from '../../core/policy/classify.ts'
 import { compareNames } from '../../core/policy/patterns.ts'
 import { listOf, pageQuery, wholeList } from '../../core/wire/common.ts'
@@ -21,9 +22,10 @@ import {
 } from '../../core/wire/tools.ts'
 import { type Acceptance, accept, type PinnedServer, pinsOf } from '../../outbound/mcp/pins.ts'
 import { allTargets, breakerOf, splitTool, type Target, targetNamed } from '../../outbound/target.ts'
+import type { Env } from '../../platform/env.ts'
+import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import { localServersOf } from '../local-servers.ts'
-import { exposedName } from '../mcp/names.ts'
 import { gather, type ShownTool, UpstreamLists } from '../upstream-lists.ts'
 import { defineRoute, type Route, type RouteContext } from './route.ts'
 
@@ -82,10 +84,14 @@ function changesOf(target: PinnedServer): ToolChange[] {
   })
 }
 
+/** The changes that the gateway has already seen. No upstream is asked. */
+export function knownChanges(env: Env, tenant: LeasedTenant): ToolChange[] {
+  return [...allTargets(env, tenant), ...localServersOf(env, tenant)].flatMap(changesOf)
+}
+
 /** As the tenant stands after whatever this request has changed. */
 async function presentChanges({ env, tenant, waitUntil }: RouteContext): Promise<ToolChange[]> {
-  const present = await tenantById(env, tenant.id, { waitUntil })
-  return [...allTargets(env, present), ...localServersOf(env, present)].flatMap(changesOf)
+  return knownChanges(env, await tenantById(env, tenant.id, { waitUntil }))
 }
 
 async function upstreamView(target: Target): Promise<UpstreamView> {

@@ -3,6 +3,7 @@ import { ProtocolError, ProtocolErrorCode, UriTemplate } from '@modelcontextprot
 import * as z from 'zod'
 import { EgretError } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import { exposedName, mayBeShortenedFrom, readPlainName } from '../../core/mcp/exposed-names.ts'
 import { GATED_METHODS } from '../../core/mcp/methods.ts'
 import { validate } from '../../core/validate.ts'
 import { withDeclaredNames } from '../../outbound/http-schema.ts'
@@ -10,7 +11,6 @@ import type { Listing } from '../../outbound/mcp/lists.ts'
 import { gateName } from '../../outbound/mcp/names.ts'
 import { allTargets, httpToolOf, type Target, targetNamed } from '../../outbound/target.ts'
 import { gather, UpstreamLists } from '../upstream-lists.ts'
-import { exposedName, mayBeShortenedFrom, readPlainName } from './names.ts'
 import type { McpVisit, Peer } from './peer.ts'
 
 export interface RoutedCall {

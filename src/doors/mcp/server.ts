@@ -9,12 +9,12 @@ import {
 } from '@modelcontextprotocol/server'
 import type { EgretError } from '../../core/errors.ts'
 import type { JsonObject } from '../../core/json/value.ts'
+import { exposedName } from '../../core/mcp/exposed-names.ts'
 import { withSafeNames } from '../../outbound/http-schema.ts'
 import { IMPLEMENTATION } from '../../outbound/mcp/connection.ts'
 import { LISTS, type ListKind } from '../../outbound/mcp/listing.ts'
 import { allTargets, splitTool, type Target } from '../../outbound/target.ts'
 import { gather, UpstreamLists } from '../upstream-lists.ts'
-import { exposedName } from './names.ts'
 import { type McpVisit, type Peer, setLogLevel } from './peer.ts'
 
 const CAPABILITIES = { tools: {}, resources: {}, prompts: {}, completions: {}, logging: {} }

@@ -8,6 +8,7 @@ import type { Shortfall } from '../budgets.ts'
 import type { Tenant } from '../tenant.ts'
 import type { ToolLookup } from '../upstream.ts'
 import type { Action, Ending } from './action.ts'
+import { coveringStop } from './stops.ts'
 
 /** Why a call does not run, for the record and for whoever asked. */
 export type Denial = Pick<Ending, 'status' | 'reason'> & Required<Pick<Ending, 'refusal'>>
@@ -35,23 +36,9 @@ export function policyDenial({ verdict, effect, rule }: Decision, advice: Advice
 }
 
 /** The widest stop that covers the call. The agent never learns who set it or why. */
-export function stopDenial(
-  { stops, catalogue }: Tenant,
-  agent: string,
-  { tool, calledAs }: Action,
-): Denial | undefined {
-  if (stops.length === 0) return undefined
-  // A tool and its catalogue aliases are one tool, whichever of those names was stopped.
-  const entryName = (name: string): string => catalogue.lookup(name)?.name ?? name
-  const toolNames = [tool, calledAs ?? tool].map(entryName)
-  const scope = (['tenant', 'agent', 'tool'] as const).find((scope) =>
-    stops.some(
-      (stop) =>
-        stop.scope === scope &&
-        (stop.scope === 'tenant' ||
-          (stop.scope === 'agent' ? stop.name === agent : toolNames.includes(entryName(stop.name)))),
-    ),
-  )
+export function stopDenial(tenant: Tenant, agent: string, { tool, calledAs }: Action): Denial | undefined {
+  if (tenant.stops.length === 0) return undefined
+  const scope = coveringStop(tenant, tenant.stops, { agent, tool, calledAs })?.scope
   if (!scope) return undefined
   const reason = `An administrator has stopped this ${scope}. The call did not run, and none will until the stop is lifted.`
   return { status: 'denied', refusal: { by: 'stop', code: `${scope}_stopped` }, reason }

@@ -41,7 +41,7 @@ export async function fetchList(
 ): Promise<FetchedList> {
   const pageMs = Math.min(target.config.timeout ? durationMs(target.config.timeout) : DEFAULT_PAGE_MS, MAX_LIST_MS)
   const breaker = breakerOf(target)
-  if (!(await breaker.allow(pageMs))) {
+  if (!(await (target.isInspected ? breaker.isWorthTrying() : breaker.allow(pageMs)))) {
     throw new EgretError('unavailable', 'breaker_open', 'The server has stopped answering, so its breaker is open.')
   }
   const endsAt = Date.now() + MAX_LIST_MS
@@ -56,7 +56,7 @@ export async function fetchList(
     return { items, chars: connection.received }
   } catch (error) {
     const { answer, answered } = connection.explain(error)
-    if (answered !== null) await breaker.report(answered)
+    if (answered || (answered === false && !target.isInspected)) await breaker.report(answered)
     throw new EgretError('unavailable', answer.code, answer.message)
   } finally {
     connection.close()

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
-import { exposedName, mayBeShortenedFrom, readPlainName } from '../../../src/doors/mcp/names.ts'
+import { exposedName, mayBeShortenedFrom, readPlainName } from '../../../src/core/mcp/exposed-names.ts'
 import { type Gateway, ok, startGateway, type TestTenant } from '../../support/gateway.ts'
 import { ALLOW_ALL, actionOf, HANDLED, mockServer, rawClient, said, tool } from '../../support/mcp.ts'
 import { hasOutside, readOutside } from '../../support/outside.ts'

@@ -1,6 +1,6 @@
 // Names on the endpoint that serves all upstreams. Model APIs take only `[\w-]{1,64}`, and clients add a prefix of
 // their own. A name depends on nothing but its upstream's and its own, so no other tool can change it.
-import { hashText } from '../../core/crypto/hash.ts'
+import { hashText } from '../crypto/hash.ts'
 
 const MAX_LENGTH = 48
 const SEPARATOR = '__'
