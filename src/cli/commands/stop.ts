@@ -17,8 +17,11 @@ async function stop(scope: StopView['scope'], name: string | undefined, options:
     const answer = await gateway.send<{ lifted: boolean }>('DELETE', path)
     report(options, answer, [answer.lifted ? `Lifted the stop on ${subject}.` : `There was no stop on ${subject}.`])
   } else {
-    const placed = await gateway.send('PUT', path, { body: { reason: options.reason } })
-    report(options, placed, [`Stopped ${subject}. Its calls are refused everywhere within 5 s.`])
+    const placed = await gateway.send<StopView>('PUT', path, { body: { reason: options.reason } })
+    report(options, placed, [
+      `Stopped ${subject}. Its calls are refused everywhere within 5 s.`,
+      ...(placed.warning ? [placed.warning] : []),
+    ])
   }
 }
 
