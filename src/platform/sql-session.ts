@@ -31,6 +31,7 @@ const MIGRATIONS = [
 
 /** An index costs a row for each call, and below this a scan for a key is as quick. */
 const INDEXED_FROM_POSITION = 256
+const MAX_KEYS_IN_MEMORY = 1000
 /** Dropping the table is billed as about this many rows, however many it holds. */
 const ROWS_WORTH_DROPPING = 6
 /** A larger payload goes to the blobs table, and leaves an empty value in its row to say so. */
@@ -54,6 +55,8 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
   #hasTable: boolean
   /** Unknown after a failed transaction, which may have undone their making. */
   #hasIndexes = false
+  /** A key that is not here is not stored, which saves a new call its query. Null once there are too many. */
+  #keys: Set<string | null> | null | undefined
 
   /** Tables are made at their first write, so that asking after a session that never was stores nothing. */
   constructor(storage: DurableObjectStorage) {
@@ -88,6 +91,8 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
   }
 
   actionByKey(key: string): Action | undefined {
+    if (this.#keys === undefined) this.#keys = this.#storedKeys()
+    if (this.#keys?.has(key) === false) return undefined
     const found =
       'SELECT position FROM commits WHERE key = ?1 UNION ALL SELECT position FROM commits WHERE other_key = ?1'
     return this.#actions(`position = (SELECT max(position) FROM (${found}))`, key)[0]
@@ -102,6 +107,7 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     if (commit?.position === action.position) {
       const [key = null, other_key = null] = keys
       this.insertRow(commit, { ...this.#columns(action, sealed), key, other_key, context })
+      if ((this.#keys?.add(key).add(other_key).size ?? 0) > MAX_KEYS_IN_MEMORY) this.#keys = null
       if (key !== null && commit.position >= INDEXED_FROM_POSITION) this.#makeIndexes()
       return
     }
@@ -173,6 +179,12 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     sql.exec(`DROP TABLE commits; ${COMMITS_TABLE}`)
     sql.exec(`INSERT INTO commits (${columns}) VALUES (${values.map(() => '?')})`, ...values)
     this.#hasIndexes = false
+  }
+
+  #storedKeys(): Set<string | null> | null {
+    const query = `SELECT key, other_key FROM commits LIMIT ${INDEXED_FROM_POSITION}`
+    const rows = this.storage.sql.exec<{ key: string | null; other_key: string | null }>(query).toArray()
+    return rows.length < INDEXED_FROM_POSITION ? new Set(rows.flatMap(({ key, other_key }) => [key, other_key])) : null
   }
 
   #makeIndexes(): void {

@@ -18,13 +18,30 @@ type Version1 = Omit<Action, 'v' | 'personal'> & {
   personal?: Personal & { note?: JsonObject }
 }
 
+/** `JSON.stringify` leaves out what is undefined. */
+const IN_DECISION = {
+  id: undefined,
+  position: undefined,
+  createdAt: undefined,
+  door: undefined,
+  mode: undefined,
+  tool: undefined,
+  definition: undefined,
+  approvalOf: undefined,
+  policy: undefined,
+  classification: undefined,
+  origin: undefined,
+  verdict: undefined,
+  effect: undefined,
+  rule: undefined,
+} satisfies { [Name in keyof Action]?: undefined }
+
 export function packAction(action: Action): string {
-  const { id, position, createdAt, door, mode, tool, definition, approvalOf, ...rest } = action
-  const { policy, classification, origin, verdict, effect, rule, personal, ...own } = rest
-  if (!personal) return JSON.stringify(own)
-  const { argsHash, callId, anchors, ...ownPersonal } = personal
-  const isInDetail = JSON.stringify(anchors ?? null).length <= MAX_DETAIL_MEMBER_CHARS
-  return JSON.stringify({ ...own, personal: isInDetail ? ownPersonal : { ...ownPersonal, anchors } })
+  const { personal } = action
+  const isInDetail = JSON.stringify(personal?.anchors ?? null).length <= MAX_DETAIL_MEMBER_CHARS
+  const anchors = isInDetail ? undefined : personal?.anchors
+  const own = personal && { ...personal, argsHash: undefined, callId: undefined, anchors }
+  return JSON.stringify({ ...action, ...IN_DECISION, personal: own })
 }
 
 export function unpackAction({ action, bodies, details }: ActionRow): Action {
