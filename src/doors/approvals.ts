@@ -61,10 +61,17 @@ export async function answerAction(
   id: string,
   given: z.output<typeof answerSchema>,
 ): Promise<ActionView> {
-  const { decision, reason, shown_text, args_hash } = given
+  const { decision, reason, shown_text, args_hash, remember } = given
   const { gate, actor, position } = reachAction(visit, id)
   const shown = shown_text === undefined ? undefined : { text: shown_text }
-  const answer: Answer = { decision, reason, shown, argsHash: args_hash, ...personOf(visit.caller, given.approver) }
+  const answer: Answer = {
+    decision,
+    reason,
+    shown,
+    argsHash: args_hash,
+    remember,
+    ...personOf(visit.caller, given.approver),
+  }
   return (await gate.answer(actor, position, answer, RUN_WAIT_MS)).action
 }
 

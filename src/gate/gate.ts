@@ -1,4 +1,5 @@
 // The gate: all that a door can ask of one session.
+
 import { type Digest, hashCanonical } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { JsonObject } from '../core/json/value.ts'
@@ -18,6 +19,7 @@ import type { StoredRecord } from './journal/journal.ts'
 import type { Confirmation } from './journal/message.ts'
 import type { Actor, Answer } from './people.ts'
 import type { GatePorts } from './ports.ts'
+import { type ApprovedTargets, approvedTargets } from './remembered/approved.ts'
 import { checkNotClosed, checkOwner, checkReachable, mayReach } from './session/access.ts'
 import { noteRetry } from './session/idleness.ts'
 import {
@@ -98,6 +100,10 @@ export class Gate {
     const tenant = await this.#tenant()
     castVote(this.#session, tenant, this.#find(tenant, actor, position), answer)
     return show(this.#session, tenant, await this.#runner.settled(tenant, position, { runningMs, pendingMs: 0 }), actor)
+  }
+
+  async approvedTargets(actor: Actor, position: number): Promise<ApprovedTargets> {
+    return approvedTargets(this.#find(await this.#tenant(), actor, position), this.#session.opened.agent)
   }
 
   /** What a redemption must state for an approval to pass to this session. Null where it takes no new calls. */

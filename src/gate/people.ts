@@ -24,6 +24,7 @@ export interface Vote {
   at: number
   reason?: string
   shownTextHash?: Digest
+  remember?: AnswerEntry['remember']
 }
 
 /** A vote as a door brings it. */

@@ -16,6 +16,17 @@ export interface PolicyWindow extends WindowRef {
   agent?: string
 }
 
+/** Each target is a keyed hash that covers the rule as it is written, so a changed rule asks again. */
+export type RuleTargets = { rule: string; targets: string[] }[]
+
+/** An approval that an admin has made standing. It holds in all of one agent's sessions. */
+export interface StandingApproval {
+  id: string
+  agent: string
+  expiresAt: number
+  rules: RuleTargets
+}
+
 /** One version of a tenant, as the gate needs it. */
 export interface Tenant {
   id: string
@@ -25,6 +36,7 @@ export interface Tenant {
   reducer: Reducer
   stops: readonly Stop[]
   windows: readonly PolicyWindow[]
+  standingApprovals?: readonly StandingApproval[]
   signer: Signer
   /** The text key of anchor tokens and shown-text digests. */
   pseudonymSecret: string

@@ -1,4 +1,5 @@
 // Builds a tenant from its lease and documents. What a change did not touch is carried over, not built again.
+
 import { parseTenantFile } from '../core/config/tenant-file.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
@@ -10,6 +11,7 @@ import { type ApiKeys, NO_KEYS, type StoredKey } from './api-keys.ts'
 import type { Keyring } from './keyring.ts'
 import type { Snapshot } from './lease.ts'
 import { NO_SECRETS, openSecrets } from './secrets.ts'
+import { STANDING_APPROVALS, type StandingApprovals } from './standing-approvals.ts'
 import { type OpenTenantKeys, openTenantKeys } from './tenant-keys.ts'
 
 interface KeyIndex {
@@ -143,6 +145,9 @@ export async function assemble(id: string, keyring: Keyring, snapshot: Snapshot,
     },
     get keys() {
       return read('keys')
+    },
+    get standingApprovals() {
+      return tenant.document<StandingApprovals>(STANDING_APPROVALS)?.approvals
     },
     secret: (name) => read('secrets').get(name),
     document: <Value>(name: string) => parts.get(name)?.value() as Value | undefined,

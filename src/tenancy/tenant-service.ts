@@ -1,4 +1,5 @@
 // The single writer of one tenant. Its public methods are what `tenantObject(env, id)` can call.
+
 import { webhooksSchema } from '../core/config/webhooks.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
@@ -6,11 +7,13 @@ import type { KeySet } from '../core/evidence/keys.ts'
 import type { Engine } from '../core/policy/vocabulary.ts'
 import type { StopView, WindowRequest, WindowView } from '../core/wire/controls.ts'
 import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.ts'
+import type { StandingApprovalView, StandingRequest } from '../core/wire/remembered.ts'
 import type { Head } from '../gate/journal/chain.ts'
 import type { StoredRecord } from '../gate/journal/journal.ts'
 import type { Confirmation } from '../gate/journal/message.ts'
 import type { Notices } from '../gate/journal/store.ts'
 import { webhookNotices } from '../gate/notices.ts'
+import type { ApprovedTargets } from '../gate/remembered/approved.ts'
 import type { Stop } from '../gate/tenant.ts'
 import type { Env } from '../platform/env.ts'
 import { type Author, SYSTEM } from './caller.ts'
@@ -20,6 +23,7 @@ import { KeyAdmin } from './key-admin.ts'
 import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
 import { CATALOGUE_SOURCE, checkPreconditions, etagOf, type Preconditions, withPublication } from './publish.ts'
 import { type Extension, templateBinding } from './required-template.ts'
+import { listStanding, makeStanding, revokeStanding } from './standing-approvals.ts'
 import { createTenantKeys } from './tenant-keys.ts'
 import { type AdminEvent, TenantStore } from './tenant-store.ts'
 
@@ -193,6 +197,18 @@ export class TenantService {
 
   endWindow(author: Author, kind: WindowView['kind'], id: string): WindowView {
     return endWindow(this.#store, author, kind, id)
+  }
+
+  standingApprovals(): StandingApprovalView[] {
+    return listStanding(this.#store)
+  }
+
+  makeStanding(author: Author, request: StandingRequest, approved: ApprovedTargets): StandingApprovalView {
+    return makeStanding(this.#store, author, request, approved)
+  }
+
+  revokeStanding(author: Author, id: string): StandingApprovalView {
+    return revokeStanding(this.#store, author, id)
   }
 
   head(): Head {

@@ -7,6 +7,7 @@ import { ascii, jsonLines, report, table } from '../terminal.ts'
 export interface AnswerOptions extends ConnectionOptions {
   reason?: string
   approver?: string
+  remember?: boolean
 }
 
 const ORIGINS: Record<Origin, string> = {
@@ -73,7 +74,12 @@ export async function showApproval(id: string, options: ConnectionOptions): Prom
 }
 
 export async function answer(decision: 'approve' | 'decline', id: string, options: AnswerOptions): Promise<void> {
-  const body = { decision, reason: options.reason, approver: options.approver }
+  const body = {
+    decision,
+    reason: options.reason,
+    approver: options.approver,
+    remember: options.remember ? 'session' : undefined,
+  }
   const action = await new Connection(options).send<ActionView>('POST', `${actionPath(id)}/answer`, { body })
   const standing = action.status === 'pending_approval' ? `has ${votesOf(action)} approvals` : `is now ${action.status}`
   report(options, action, [

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander'
 import { type AnswerOptions, answer, listApprovals, showApproval } from '../admin/approvals.ts'
 import { type ExportOptions, exportEvidence } from '../admin/export.ts'
+import { listStanding, makeStanding, revokeStanding } from '../admin/remembered.ts'
 import { tail } from '../admin/tail.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
 import { connected, wholeNumber } from '../options.ts'
@@ -17,12 +18,23 @@ export function registerApprovals(program: Command): void {
   connected(approvals, 'list', 'List the held calls').action(listApprovals)
   connected(approvals, 'show <id>', "Show a call's arguments, and why it was held").action(showApproval)
   for (const decision of ['approve', 'decline'] as const) {
-    connected(approvals, `${decision} <id>`, `${decision === 'approve' ? 'Approve' : 'Decline'} a held call`)
+    const command = connected(
+      approvals,
+      `${decision} <id>`,
+      `${decision === 'approve' ? 'Approve' : 'Decline'} a held call`,
+    )
       .option('--reason <text>', 'why, for the record')
       .option('--approver <name>', 'with a platform key, the person whose answer this is')
       .addHelpText('after', "\nThis takes an approver's key or a platform's. An admin cannot answer.")
       .action((id: string, options: AnswerOptions) => answer(decision, id, options))
+    if (decision === 'approve') command.option('--remember', 'do not hold the same targets again in this session')
   }
+  connected(approvals, 'remember <id>', "Make a call's approval standing, in all of its agent's sessions")
+    .requiredOption('--for <duration>', 'how long it stands, such as 30d')
+    .option('--reason <text>', 'why, for other admins')
+    .action(makeStanding)
+  connected(approvals, 'remembered', 'List the standing approvals').action(listStanding)
+  connected(approvals, 'forget <id>', 'Revoke a standing approval').action(revokeStanding)
 }
 
 export function registerTail(program: Command): void {

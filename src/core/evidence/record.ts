@@ -124,6 +124,14 @@ export interface AnswerEntry {
   via: 'key' | 'jwt' | 'relay'
   /** Whether the detail holds a digest of the text that the person was shown. */
   shown_text: boolean
+  /** The rules that held this call are not to hold its targets again in this session. */
+  remember?: 'session'
+}
+
+/** `approval` is an earlier action of the session's, or a standing approval. */
+export interface RememberedUse {
+  rule: string
+  approval: string
 }
 
 /** Committed before a tool is sent a call or a caller is authorised. */
@@ -133,6 +141,8 @@ export interface ReleaseEntry {
   deadline: string
   /** The action whose `answer` records lift the hold: this one, or the one that it resolves. */
   approval?: string
+  /** The earlier approvals that stand in for a hold. */
+  remembered?: RememberedUse[]
   /** The budgets that were charged. */
   budgets?: string[]
   authority?: { verdict: Verdict; effect: Effect }

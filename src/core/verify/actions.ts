@@ -1,4 +1,5 @@
 // An action's life: a decision, perhaps a hold and answers, at most one release, and one outcome.
+
 import type {
   AmendmentEntry,
   AnswerEntry,
@@ -7,13 +8,16 @@ import type {
   OutcomeEntry,
   RecordBody,
   ReleaseEntry,
+  RememberedUse,
   Status,
 } from '../evidence/record.ts'
 import { actionId, parseActionId } from '../ids.ts'
 import type { Classification } from '../policy/vocabulary.ts'
 import { type Counts, tally } from './counts.ts'
 import { GRACE_MS } from './keys.ts'
+import type { Publication } from './publication.ts'
 import type { Audit, FindingCode } from './report.ts'
+import type { Needs } from './verdicts.ts'
 
 export type ActionEntry = HoldEntry | AnswerEntry | ReleaseEntry | OutcomeEntry | AmendmentEntry
 
@@ -25,6 +29,8 @@ interface Hold {
   expiresAt: number
   /** Declined, or already used for a release. */
   isSpent: boolean
+  /** The rules whose approval the approver asked to have remembered. */
+  remembers?: string[] | null
 }
 
 /** What a session's history needs of a released call. `v` is the format of its `release`. */
@@ -39,8 +45,7 @@ interface Action {
   chain: string
   line: number
   /** Until the action is released or ends. */
-  decision: DecisionEntry | null
-  quorum: number
+  decision: (RecordBody<DecisionEntry> & Needs) | null
   hold: Hold | null
   /** Run by its caller, who must then report. */
   isCallers: boolean
@@ -59,16 +64,18 @@ const RAN = ['EXECUTED', 'FAILED', 'ABANDONED']
 export class Actions {
   readonly #audit: Audit
   readonly #counts: Counts
+  readonly #publication: Publication | null
   readonly #actions = new Map<string, Action>()
   /** Releases under another session's approval, whose records may come later in the log. */
   readonly #borrowed: { approval: string; inputs: DecisionEntry['inputs']; line: number | null }[] = []
 
-  constructor(audit: Audit, counts: Counts) {
+  constructor(audit: Audit, counts: Counts, publication: Publication | null) {
+    this.#publication = publication
     this.#audit = audit
     this.#counts = counts
   }
 
-  decided(decision: RecordBody<DecisionEntry>, chain: string, quorum: number): void {
+  decided(decision: RecordBody<DecisionEntry>, chain: string, needs: Needs): void {
     const id = decision.action
     this.#audit.ran('actions')
     this.#counts.actions++
@@ -81,8 +88,7 @@ export class Actions {
     this.#actions.set(id, {
       chain,
       line: this.#audit.line ?? 0,
-      decision,
-      quorum,
+      decision: { ...decision, ...needs },
       hold: null,
       isCallers: decision.mode === 'caller',
       isReleased: false,
@@ -124,36 +130,36 @@ export class Actions {
     }
   }
 
-  #hold(action: Action, { inputs, verdict, effect }: DecisionEntry, { quorum, expires_at }: HoldEntry): void {
+  #hold(action: Action, decision: DecisionEntry & Needs, { quorum, expires_at }: HoldEntry): void {
     // A second hold, as an authority's, does not excuse what the first still lacks.
-    const least = Math.max(
-      1,
-      action.hold?.lacks ?? (verdict === 'STEP_UP' && effect === 'enforced' ? action.quorum : 1),
-    )
+    const least = Math.max(1, action.hold?.lacks ?? (isStepUp(decision) ? decision.quorum : 1))
     if (quorum < least) this.#fault('quorum_too_low', 'quorum', `The call needs ${least} approvals.`)
     const lacks = Math.max(quorum, least)
     action.hold = {
-      tool: inputs.tool,
-      agent: inputs.agent,
+      tool: decision.inputs.tool,
+      agent: decision.inputs.agent,
       lacks,
       expiresAt: Date.parse(expires_at),
       isSpent: action.hold?.isSpent ?? false,
     }
   }
 
-  #answer({ hold }: Action, { decision, shown_text }: AnswerEntry, at: number): void {
+  #answer({ hold, decision: decided }: Action, { decision, shown_text, remember }: AnswerEntry, at: number): void {
     const { approvals } = this.#counts
     approvals[decision === 'approve' ? 'approved' : 'declined']++
     if (shown_text) approvals.bound_to_text++
     if (hold === null || at > hold.expiresAt + GRACE_MS)
       this.#fault('not_held', 'type', 'The action was not waiting for an answer.')
-    else if (decision === 'approve') hold.lacks--
-    else hold.isSpent = true
+    else if (decision === 'decline') hold.isSpent = true
+    else {
+      hold.lacks--
+      if (remember) hold.remembers = decided?.rememberable
+    }
   }
 
   #release(
     action: Action,
-    decision: DecisionEntry,
+    decision: RecordBody<DecisionEntry> & Needs,
     entry: RecordBody<ReleaseEntry>,
     isOutOfScope: (id: string) => boolean,
   ): void {
@@ -162,7 +168,9 @@ export class Actions {
     const { approval = '' } = entry
     if (refusal) {
       this.#fault('released_against_verdict', 'type', `The call was released against an enforced ${refusal}.`)
-    } else if (action.hold || binding.includes('STEP_UP')) {
+    } else if (entry.remembered && !action.hold && !isStepUp(entry.authority)) {
+      this.#recall(decision, entry.remembered, isOutOfScope)
+    } else if (action.hold || isStepUp(decision) || isStepUp(entry.authority)) {
       const isOwn = approval === entry.action || approval === decision.resolves
       const { inputs } = decision
       const held = this.#actions.get(approval)
@@ -175,6 +183,26 @@ export class Actions {
     action.isReleased = true
     action.release = { tool: decision.inputs.tool, classification: decision.classification, v: entry.v }
     action.decision = null
+  }
+
+  /** Each rule that holds the call needs an approval that is remembered for it. The targets are the gateway's word. */
+  #recall(
+    decision: RecordBody<DecisionEntry> & Needs,
+    uses: RememberedUse[],
+    isOutOfScope: (id: string) => boolean,
+  ): void {
+    const { rememberable, inputs, chain, at } = decision
+    const isGood = (use: RememberedUse): boolean => {
+      const { approval, rule } = use
+      const earlier = this.#actions.get(approval)
+      if (parseActionId(approval))
+        return earlier?.chain === chain ? Boolean(earlier.hold?.remembers?.includes(rule)) : isOutOfScope(approval)
+      if (this.#publication) this.#publication.useStanding(use, inputs.agent, Date.parse(at), this.#audit.line ?? 0)
+      else this.#audit.undecided('actions', 'approval_elsewhere', `The approval ${approval} is not in this bundle.`)
+      return true
+    }
+    const isCovered = rememberable?.every((id) => uses.some(({ rule }) => rule === id))
+    if (!isCovered || !uses.every(isGood)) this.#lacksApproval(this.#audit.line)
   }
 
   #end(action: Action, entry: OutcomeEntry): void {
@@ -225,4 +253,8 @@ function spend(hold: Hold | null, { tool, agent }: DecisionEntry['inputs']): boo
   const isMet = hold.lacks <= 0 && !hold.isSpent && hold.tool === tool && hold.agent === agent
   hold.isSpent = true
   return isMet
+}
+
+function isStepUp(judge: ReleaseEntry['authority']): boolean {
+  return judge?.verdict === 'STEP_UP' && judge.effect === 'enforced'
 }

@@ -46,7 +46,7 @@ export class Chains {
     this.#audit = audit
     this.#counts = counts
     this.#judges = judges
-    this.#actions = new Actions(audit, counts)
+    this.#actions = new Actions(audit, counts, judges.publication)
     this.#startsMidLog = startsMidLog
   }
 

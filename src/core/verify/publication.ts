@@ -1,4 +1,4 @@
-import type { AdminEntry, DecisionEntry } from '../evidence/record.ts'
+import type { AdminEntry, DecisionEntry, RememberedUse } from '../evidence/record.ts'
 import { GRACE_MS } from './keys.ts'
 import type { Audit } from './report.ts'
 
@@ -18,11 +18,12 @@ interface Setting {
 
 const DOCUMENTS = ['policy', 'catalogue'] as const
 const WINDOW = 'inputs.window'
+const STANDING = 'remembered'
 
-/** Checks that each decision used the policy, catalogue and window that were in force at its time. */
+/** Checks that each decision used the policy, catalogue, window and standing approvals that were in force at its time. */
 export class Publication {
   readonly #settings = new Map<string, Setting>()
-  /** The period that has not been ended, by kind of document or by window id. */
+  /** The period that has not been ended, by kind of document or by id. */
   readonly #current = new Map<unknown, Period>()
 
   publish({ event, data }: AdminEntry, at: number): void {
@@ -30,7 +31,13 @@ export class Publication {
       this.#end(field, at)
       this.#begin(field, this.#setting(field, `${data[field]}`), { from: at, to: Number.POSITIVE_INFINITY })
     }
-    if (event === 'window.ended') this.#end(data.id, at)
+    if (event === 'window.ended' || event === 'approval.revoked') this.#end(data.id, at)
+    if (event === 'approval.remembered') {
+      const period = { from: at, to: Date.parse(`${data.expires_at}`) }
+      for (const rule of `${data.rules}`.split(' ')) {
+        this.#begin(data.id, this.#setting(STANDING, `${data.id} ${rule} ${data.agent}`), period)
+      }
+    }
     if (event !== 'window.opened') return
     const period = { from: Math.max(at, Date.parse(`${data.starts_at}`)), to: Date.parse(`${data.ends_at}`) }
     this.#begin(data.id, this.#setting(WINDOW, `${data.kind} ${data.id} ${data.agent ?? ''}`), period)
@@ -42,6 +49,10 @@ export class Publication {
     if (window) this.#setting(WINDOW, `${window.kind} ${window.id} ${agent}`).uses.push(at, line)
   }
 
+  useStanding({ approval, rule }: RememberedUse, agent: string, at: number, line: number): void {
+    this.#setting(STANDING, `${approval} ${rule} ${agent}`).uses.push(at, line)
+  }
+
   finish(audit: Audit): void {
     for (const [name, { field, periods, uses }] of this.#settings) {
       // A window that names no agent covers them all.
@@ -49,7 +60,7 @@ export class Publication {
       for (let at = 0; at < uses.length; at += 2) {
         audit.ran('publication')
         if (covers(general ?? periods, uses[at] as number)) continue
-        const message = `The tenant's chain does not show this ${field.replace('inputs.', '')} in force at that time.`
+        const message = `The tenant's chain does not show this ${field === STANDING ? 'approval' : field.replace('inputs.', '')} in force at that time.`
         audit.fault('publication', 'not_in_force', `body.${field}`, message, uses[at + 1] as number)
       }
     }

@@ -82,6 +82,7 @@ const verdict = oneOf(VERDICTS)
 const effect = oneOf(EFFECTS)
 const outcome = oneOf(OUTCOMES)
 const dimension = shaped({ value: text })
+const rememberedUses: Test = (value) => Array.isArray(value) && value.every(shaped({ rule: text, approval: text }))
 const scalars: Test = (value) => isJsonObject(value) && Object.values(value).every((one) => typeof one !== 'object')
 
 export const ENTRIES: Record<Entry['type'], Shape> = {
@@ -107,7 +108,13 @@ export const ENTRIES: Record<Entry['type'], Shape> = {
   },
   hold: { action, quorum: count, expires_at: time },
   answer: { action, decision: oneOf(['approve', 'decline']) },
-  release: { action, deadline: time, approval: optional(text), authority: optional(shaped({ verdict, effect })) },
+  release: {
+    action,
+    deadline: time,
+    approval: optional(text),
+    remembered: optional(rememberedUses),
+    authority: optional(shaped({ verdict, effect })),
+  },
   outcome: { action, status: oneOf(FINAL_STATUSES), outcome, source: oneOf(['gateway', 'caller', 'silence']) },
   amendment: { action, outcome },
   close: {},

@@ -7,9 +7,17 @@ import { type CompiledPolicy, compilePolicy } from '../policy/compile.ts'
 import { decide } from '../policy/decide.ts'
 import type { Policy } from '../policy/document.ts'
 import { contextOf, type SessionHistory } from '../policy/history.ts'
+import { rememberableRules } from '../policy/remember.ts'
 import { ENGINES } from '../policy/vocabulary.ts'
 import { type Counts, countDecision } from './counts.ts'
 import { type Audit, UNKNOWN_VERSION } from './report.ts'
+
+/** What the policy asks of people for one call. */
+export interface Needs {
+  quorum: number
+  /** The rules that hold it, where a remembered approval may lift them. */
+  rememberable: string[] | null
+}
 
 /** Judges each decision again, with the evaluator that the gateway runs. */
 export class Verdicts {
@@ -40,8 +48,8 @@ export class Verdicts {
     }
   }
 
-  /** `history` is null where the session's start is out of scope. Gives the approvals that the policy asks for. */
-  judge(decision: DecisionEntry, history: SessionHistory | null): number {
+  /** `history` is null where the session's start is out of scope. */
+  judge(decision: DecisionEntry, history: SessionHistory | null): Needs {
     const audit = this.#audit
     const policy = this.#policies.get(decision.policy)
     const catalogue = this.#catalogues.get(decision.catalogue)
@@ -59,7 +67,7 @@ export class Verdicts {
         audit.fault('verdicts', 'inputs_malformed', 'body.inputs', 'The policy cannot be run on these inputs.')
       }
     }
-    return 1
+    return { quorum: 1, rememberable: null }
   }
 
   #recompute(
@@ -67,7 +75,7 @@ export class Verdicts {
     policy: CompiledPolicy,
     catalogue: Catalogue,
     history: SessionHistory | null,
-  ): number {
+  ): Needs {
     const audit = this.#audit
     const { inputs } = decision
     if (history === null) this.#counts.contexts_unchecked++
@@ -85,7 +93,8 @@ export class Verdicts {
       audit.fault('verdicts', `${field}_mismatch`, `body.${field}`, message)
     }
     countDecision(this.#counts, decision, again.classification, catalogue.lookup(inputs.tool))
-    return again.matched.reduce((most, id) => Math.max(most, policy.rules.get(id)?.approval?.quorum ?? 1), 1)
+    const quorum = again.matched.reduce((most, id) => Math.max(most, policy.rules.get(id)?.approval?.quorum ?? 1), 1)
+    return { quorum, rememberable: again.verdict === 'STEP_UP' ? rememberableRules(policy, again) : null }
   }
 }
 

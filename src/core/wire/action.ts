@@ -35,6 +35,7 @@ const approvalSchema = z.object({
   quorum: z.int(),
   expires_at: time,
   url: z.string().describe('Where a person answers, after signing in.'),
+  can_remember: z.boolean().optional().describe('Whether an approval of this call can be remembered.'),
   votes: z.array(
     z.object({
       decision: z.enum(['approve', 'decline']),
@@ -76,6 +77,10 @@ export const actionSchema = z.object({
     .describe('The gateway narrowed this call under that MODIFY verdict.'),
   pending: jsonObject.optional().describe('DEFER: the context that is missing.'),
   approval: approvalSchema.optional(),
+  remembered: z
+    .array(z.string())
+    .optional()
+    .describe('The call was not held, because of these earlier actions or standing approvals.'),
   outcome: z.enum(OUTCOMES).optional(),
   result: z.unknown().optional().describe('For the agent and the platform, until a day after the action ends.'),
   result_hash: z.string().optional(),

@@ -113,6 +113,10 @@ export const answerSchema = z.strictObject({
   reason: z.string().max(2000).optional(),
   shown_text: z.string().optional().describe('What the person saw. Only a keyed digest is kept.'),
   args_hash: digest.optional().describe('Where given, the vote counts only for these arguments.'),
+  remember: z
+    .literal('session')
+    .optional()
+    .describe('With `approve`: the same rule does not hold the same targets again in this session.'),
 })
 
 export const erasureSchema = z

@@ -1,4 +1,5 @@
 // The API's one table of routes.
+
 import { TENANT_SCHEMA_FILE, tenantFileJsonSchema } from '../../core/config/json-schema.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { actionRoutes } from './actions.ts'
@@ -12,6 +13,7 @@ import { keyRoutes } from './keys.ts'
 import { localServerRoutes } from './local-servers.ts'
 import { openApiDocument } from './openapi.ts'
 import { operatorRoutes } from './operator.ts'
+import { rememberedRoutes } from './remembered.ts'
 import { defineRootRoute, type Route } from './route.ts'
 import { sessionRoutes } from './sessions.ts'
 import { statusRoutes } from './status.ts'
@@ -26,6 +28,7 @@ export const routes: readonly Route[] = [
   ...toolRoutes,
   ...localServerRoutes,
   ...approvalRoutes,
+  ...rememberedRoutes,
   ...activityRoutes,
   ...erasureRoutes,
   ...evidenceRoutes,

@@ -10,6 +10,7 @@ import type {
   Outcome,
   OutcomeEntry,
   Refusal,
+  RememberedUse,
   Status,
 } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
@@ -22,6 +23,7 @@ import type { Consultation } from '../authority/port.ts'
 import type { Charge } from '../budgets.ts'
 import type { Vote } from '../people.ts'
 import type { Call } from '../submission.ts'
+import type { RuleTargets } from '../tenant.ts'
 
 export type Phase =
   /** Only within the commit that records the decision, so it is never stored. */
@@ -62,6 +64,8 @@ export interface Personal {
   resultHash?: Digest
   errorCode?: string
   votes?: Vote[]
+  /** What an approval of this call can be remembered for. */
+  targets?: RuleTargets
   callId?: string
   metadata?: JsonObject
 }
@@ -83,6 +87,8 @@ export interface Action {
   fingerprint: string
   /** The earlier, held action whose answers stand for this one. */
   approvalOf?: string
+  /** The earlier approvals that spared it a hold. */
+  remembered?: RememberedUse[]
   /** On a call that others may join: how many callers have been handed its ending. */
   collectors?: number
   policy: Digest
@@ -137,6 +143,17 @@ export function statusOf(action: Action): Status {
 export function dueAt({ phase }: Action): number {
   if (phase.name === 'held' || phase.name === 'approved') return phase.expiresAt
   return phase.name === 'released' ? phase.deadline : Number.POSITIVE_INFINITY
+}
+
+/** An authority's hold is its own to lift, each time. */
+export function rememberableTargets({ hold, personal }: Action): RuleTargets | undefined {
+  return hold?.by === 'policy' ? personal?.targets : undefined
+}
+
+export function cannotRemember(param: string): EgretError {
+  const message =
+    'This approval cannot be remembered: a locked rule, a quorum or an authority held the call, or it has over 100 targets.'
+  return new EgretError('unprocessable', 'cannot_remember', message, { param })
 }
 
 /** The name that its upstream knows. */

@@ -1,4 +1,5 @@
 // What goes into the state machine, and what comes out.
+
 import type { WebhookEventType } from '../../core/config/webhooks.ts'
 import type { Digest } from '../../core/crypto/hash.ts'
 import type { AnswerEntry, HoldEntry, OutcomeEntry } from '../../core/evidence/record.ts'
@@ -10,6 +11,7 @@ import type { Charge } from '../budgets.ts'
 import type { Draft } from '../journal/chain.ts'
 import type { Vote } from '../people.ts'
 import type { Call, Report } from '../submission.ts'
+import type { RuleTargets } from '../tenant.ts'
 import type { Action, Ending, Payload } from './action.ts'
 import type { Denial } from './denials.ts'
 
@@ -65,6 +67,8 @@ export interface Effects {
   refund?: boolean
   /** The call may have run, so it stays in the session's history. */
   entersHistory?: boolean
+  /** The session is to remember that these targets were approved. */
+  remembers?: RuleTargets
 }
 
 export interface Transition extends Effects {

@@ -69,14 +69,21 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
 
   vote(action, { vote, via, principal, charges }, at) {
     const { id, personal, definition } = action
-    const { decision, approver, reason, shownTextHash } = vote
-    const entry = { type: 'answer', action: id, decision, via, shown_text: shownTextHash !== undefined } as const
+    const { decision, approver, reason, shownTextHash, remember } = vote
+    const entry = {
+      type: 'answer',
+      action: id,
+      decision,
+      via,
+      shown_text: shownTextHash !== undefined,
+      remember,
+    } as const
     const detail = { approver, reason, args_hash: personal?.argsHash, definition, shown_text_hash: shownTextHash }
     const votes = [...(personal?.votes ?? []), { ...vote, at }]
     const counted = { records: [{ entry, detail }], personal: { votes } }
     if (decision === 'decline') return { ...counted, next: { type: 'refuse', denial: DECLINED } }
     return isApproved(holdOf(action).terms, votes, principal)
-      ? { ...counted, next: { type: 'approve', charges } }
+      ? { ...counted, remembers: remember && personal?.targets, next: { type: 'approve', charges } }
       : counted
   },
 
@@ -100,7 +107,7 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
     }
   },
 
-  release({ id, hold, approvalOf, charges, consultation }, { withinMs, claim }, at) {
+  release({ id, hold, approvalOf, remembered, charges, consultation }, { withinMs, claim }, at) {
     // Only break-glass, or the authority's removal, releases a call without its consent. It is then told nothing more.
     const consent = consultation?.ruling && permits(consultation.ruling) ? consultation.ruling : undefined
     const deadline = at + withinMs
@@ -109,6 +116,7 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
       action: id,
       deadline: isoTime(deadline),
       approval: hold ? id : approvalOf,
+      remembered,
       budgets: charges.length > 0 ? charges.map((charge) => charge.budget) : undefined,
       authority: consent && { verdict: consent.verdict, effect: consent.effect },
     } as const
@@ -248,6 +256,7 @@ function apply(before: Transition, event: ActionEvent): Transition {
     seen: personal && (step.seen ?? before.seen),
     refund: before.refund || step.refund,
     entersHistory: before.entersHistory || step.entersHistory,
+    remembers: step.remembers ?? before.remembers,
   }
   return step.next ? apply(after, step.next) : after
 }

@@ -1,7 +1,7 @@
 // An action as the API shows it.
 import { isoTime } from '../../core/duration.ts'
 import type { ActionSummary, ActionView, ApprovalView } from '../../core/wire/action.ts'
-import { type Action, statusOf } from './action.ts'
+import { type Action, rememberableTargets, statusOf } from './action.ts'
 import { quorumOf } from './votes.ts'
 
 /** Refusals that stand in for the policy's verdict. A person's no, an expiry or an outage leaves it as it was. */
@@ -22,7 +22,7 @@ function rulingOf(action: Action): Pick<ActionSummary, 'verdict' | 'effect' | 'r
     return { verdict: consultation.ruling.verdict, effect: 'enforced', rule: refusal.code }
   }
   if (hold?.by === 'authority') return { verdict: 'STEP_UP', effect: 'enforced', rule: 'authority_step_up' }
-  return { verdict, effect, rule }
+  return { verdict: action.remembered ? 'ALLOW' : verdict, effect, rule }
 }
 
 export function refusalOf({ phase }: Action): ActionView['refusal'] {
@@ -39,6 +39,7 @@ export function approvalOf(action: Action, withNames: boolean): ApprovalView | u
     quorum: quorumOf(hold.terms),
     expires_at: isoTime(hold.expiresAt),
     url: hold.url,
+    can_remember: rememberableTargets(action) !== undefined,
     votes: (personal?.votes ?? []).map(({ decision, at, approver, reason }) => ({
       decision,
       at: isoTime(at),
@@ -68,6 +69,7 @@ export function factsOf(action: Action, agent: string, withNames: boolean): Omit
     narrows: action.narrows,
     pending: action.pending,
     approval: approvalOf(action, withNames),
+    remembered: action.remembered && [...new Set(action.remembered.map(({ approval }) => approval))],
     outcome: ending?.outcome,
     amendments: action.amendments?.map(({ outcome, at }) => ({ outcome, at: isoTime(at) })),
   }

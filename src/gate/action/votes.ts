@@ -3,7 +3,7 @@ import { EgretError } from '../../core/errors.ts'
 import type { ApprovalRequirement, ApprovalTerms } from '../../core/policy/advice.ts'
 import { personKey } from '../locator.ts'
 import type { Answer, Vote } from '../people.ts'
-import { type Action, notPending } from './action.ts'
+import { type Action, cannotRemember, notPending, rememberableTargets } from './action.ts'
 
 type Voter = Pick<Vote, 'approver' | 'aliases'>
 
@@ -41,6 +41,7 @@ export function voteFault(action: Action, answer: Answer, principal: string[]): 
   if (!hold.terms.requirements.some((requirement) => counts(requirement, answer, principal))) {
     return new EgretError('permission', 'own_call', 'A call cannot be approved by the person it is made for.')
   }
+  if (answer.remember && !rememberableTargets(action)) return cannotRemember('remember')
   if (personal?.votes?.some((vote) => isSamePerson(namesOf(vote), namesOf(answer)))) {
     return new EgretError('conflict', 'already_answered', 'This person has already approved this call.')
   }

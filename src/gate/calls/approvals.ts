@@ -77,7 +77,8 @@ function voteEvent(session: Session, tenant: Tenant, action: Action, answer: Ans
   const { decision, approver, aliases, via, reason, shown } = answer
   const shownTextHash =
     shown && ('hash' in shown ? shown.hash : hashCanonical({ key: tenant.pseudonymSecret, shown_text: shown.text }))
-  const vote = { decision, approver, aliases, reason, shownTextHash }
+  const remember = decision === 'approve' ? answer.remember : undefined
+  const vote = { decision, approver, aliases, reason, shownTextHash, remember }
   const event = { type: 'vote', vote, via, principal: principalNames(session.opened) } as const
   // Budgets may have changed while the policy held the call. One that the authority held has been charged already.
   const { call } = decision === 'approve' && action.hold?.by === 'policy' ? session.payload(tenant, action) : {}

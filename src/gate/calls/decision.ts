@@ -10,7 +10,7 @@ import { contextOf } from '../../core/policy/history.ts'
 import type { DecisionInputs } from '../../core/policy/inputs.ts'
 import { recordedInputs } from '../../core/policy/recorded-inputs.ts'
 import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../../core/reduce/reducer.ts'
-import type { Action } from '../action/action.ts'
+import type { Action, Personal } from '../action/action.ts'
 import type { Transition } from '../action/events.ts'
 import { transition } from '../action/machine.ts'
 import { chargesFor } from '../budgets.ts'
@@ -26,10 +26,13 @@ export interface Judgement {
 }
 
 /** What is known of a new action besides its submission and its judgement. */
-export type Known = Pick<Action, 'fingerprint' | 'definition' | 'narrows' | 'consultation'> & { argsHash: Digest }
+export type Known = Pick<Action, 'fingerprint' | 'definition' | 'narrows' | 'consultation' | 'remembered'> &
+  Pick<Personal, 'argsHash' | 'targets'>
 
 /** A detail shares a row with the rest of its action, so a larger member is kept only as its hash. */
 export const MAX_DETAIL_MEMBER_CHARS: number = 128 * 1024
+
+const REMEMBERED_REASON = 'A person approved the same target earlier, and that approval is remembered.'
 
 export function givenBy({ info }: Session): Given {
   return { labels: info?.personal?.principal?.labels, agent: info?.agent }
@@ -64,7 +67,7 @@ export function decided(
   tenant: Tenant,
   submission: Submission,
   judgement: Judgement,
-  { argsHash, ...known }: Known,
+  { argsHash, targets, ...known }: Known,
   at: number,
 ): Transition {
   const { call, door, mode, metadata, callId, approval, keys } = submission
@@ -86,7 +89,7 @@ export function decided(
     approvalOf: approval?.action,
     collectors: keys.some(({ lasts }) => lasts === 'until_collected') ? 0 : undefined,
     origin: inputs.origin,
-    reason: advice.reason,
+    reason: known.remembered ? REMEMBERED_REASON : advice.reason,
     transform: advice.transform && { ...advice.transform },
     pending: advice.pending && { ...advice.pending },
     charges: chargesFor(tenant, session.opened, inputs, classification),
@@ -94,7 +97,7 @@ export function decided(
     holdOnly: submission.holdOnly || undefined,
     phase: { name: 'decided' },
     last: { position, head: '' },
-    personal: { argsHash, anchors: judgement.reduced.anchors, callId, metadata, votes },
+    personal: { argsHash, anchors: judgement.reduced.anchors, callId, metadata, votes, targets },
   }
   const entry: DecisionEntry = {
     ...submission.recordMembers,

@@ -1,4 +1,5 @@
 // A call's way in: find its earlier action, or decide it and commit what follows.
+
 import { hashCanonical } from '../../core/crypto/hash.ts'
 import { EgretError } from '../../core/errors.ts'
 import { randomId } from '../../core/ids.ts'
@@ -11,6 +12,7 @@ import type { ActionEvent, Transition } from '../action/events.ts'
 import { extend } from '../action/machine.ts'
 import { indexEntry } from '../action/notices.ts'
 import { needsAuthority } from '../authority/consultation.ts'
+import { recall } from '../remembered/recall.ts'
 import { checkNotClosed, checkOwner } from '../session/access.ts'
 import { noteRetry, resetIfIdle } from '../session/idleness.ts'
 import { ensureOpen } from '../session/opening.ts'
@@ -53,7 +55,7 @@ export async function submit(parts: GateParts, leased: Tenant, given: Submission
   const made = session.transaction((at) => {
     ensureOpen(session, tenant, given.actor, given.session, at)
     resetIfIdle(session, tenant, at)
-    if (given.holdOnly && !needsApproval(judge(session, tenant, given.call, at))) return undefined
+    if (given.holdOnly && !wouldBeHeld(session, tenant, given.call, identity, at)) return undefined
     return decideNew(session, tenant, submission, identity, lookup, at)
   })
   if (made) runner.start(tenant, made.action, { ...submission, call: made.call })
@@ -65,6 +67,11 @@ export async function submit(parts: GateParts, leased: Tenant, given: Submission
 
 function needsApproval({ decision }: Pick<Judgement, 'decision'>): boolean {
   return decision.verdict === 'STEP_UP' && decision.effect === 'enforced'
+}
+
+function wouldBeHeld(session: Session, tenant: Tenant, call: Call, { argsHash }: CallIdentity, at: number): boolean {
+  const judgement = judge(session, tenant, call, at)
+  return needsApproval(judgement) && !recall(session, tenant, judgement, argsHash, at).remembered
 }
 
 /** Throws where there is no earlier action and there may be no new one. */
@@ -107,7 +114,8 @@ function decideNew(
 ): { action: Action; call: Call } {
   const decideAs = (submitted: Submission, known: Known): { change: Transition; judgement: Judgement } => {
     const judgement = judge(session, tenant, submitted.call, at)
-    const change = decided(session, tenant, submitted, judgement, known, at)
+    const recalled = submitted.approval ? {} : recall(session, tenant, judgement, known.argsHash, at)
+    const change = decided(session, tenant, submitted, judgement, { ...known, ...recalled }, at)
     const event = eventAfterDecision(session, tenant, submitted, judgement, change.action, lookup)
     return { change: extend(change, event), judgement }
   }
@@ -155,7 +163,7 @@ function eventAfterDecision(
     lookupDenial(lookup) ??
     (approval?.status === 'pending' ? stillHeldDenial(approval.reason) : undefined)
   if (denial) return { type: 'refuse', denial }
-  if (needsApproval({ decision }) && !approval) {
+  if (needsApproval({ decision }) && !approval && !action.remembered) {
     return { type: 'hold', call, terms: advice.approval ?? DEFAULT_APPROVAL, by: 'policy', tenantUrl }
   }
   return awaitsClearance(session, tenant, action)

@@ -1,13 +1,18 @@
 // What a session has done and seen. A change rides in the row of its commit, which saves a row of its own, and now
 // and then the changes are moved to states of their own, so that waking reads few rows.
+
 import { EMPTY_HISTORY, type SessionHistory } from '../../core/policy/history.ts'
 import { OriginMemory, type SeenAnchors } from '../../core/reduce/origin.ts'
+import type { RuleTargets } from '../tenant.ts'
 import type { ContextChange, SessionStore } from './store.ts'
 
 const HISTORY = 'history'
 const SEEN_PREFIX = 'sightings:'
 /** The first position whose row may hold a change that the states lack. Reading a change twice does no harm. */
 const CHANGES_FROM = 'context_from'
+const REMEMBERED = 'remembered'
+/** Past this many, the oldest targets are forgotten, and so are held again. */
+const MAX_REMEMBERED_TARGETS = 5000
 const MAX_UNSAVED_POSITIONS = 512
 /** A larger change would crowd its row, and is saved at once. */
 const MAX_CHANGE_CHARS = 64 * 1024
@@ -49,6 +54,16 @@ export class SessionContext {
     return [...new Set([...this.#savedAnchors(), ...this.#state.unsaved].flatMap(({ request = [] }) => request))]
   }
 
+  /** The action whose approval is remembered, by target. Only a call that would be held reads it. */
+  get remembered(): Map<string, string> {
+    return new Map(this.#store.getState<[string, string][]>(REMEMBERED))
+  }
+
+  remember(rules: RuleTargets, action: string): void {
+    const added = rules.flatMap(({ targets }) => targets.map((target) => [target, action]))
+    this.#store.putState(REMEMBERED, [...this.remembered, ...added].slice(-MAX_REMEMBERED_TARGETS))
+  }
+
   /** Takes in what is new, and gives it back for the row of the commit at `position` to keep. */
   change(
     position: number,
@@ -83,9 +98,10 @@ export class SessionContext {
     state.changesFrom = position
   }
 
-  /** `next` is the position after the chain's last record. */
+  /** Remembered approvals go too. `next` is the position after the chain's last record. */
   forgetOrigins(next: number): void {
     for (const [name] of this.#store.listStates(SEEN_PREFIX)) this.#store.putState(name, undefined)
+    this.#store.putState(REMEMBERED, undefined)
     Object.assign(this.#state, { origins: new OriginMemory(), saved: 0, unsaved: [] })
     this.save(next)
   }

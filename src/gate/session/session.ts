@@ -155,6 +155,7 @@ export class Session {
     const { records, payload, seen, entersHistory, at } = change
     let { action } = change
     const sealed = payload && seal(tenant.vaultKey, JSON.stringify(payload), action.id)
+    if (change.remembers) this.context.remember(change.remembers, action.id)
     if (records.length === 0) {
       this.context.learn(seen ?? [])
       store.writeAction({ action, sealed })

@@ -1,8 +1,10 @@
 // The gateway holds the key here, so every hash and signature is good. What it recorded is not.
+
 import { describe, expect, it } from 'vitest'
 import { hashText } from '../../../src/core/crypto/hash.ts'
 import { isoTime, MINUTE } from '../../../src/core/duration.ts'
 import { compilePolicy } from '../../../src/core/policy/compile.ts'
+import { expandPolicy } from '../../../src/core/policy/expand.ts'
 import { afterRelease, EMPTY_HISTORY } from '../../../src/core/policy/history.ts'
 import { verifyBundle } from '../../../src/core/verify/index.ts'
 import { KEYS, ordinaryLog, POLICY, type ScriptedChain, ScriptedLog } from '../../support/scripted-log.ts'
@@ -34,6 +36,22 @@ const approvedAndPassedOn = (session: ScriptedChain, answers = 2) => {
 const borrow = (log: ScriptedLog, approval: string) =>
   log.session().decide('pay.refund', { resolves: approval }).release({ approval }).end()
 
+const PAY = expandPolicy({ extends: 'none', rules: [{ id: 'pay', match: { tool: 'pay.out' }, verdict: 'step_up' }] })
+function approved(log: ScriptedLog, session: ScriptedChain, answer: object = { remember: 'session' }) {
+  log.publish({ ...POLICY, rules: [...POLICY.rules, ...PAY.rules] })
+  return session.decide('pay.out').hold({ quorum: 1 }).answer('approve', answer).releaseApproved().end().decision.action
+}
+const recall = (session: ScriptedChain, approval: string, rule = 'pay', tool = 'pay.out') =>
+  session
+    .decide(tool)
+    .release({ remembered: [{ rule, approval }] })
+    .end()
+function stand(log: ScriptedLog, more: object = {}) {
+  const action = approved(log, log.session(), {})
+  const expires_at = isoTime(log.now + 60 * MINUTE)
+  log.event('approval.remembered', { id: 'rem_1', action, agent: 'bot', rules: 'pay', expires_at, ...more })
+}
+
 async function reportOn(script: Script, open: object = {}) {
   const log = new ScriptedLog()
   script(log.session(open), log)
@@ -51,6 +69,28 @@ const LIES: [what: string, code: string, script: Script][] = [
       const approval = approvedAndPassedOn(s)
       borrow(log, approval)
       borrow(log, approval)
+    },
+  ],
+  ['an approval that nobody asked to remember', 'approval_missing', (s, log) => recall(s, approved(log, s, {}))],
+  [
+    'an approval that another session remembers',
+    'approval_missing',
+    (s, log) => recall(s, approved(log, log.session())),
+  ],
+  ['a remembered quorum', 'approval_missing', (s, log) => recall(s, approved(log, s), 'refunds', 'pay.refund')],
+  [
+    'another agent’s standing approval',
+    'not_in_force',
+    (s, log) => [stand(log, { agent: 'other' }), recall(s, 'rem_1')],
+  ],
+  [
+    'a revoked standing approval',
+    'not_in_force',
+    (s, log) => {
+      stand(log)
+      log.event('approval.revoked', { id: 'rem_1' })
+      log.now += 10 * MINUTE
+      recall(s, 'rem_1')
     },
   ],
   ['another rule', 'rule_mismatch', (s) => s.run('crm.get_note', { rule: 'sends' })],
@@ -206,6 +246,8 @@ describe('a dishonest gateway', () => {
 
 describe('an honest gateway', () => {
   const TRUTHS: [string, Script, object?][] = [
+    ['a remembered approval', (s, log) => recall(s, approved(log, s))],
+    ['a standing approval', (s, log) => [stand(log), recall(s, 'rem_1')]],
     ['a window for every agent', (s, log) => [openWindow(log), rehearse(s)]],
     ["a window for the call's agent", (s, log) => [openWindow(log, { agent: 'bot' }), rehearse(s)]],
     [
