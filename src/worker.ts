@@ -1,4 +1,5 @@
 import { consoleDoor } from './console/door.ts'
+import { loginDoor } from './console/login/door.ts'
 import { consume } from './delivery/consumer.ts'
 import { app } from './doors/app.ts'
 import type { OutboxMessage } from './gate/journal/message.ts'
@@ -17,6 +18,7 @@ export { TenantObject } from './objects/tenant.ts'
 
 // The console is built on the doors, so it is mounted from outside them.
 app.route('/t/:tenant/console', consoleDoor)
+app.route('/t/:tenant', loginDoor)
 
 /**
  * The gateway: its doors, its console and its queue consumers.

@@ -24,7 +24,7 @@ const failures = new RateLimiter()
 const publicReads = new RateLimiter()
 const inFlight = new BoundedMap<InFlight>(MAX_BUSY_TENANTS)
 
-function clientAddress({ headers }: Request): string {
+export function clientAddress({ headers }: Request): string {
   return headers.get('cf-connecting-ip') ?? 'unknown'
 }
 
@@ -53,7 +53,7 @@ function countFailure(c: DoorContext, scope: string, error: unknown): unknown {
   return delay > 0 ? rateLimited('The credential is not valid, and too many from this address were not.', delay) : error
 }
 
-function countRequest(tenant: LeasedTenant, caller: Caller): void {
+export function countRequest(tenant: LeasedTenant, caller: Caller): void {
   if (caller.via === 'operator') return
   const limit = tenant.config.limits.per_key
   const holder = caller.keyId ?? `${tenant.id} ${caller.role} ${caller.name} ${caller.principal?.ref}`

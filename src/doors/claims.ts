@@ -1,5 +1,6 @@
 // Reads the claims of a verified JWT.
 import type { JWTPayload } from 'jose'
+import type { Identity, Login } from '../core/config/identity.ts'
 import { isJsonObject } from '../core/json/value.ts'
 
 const MAX_NAME_LENGTH = 256
@@ -43,4 +44,37 @@ export function aliasesIn(payload: JWTPayload, configured: (string | undefined)[
   const claims = [...configured.filter((name) => name !== undefined), ...PERSON_CLAIMS]
   const values = claims.flatMap((name) => [memberAt(payload, name), providerClaim(payload, name)])
   return [...new Set([...values, ...values.flat()].filter(isName))].slice(0, MAX_ALIASES)
+}
+
+export function meets(payload: JWTPayload, required: Login['require']): boolean {
+  return Object.entries(required).every(([name, wanted]) => {
+    const value = claim(payload, name)
+    // OAuth writes scopes as one string with spaces.
+    const values: unknown[] = ['scope', 'scp'].includes(name) && typeof value === 'string' ? value.split(' ') : [value]
+    return [wanted].flat().some((one) => values.flat().includes(one))
+  })
+}
+
+export function labelsIn(payload: JWTPayload, claimsByLabel: Record<string, string>): Record<string, string> {
+  const labels = Object.entries(claimsByLabel).flatMap(([label, from]) => {
+    const value = claim(payload, from)
+    return ['string', 'number', 'boolean'].includes(typeof value) ? [[label, String(value).toWellFormed()]] : []
+  })
+  return Object.fromEntries(labels)
+}
+
+export function isUnverified(payload: JWTPayload, name: string): boolean {
+  return name === 'email' && String(payload.email_verified) === 'false'
+}
+
+/** Those that may read more of a held call come first. */
+const PERSON_ROLES = ['admin', 'approver', 'auditor'] as const
+
+export type PersonRole = (typeof PERSON_ROLES)[number]
+
+export function rolesIn(payload: JWTPayload, identity: Identity): PersonRole[] {
+  return PERSON_ROLES.filter((role) => {
+    const section = identity[`${role}s`]
+    return section !== undefined && meets(payload, section.require)
+  })
 }

@@ -17,7 +17,7 @@ import { checkedFetch } from '../outbound/egress.ts'
 import type { Env } from '../platform/env.ts'
 import type { Caller } from '../tenancy/caller.ts'
 import { readText } from './body.ts'
-import { aliasesIn, claim, nameIn } from './claims.ts'
+import { aliasesIn, isUnverified, labelsIn, meets, nameIn, rolesIn } from './claims.ts'
 
 type Agents = NonNullable<Identity['agents']>
 
@@ -50,8 +50,7 @@ function jwksFetcher(env: Env): FetchImplementation {
   }
 }
 
-function keySource(env: Env, identity: Identity): JWTVerifyGetKey {
-  const { jwks } = identity
+function keySource(env: Env, identity: Identity, jwks: NonNullable<Identity['jwks']>): JWTVerifyGetKey {
   const source =
     keySources.get(identity) ??
     (typeof jwks === 'string'
@@ -72,15 +71,6 @@ function refusal(error: unknown): EgretError {
   return new EgretError('authentication', 'invalid_token', `This JWT ${cause}.`)
 }
 
-function meets(payload: JWTPayload, required: Agents['require']): boolean {
-  return Object.entries(required).every(([name, wanted]) => {
-    const value = claim(payload, name)
-    // OAuth writes scopes as one string with spaces.
-    const values: unknown[] = ['scope', 'scp'].includes(name) && typeof value === 'string' ? value.split(' ') : [value]
-    return [wanted].flat().some((one) => values.flat().includes(one))
-  })
-}
-
 function unmapped(cause: string): EgretError {
   return new EgretError('permission', 'token_not_mapped', `This JWT is valid, but ${cause}.`)
 }
@@ -99,17 +89,20 @@ function agentOf(
   const principalClaim = agents.principal_claim ?? (nameIn(payload, personClaim) ? personClaim : (ownClaim ?? 'sub'))
   const ref = nameIn(payload, principalClaim)
   if (ref === undefined) throw unmapped(`its "${principalClaim}" claim names no principal`)
-  const labels = Object.entries(agents.labels).flatMap(([label, from]) => {
-    const value = claim(payload, from)
-    return ['string', 'number', 'boolean'].includes(typeof value) ? [[label, String(value).toWellFormed()]] : []
-  })
-  return { role: 'agent', name, principal: { ref, labels: Object.fromEntries(labels) } }
+  return { role: 'agent', name, principal: { ref, labels: labelsIn(payload, agents.labels) } }
 }
 
 export async function callerOfJwt(env: Env, identity: Identity, token: string): Promise<Caller> {
-  const { issuer, audience, agents, approvers } = identity
+  const { issuer, audience, jwks, agents, approvers } = identity
+  if (!audience || !jwks) {
+    throw new EgretError(
+      'authentication',
+      'invalid_token',
+      'This tenant has no `identity.audience`, so it takes no JWT.',
+    )
+  }
   const checks = { issuer, audience, algorithms: ALGORITHMS, requiredClaims: ['exp'] }
-  const { payload } = await jwtVerify(token, keySource(env, identity), {
+  const { payload } = await jwtVerify(token, keySource(env, identity, jwks), {
     ...checks,
     clockTolerance: CLOCK_TOLERANCE_SECONDS,
   }).catch((error: unknown) => {
@@ -119,11 +112,11 @@ export async function callerOfJwt(env: Env, identity: Identity, token: string): 
   const proof = { via: 'jwt', aliases, expiresAt: Math.min(Number(payload.exp) * SECOND, LATEST_TIME) } as const
   // A token that an agent holds for a person often carries that person's groups. It must never approve.
   if (agents && meets(payload, agents.require)) return { ...agentOf(payload, agents, approvers?.name_claim), ...proof }
-  if (!approvers || !meets(payload, approvers.require)) throw unmapped('it lacks the claims that `identity` requires')
-  const name = nameIn(payload, approvers.name_claim)
-  if (name === undefined) throw unmapped(`its "${approvers.name_claim}" claim names no person`)
-  if (approvers.name_claim === 'email' && String(payload.email_verified) === 'false') {
-    throw unmapped('its email address is not verified')
-  }
-  return { role: 'approver', name, ...proof }
+  const [role, ...otherRoles] = rolesIn(payload, identity)
+  if (role === undefined) throw unmapped('it lacks the claims that `identity` requires')
+  const nameClaim = approvers?.name_claim ?? 'email'
+  const name = nameIn(payload, nameClaim)
+  if (name === undefined) throw unmapped(`its "${nameClaim}" claim names no person`)
+  if (isUnverified(payload, nameClaim)) throw unmapped('its email address is not verified')
+  return { role, otherRoles, name, ...proof }
 }

@@ -4,8 +4,11 @@ import type { AdminEntry, Role } from '../core/evidence/record.ts'
 /** Whoever a request's credential proves its sender to be. */
 export interface Caller {
   role: Role
+  /** Claims can give a person several roles. */
+  otherRoles?: Role[]
   /** A key's name, or the name that an identity provider gives. An agent's name is the agent. */
   name: string
+  /** `jwt` is an identity provider's word, whether it came as a bearer token or by a sign-in. */
   via: 'operator' | 'key' | 'jwt' | 'session_token'
   /** The API key that was used, or that issued the session token. */
   keyId?: string
@@ -33,8 +36,8 @@ export interface Author {
 export const SYSTEM: Author = { role: 'system', name: 'egret' }
 
 /** The operator is an admin of every tenant. */
-export function hasRole({ role }: Caller, roles: readonly Role[]): boolean {
-  return roles.includes(role) || (role === 'operator' && roles.includes('admin'))
+export function hasRole({ role, otherRoles = [] }: Caller, roles: readonly Role[]): boolean {
+  return [role, ...otherRoles].some((held) => roles.includes(held)) || (role === 'operator' && roles.includes('admin'))
 }
 
 export function requireRole(caller: Caller, roles: readonly Role[]): void {

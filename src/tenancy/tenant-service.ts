@@ -23,6 +23,7 @@ import { KeyAdmin } from './key-admin.ts'
 import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
 import { CATALOGUE_SOURCE, checkPreconditions, etagOf, type Preconditions, withPublication } from './publish.ts'
 import { type Extension, templateBinding } from './required-template.ts'
+import { type Ending, type NewSignIn, type SignIn, type SignInRef, SignIns } from './sign-ins.ts'
 import { listStanding, makeStanding, revokeStanding } from './standing-approvals.ts'
 import { createTenantKeys } from './tenant-keys.ts'
 import { type AdminEvent, TenantStore } from './tenant-store.ts'
@@ -46,12 +47,14 @@ export interface DocumentsWrite {
 export class TenantService {
   readonly #store: TenantStore
   readonly #keys: KeyAdmin
+  readonly #signIns: SignIns
   readonly #deletion: Deletion
   #lastTurn: Promise<unknown> = Promise.resolve()
 
   constructor(id: string, storage: DurableObjectStorage, env: Env, objects: TenantObjects) {
     this.#store = new TenantStore(id, storage, env)
     this.#keys = new KeyAdmin(this.#store)
+    this.#signIns = new SignIns(this.#store, storage.kv)
     this.#deletion = new Deletion(this.#store, storage, env, objects)
   }
 
@@ -175,6 +178,22 @@ export class TenantService {
     return this.#inTurn(() => this.#keys.rewrap(author))
   }
 
+  signIns(principal: string): SignIn[] {
+    return this.#signIns.of(principal)
+  }
+
+  openSignIn(signIn: NewSignIn): SignIn | null {
+    return this.#signIns.open(signIn)
+  }
+
+  refreshSignIn(ref: SignInRef, generation: number): SignIn | null {
+    return this.#signIns.refresh(ref, generation)
+  }
+
+  endSignIns(author: Author, ending: Ending): number {
+    return this.#signIns.end(author, ending)
+  }
+
   stops(): StopView[] {
     return this.#store.state.stops
   }
@@ -225,7 +244,10 @@ export class TenantService {
 
   /** Destroys the tenant's keys and frees its slug. The alarm then wipes what other objects hold. */
   delete(slug: string): Promise<void> {
-    return this.#inTurn(() => this.#deletion.begin(slug))
+    return this.#inTurn(() => {
+      this.#signIns.destroy()
+      return this.#deletion.begin(slug)
+    })
   }
 
   alarm(): Promise<void> {

@@ -1,6 +1,6 @@
 // The `identity` section of a tenant file: whose JWTs are believed, and whom they stand for.
 import * as z from 'zod'
-import { agentName } from './fields.ts'
+import { agentName, duration, secretRef } from './fields.ts'
 
 const text = z.string().min(1).max(2048)
 const claimName = z.string().min(1).max(256).describe('A claim. A dot steps into an object, as in `custom.groups`.')
@@ -31,26 +31,77 @@ const agents = z
     error: 'and name_claim exclude each other',
   })
 
+const httpsUrl = z.url({ protocol: /^https$/, error: 'must be an https URL, since any program can listen at another' })
+
+const login = z.strictObject({
+  client_id: z.string().min(1).max(512).describe("The gateway's client id at the provider."),
+  client_secret: secretRef.describe("The gateway's client secret at the provider."),
+  client_auth: z
+    .enum(['basic', 'post'])
+    .optional()
+    .describe('How the secret is sent. By default in the body, where the provider says that it takes that.'),
+  scope: text.default('openid email profile').describe('What to ask the provider for. `openid` is always added.'),
+  require: requiredClaims.default({}).describe('Who may sign in. Without it, everyone who has an account there.'),
+  principal_claim: claimName
+    .optional()
+    .describe('Unless given, `agents.principal_claim`, else the claim that names approvers, else `email`, else `sub`.'),
+  labels: z
+    .record(claimName, claimName)
+    .optional()
+    .describe("The principal's labels, each from a claim. Unless given, `agents.labels`."),
+  clients: z
+    .record(agentName, z.strictObject({ redirect_uris: z.array(httpsUrl).min(1).max(20) }))
+    .default({})
+    .describe(
+      'Agent names for the clients that you trust, each known by where it redirects. Others are `client:NAME`.',
+    ),
+  lifetime: duration('1s', '90d')
+    .default('7d')
+    .describe('How long a client may go on before its person signs in again.'),
+  token_lifetime: duration('1s', '1h').default('1h').describe("How long a client's access token lasts."),
+})
+
+const role = z.strictObject({
+  require: requiredClaims.refine((claims) => Object.keys(claims).length > 0, 'must name a claim'),
+})
+
 export const identitySchema = z
   .strictObject({
-    issuer: text,
-    audience: oneOrMore,
-    jwks: z.union(
-      [
-        z.url({ protocol: /^https?$/, error: 'must be an https URL' }),
-        z.object({ keys: z.array(publicKey).min(1).max(32) }),
-      ],
-      'must be a URL, or { keys: [...] }',
-    ),
+    issuer: text.describe("The provider's `iss`, exactly."),
+    audience: oneOrMore.optional().describe("The `aud` of the provider's JWTs that serve as bearer tokens."),
+    jwks: z
+      .union(
+        [
+          z.url({ protocol: /^https?$/, error: 'must be an https URL' }),
+          z.object({ keys: z.array(publicKey).min(1).max(32) }),
+        ],
+        'must be a URL, or { keys: [...] }',
+      )
+      .optional()
+      .describe('The keys that sign those JWTs.'),
+    login: login.optional().describe('Signs people in at the OpenID provider, for MCP clients and the console.'),
     approvers: z
       .strictObject({ require: requiredClaims.default({}), name_claim: claimName.default('email') })
-      .optional(),
-    agents: agents.optional(),
+      .optional()
+      .describe('Who may answer held calls.'),
+    auditors: role.optional().describe('Who has the auditor role.'),
+    admins: role.optional().describe('Who has the admin role.'),
+    agents: agents.optional().describe("Which bearer JWTs are agents'."),
   })
-  .refine(({ approvers, agents }) => approvers || agents, 'must say whom a token stands for: approvers, agents or both')
-  .refine(({ approvers, agents }) => !(approvers && agents) || Object.keys(agents.require).length > 0, {
-    path: ['agents', 'require'],
-    error: "must name a claim that tells an agent's token from an approver's",
+  .superRefine((identity, context) => {
+    const fault = (message: string, ...path: string[]): void => context.addIssue({ code: 'custom', path, message })
+    const { login, agents, audience, jwks } = identity
+    const people = identity.approvers ?? identity.auditors ?? identity.admins
+    if (!login || agents || audience || jwks) {
+      const cause = login ? ' to take bearer JWTs, as `agents` does. Who may sign in is `login.require`' : ''
+      if (!audience) fault(`is required${cause}`, 'audience')
+      if (!jwks) fault(`is required${cause}`, 'jwks')
+    }
+    if (!login && !people && !agents) fault('must say whom a token stands for: approvers, agents or both')
+    if (people && agents && Object.keys(agents.require).length === 0) {
+      fault("must name a claim that tells an agent's token from an approver's", 'agents', 'require')
+    }
   })
 
 export type Identity = z.output<typeof identitySchema>
+export type Login = NonNullable<Identity['login']>

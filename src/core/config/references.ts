@@ -20,12 +20,13 @@ function outboundUrls({ upstreams, webhooks, identity, authority }: TenantConfig
     }),
     ...webhooks.map(({ url }, index): Found => [url, 'webhooks', index, 'url']),
     [identity?.jwks, 'identity', 'jwks'],
+    [identity?.login && identity.issuer, 'identity', 'issuer'],
     [authority?.heron, 'authority', 'heron'],
     [authority?.jwks, 'authority', 'jwks'],
   ]
 }
 
-function secretNames({ upstreams, webhooks, authority }: TenantConfig): Found[] {
+function secretNames({ upstreams, webhooks, identity, authority }: TenantConfig): Found[] {
   return [
     ...Object.entries(upstreams).flatMap(([name, { headers = {}, query = {}, oauth }]): Found[] => [
       ...Object.entries(query).map(
@@ -45,6 +46,7 @@ function secretNames({ upstreams, webhooks, authority }: TenantConfig): Found[] 
     ]),
     ...webhooks.map(({ secret }, index): Found => [secret, 'webhooks', index, 'secret']),
     ...webhooks.map(({ previous_secret }, index): Found => [previous_secret, 'webhooks', index, 'previous_secret']),
+    [identity?.login?.client_secret.secret, 'identity', 'login', 'client_secret'],
     [authority?.api_key.secret, 'authority', 'api_key'],
   ]
 }
