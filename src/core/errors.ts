@@ -28,6 +28,8 @@ export interface ErrorExtras {
   param?: string
   faults?: Fault[]
   retryAfterSeconds?: number
+  /** The OAuth scopes that a token lacks, separated by spaces. */
+  scope?: string
 }
 
 /**

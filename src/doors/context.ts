@@ -61,6 +61,7 @@ export function asEgretError(c: DoorContext, thrown: unknown): EgretError {
 export function errorHeaders({ type, extras }: EgretError): Record<string, string> {
   return {
     ...(type === 'authentication' && { 'www-authenticate': 'Bearer' }),
+    ...(extras.scope && { 'www-authenticate': `Bearer error="insufficient_scope", scope="${extras.scope}"` }),
     ...(extras.retryAfterSeconds !== undefined && { 'retry-after': String(extras.retryAfterSeconds) }),
   }
 }

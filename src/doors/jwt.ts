@@ -22,6 +22,8 @@ import { aliasesIn, isUnverified, labelsIn, meets, nameIn, rolesIn } from './cla
 type Agents = NonNullable<Identity['agents']>
 
 const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA', 'Ed25519']
+/** RFC 6749, section 3.3. */
+const SCOPE_TOKEN = /^[!#-[\]-~]+$/
 const CLOCK_TOLERANCE_SECONDS = 5
 const REFETCH_AFTER_MS = 5 * SECOND
 const MAX_JWKS_BYTES = 256 * 1024
@@ -75,6 +77,23 @@ function unmapped(cause: string): EgretError {
   return new EgretError('permission', 'token_not_mapped', `This JWT is valid, but ${cause}.`)
 }
 
+/** The scopes that make a token an agent's. */
+export function agentScopes(identity: Identity | undefined): string[] {
+  const { scope = [], scp = [] } = identity?.agents?.require ?? {}
+  return [scope, scp].flat().filter((one): one is string => typeof one === 'string' && SCOPE_TOKEN.test(one))
+}
+
+/** RFC 6750, section 3.1. A client that is told the scope can ask its user for it. */
+export function missingScope(scopes: string[]): EgretError {
+  const message = `This JWT is valid, but it lacks the scope ${scopes.map((one) => `"${one}"`).join(' or ')}.`
+  return new EgretError('permission', 'token_not_mapped', message, { scope: scopes.join(' ') })
+}
+
+function lacksOnlyScope(payload: JWTPayload, identity: Identity): boolean {
+  const { scope: _scope, scp: _scp, ...others } = identity.agents?.require ?? {}
+  return agentScopes(identity).length > 0 && meets(payload, others)
+}
+
 function agentOf(
   payload: JWTPayload,
   agents: Agents,
@@ -113,6 +132,7 @@ export async function callerOfJwt(env: Env, identity: Identity, token: string): 
   // A token that an agent holds for a person often carries that person's groups. It must never approve.
   if (agents && meets(payload, agents.require)) return { ...agentOf(payload, agents, approvers?.name_claim), ...proof }
   const [role, ...otherRoles] = rolesIn(payload, identity)
+  if (role === undefined && lacksOnlyScope(payload, identity)) throw missingScope(agentScopes(identity))
   if (role === undefined) throw unmapped('it lacks the claims that `identity` requires')
   const nameClaim = approvers?.name_claim ?? 'email'
   const name = nameIn(payload, nameClaim)

@@ -10,9 +10,10 @@ import type { InputKind } from '../gate/upstream.ts'
 import { Credentials } from '../outbound/credentials.ts'
 import { shownInputSchema } from '../outbound/http-schema.ts'
 import type { ListKind } from '../outbound/mcp/listing.ts'
-import { type Listing, Lists } from '../outbound/mcp/lists.ts'
+import { type Listing, Lists, readable } from '../outbound/mcp/lists.ts'
 import { isHeld } from '../outbound/mcp/pins.ts'
 import type { Target } from '../outbound/target.ts'
+import { toolFilter } from '../outbound/tool-filter.ts'
 import { hasRole } from '../tenancy/caller.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
 import { reachSession, type Visit } from './reach.ts'
@@ -88,7 +89,8 @@ export class UpstreamLists {
     const target = await this.#lists.caughtUp(asked, listing)
     return [...listing.entries]
       .filter(([name, listed]) => !isHeld(target, name, listed))
-      .map(([name, { definition, hash }]) => {
+      .map(([name, { definition: given, hash }]) => {
+        const definition = readable(given)
         const inputSchema = { type: 'object', ...(definition.inputSchema as JsonObject | undefined) }
         const tool = `${target.name}.${name}`
         const shown = maskedDefinition(target.tenant.config.redact, tool, { ...definition, inputSchema })
@@ -112,9 +114,17 @@ export function isHidden({ name, target }: { name: string; target: Pick<Target, 
 }
 
 function httpTools(target: Target): ShownTool[] {
-  return Object.entries(target.config.tools ?? {}).map(([name, tool]) => ({
+  const tools = Object.entries(target.config.tools ?? {}).filter(([name]) => toolFilter(target).keeps(name))
+  return tools.map(([name, tool]) => ({
     name: `${target.name}.${name}`,
     target,
-    definition: { name, description: tool.description, inputSchema: shownInputSchema(tool) },
+    // A search reads few of the schemas, and copying them all is most of what a list costs.
+    definition: {
+      name,
+      description: tool.description,
+      get inputSchema(): JsonObject {
+        return shownInputSchema(tool)
+      },
+    },
   }))
 }

@@ -11,6 +11,8 @@ import type { CallChannel } from './upstream.ts'
 export interface Call {
   tool: string
   args: JsonObject
+  /** An MCP client's own `_meta`. It is held with the call and goes to the upstream unread. */
+  meta?: JsonObject
   server?: string
   provider?: string
   signals?: StatedSignals

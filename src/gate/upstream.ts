@@ -50,6 +50,8 @@ export interface CallChannel {
   /** Answers to the questions of `round`, or of the present round where none is named. */
   answers?: Record<string, InputAnswer>
   round?: number
+  /** Asks the upstream to cancel the task that it has made of the call. */
+  cancel?: boolean
 }
 
 export interface UpstreamCall extends UpstreamUser {
@@ -57,6 +59,7 @@ export interface UpstreamCall extends UpstreamUser {
   action: string
   tool: string
   args: JsonObject
+  meta?: JsonObject
   channel?: CallChannel
 }
 

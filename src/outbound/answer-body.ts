@@ -29,7 +29,8 @@ async function decodedAnswer(response: Response): Promise<Response> {
   // Some servers put the character set there.
   const codings = declared
     .toLowerCase()
-    .split(/\s*,\s*/)
+    .split(',')
+    .map((one) => one.trim())
     .filter((one) => !/^(identity|none|utf-?8|)$/.test(one))
   if (declared === 'gzip' || declared === 'br' || codings.length === 0 || !response.body) return response
   let body: ReadableStream = response.body

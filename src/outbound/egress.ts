@@ -4,6 +4,7 @@ import { type EgressEnv, egressFault } from '../core/egress.ts'
 import { EgretError } from '../core/errors.ts'
 import type { ConnectionLimit } from './connections.ts'
 import type { Deadline } from './deadline.ts'
+import { redirectRemedy } from './redirect.ts'
 
 export { type EgressEnv, egressFault }
 
@@ -55,7 +56,7 @@ export async function checkedFetch(
   }
   if (!REDIRECTS.has(response.status)) return response
   await response.body?.cancel()
-  const message = `The server answered with a redirect (${response.status}), and the gateway follows none.`
+  const message = `The server answered with a redirect (${response.status}), and the gateway follows none.${redirectRemedy(url, response)}`
   throw Object.assign(new EgretError('unavailable', 'redirect_refused', message), {
     cause: response.status,
     headers: response.headers,

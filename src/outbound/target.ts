@@ -5,6 +5,7 @@ import type { Env } from '../platform/env.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
 import { BreakerClient } from './breaker-client.ts'
 import type { BoundEnv } from './egress.ts'
+import { toolFilter } from './tool-filter.ts'
 
 /** One of a tenant's upstreams. */
 export interface Target {
@@ -33,8 +34,9 @@ export function envFor({ env, tenant, config }: Target): Env & BoundEnv {
   return { ...env, bound: { covers: (url) => isBoundUrl(config, url), binding } }
 }
 
-export function httpToolOf({ config: { tools = {} } }: Target, name: string): HttpToolConfig | undefined {
-  return Object.hasOwn(tools, name) ? tools[name] : undefined
+export function httpToolOf(target: Target, name: string): HttpToolConfig | undefined {
+  const { tools = {} } = target.config
+  return Object.hasOwn(tools, name) && toolFilter(target).keeps(name) ? tools[name] : undefined
 }
 
 /** `crm.get.customer` is the tool `get.customer` of the upstream `crm`. */

@@ -25,13 +25,14 @@ import { callHttp } from './http-call.ts'
 import { callMcp, INPUT_WAIT_MS, type McpRequest } from './mcp/call.ts'
 import { CallRelay } from './mcp/call-relay.ts'
 import { argumentHeaders } from './mcp/headers.ts'
-import { type Listed, type Lister, Lists } from './mcp/lists.ts'
+import { type Listed, type Lister, Lists, readable } from './mcp/lists.ts'
 import { METHODS_BY_TOOL } from './mcp/names.ts'
 import { isHeld } from './mcp/pins.ts'
 import type { StoredSessions } from './mcp/stored-sessions.ts'
 import { breakerOf, httpToolOf, splitTool, type Target, targetNamed } from './target.ts'
 
 const DEFAULT_TIMEOUT = { http: '30s', mcp: '60s' } as const
+const DEFAULT_MAX_TIMEOUT = '10m'
 
 /** The members of each other request that go upstream. A caller cannot add `_meta` or a continuation. */
 const REQUEST_PARAMS: readonly string[] = ['uri', 'name', 'arguments', 'ref', 'argument', 'context']
@@ -41,6 +42,11 @@ const httpLookups = new WeakMap<HttpToolConfig, ToolLookup>()
 function timeoutOf(target: Target, name: string): number {
   const { mcp, timeout } = target.config
   return durationMs(httpToolOf(target, name)?.timeout ?? timeout ?? DEFAULT_TIMEOUT[mcp ? 'mcp' : 'http'])
+}
+
+function maxTimeoutOf(target: Target, name: string): number {
+  const { mcp, max_timeout = DEFAULT_MAX_TIMEOUT } = target.config
+  return Math.max(timeoutOf(target, name), mcp ? durationMs(max_timeout) : 0)
 }
 
 function unknownTool(tool: string): ToolLookup {
@@ -57,7 +63,8 @@ function findHttp({ config }: Target, tool: HttpToolConfig): ToolLookup {
   return lookup
 }
 
-function mcpArgsFault({ definition: { inputSchema } }: Listed, args: JsonObject): string | null {
+function mcpArgsFault({ definition }: Listed, args: JsonObject): string | null {
+  const { inputSchema } = readable(definition)
   try {
     return isJsonObject(inputSchema) ? argumentsFault(inputSchema, args) : null
   } catch {
@@ -101,7 +108,9 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
   timeoutMs(tenant: LeasedTenant, tool: string, channel?: CallChannel): number {
     const [target, name] = this.#resolve(tenant, tool)
     if (!target) return 0
-    return timeoutOf(target, name) + MAX_QUEUED_MS + (target.config.mcp && channel?.inputs?.length ? INPUT_WAIT_MS : 0)
+    return (
+      maxTimeoutOf(target, name) + MAX_QUEUED_MS + (target.config.mcp && channel?.inputs?.length ? INPUT_WAIT_MS : 0)
+    )
   }
 
   isHealthy(tenant: LeasedTenant, tool: string): boolean {
@@ -165,7 +174,8 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     if (target.config.mcp) {
       const request = await this.#mcpRequest(lister, name, call.args)
       const sessions = this.#sessions.of(target)
-      return (deadline) => callMcp({ target, credentials, deadline, sessions }, request, call, relay)
+      const maxTimeoutMs = maxTimeoutOf(target, name)
+      return (deadline) => callMcp({ target, credentials, deadline, sessions, maxTimeoutMs }, request, call, relay)
     }
     const tool = httpToolOf(target, name)
     if (!tool) throw removed()
@@ -182,9 +192,10 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     }
     const { listed, held } = await this.#listed(lister, name)
     if (!listed || held) throw removed()
-    const { name: ownName, inputSchema } = listed.definition
+    const { name: ownName, inputSchema, execution } = listed.definition
     const params = { name: ownName, arguments: withDeclaredNumbers(Object(inputSchema), args) }
-    return { method: 'tools/call', params, headers: argumentHeaders(listed.mirrored, args) }
+    const needsTask = Object(execution).taskSupport === 'required'
+    return { method: 'tools/call', params, needsTask, headers: argumentHeaders(listed.mirrored, args) }
   }
 }
 

@@ -1,5 +1,6 @@
 // A call that becomes a task gets its result later, in another message, which must also pass through the gateway.
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import { announcedTask } from '../../core/mcp/tasks.ts'
 import type { CallerGateway } from '../caller/gateway.ts'
 import { INVALID_PARAMS, type Outcome, type Request, RequestError } from './messages.ts'
 import { checkedOutcome, endingOf } from './results.ts'
@@ -17,9 +18,8 @@ export class Tasks {
 
   /** Whether the call's result only announces a task, which is then followed. */
   adopt(request: Request, result: JsonObject, action: string): boolean {
-    const isAnnounced = request.params.task !== undefined && !('content' in result)
-    const task = result.resultType === 'task' ? result : isAnnounced && result.task
-    if (!isJsonObject(task) || typeof task.taskId !== 'string') return false
+    const task = announcedTask(request.params, result)
+    if (!task) return false
     if (this.#actions.size === MAX_TASKS) this.#actions.delete(this.#actions.keys().next().value)
     this.#actions.set(task.taskId, action)
     return true

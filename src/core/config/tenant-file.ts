@@ -10,6 +10,7 @@ import { duration } from './fields.ts'
 import { identitySchema } from './identity.ts'
 import { intentsSchema } from './intents.ts'
 import { localServersSchema } from './local-servers.ts'
+import { mcpSchema } from './mcp.ts'
 import { policySchema } from './policy.ts'
 import { redactSchema } from './redact.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './reduction.ts'
@@ -44,6 +45,7 @@ export const tenantFileSchema = z.strictObject({
   perimeter: perimeterSchema.optional(),
   upstreams: upstreamsSchema.default({}),
   local_servers: localServersSchema.optional(),
+  mcp: mcpSchema.optional().describe('How the MCP endpoint shows the tools.'),
   unwrap: unwrapSchema.default([]),
   catalogue: catalogueSchema.default({}),
   contracts: contractsSchema.default({}),

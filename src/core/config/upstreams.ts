@@ -1,9 +1,10 @@
 // The `upstreams` section of a tenant file.
 import * as z from 'zod'
 import { isJsonObject } from '../json/value.ts'
+import { LEGACY_REVISIONS, MODERN_REVISION } from '../mcp/revisions.ts'
 import { UPSTREAM_NAME } from '../names.ts'
 import { bindingName } from './bindings.ts'
-import { identifier, secretRef } from './fields.ts'
+import { duration, identifier, secretRef } from './fields.ts'
 import { headerName, headerText, timeout } from './http-fields.ts'
 import { httpToolSchema } from './http-tool.ts'
 
@@ -40,7 +41,9 @@ const oauth = z.strictObject({
   audience: z.string().max(2048).optional(),
 })
 
-const MCP_ONLY = ['trusted', 'pin'] as const
+const toolPatterns = z.array(z.string().min(1).max(200)).max(MAX_HTTP_TOOLS)
+
+const MCP_ONLY = ['trusted', 'pin', 'revision', 'max_timeout', 'pass_meta'] as const
 const HTTP_ONLY = ['tools', 'query', 'idempotency_header'] as const
 
 // One object for both kinds, because a union reports a misspelt field only as "invalid input".
@@ -58,6 +61,20 @@ const upstream = z
       .describe('Secrets that every request carries in its query string, for an API that takes its key there.'),
     oauth: oauth.optional(),
     timeout: timeout.optional(),
+    max_timeout: duration('100ms', '1h')
+      .optional()
+      .describe('Each report of progress starts `timeout` again, until a call has taken this long. 10m by default.'),
+    include: toolPatterns
+      .optional()
+      .describe('The only tools that can be listed or called. `*` is any run of characters.'),
+    exclude: toolPatterns
+      .optional()
+      .describe('Tools that cannot be listed or called, even where `include` names them.'),
+    revision: z
+      .enum([MODERN_REVISION, ...LEGACY_REVISIONS])
+      .optional()
+      .describe('The revision of MCP to speak. Without it, the server is asked.'),
+    pass_meta: z.boolean().optional().describe("`false` keeps a client's own `_meta` from this server."),
     /** Whether the server's annotations, such as `readOnlyHint`, may classify its tools. */
     trusted: z.boolean().optional(),
     /** `false` takes a changed definition without an admin's word. */
@@ -92,11 +109,13 @@ const upstream = z
 
 const STDIO_REMEDY =
   'starts a local server, which a gateway cannot do. Have the client start `egret mcp -- COMMAND` in its place, or serve it over HTTP and give its URL as "mcp"'
+const URL_REMEDY = 'is not a known field. Give an MCP server\'s URL as "mcp", with no "type", or an API\'s as "http"'
 
 /** An entry pasted from a client's settings gets the remedy, in place of a list of unknown fields. */
 function refuseClientSettings(value: z.input<typeof upstream>, context: z.RefinementCtx): unknown {
   if (isJsonObject(value) && 'command' in value)
     context.addIssue({ code: 'custom', message: STDIO_REMEDY, path: ['command'] })
+  if (isJsonObject(value) && 'url' in value) context.addIssue({ code: 'custom', message: URL_REMEDY, path: ['url'] })
   return value
 }
 

@@ -7,10 +7,11 @@ import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH } from '../../core/limits.ts'
 import { validate } from '../../core/validate.ts'
 import { sessionId } from '../../core/wire/requests.ts'
 import { targetNamed } from '../../outbound/target.ts'
-import { requireRole } from '../../tenancy/caller.ts'
+import { hasRole, requireRole } from '../../tenancy/caller.ts'
 import { admit, findTenant } from '../admit.ts'
 import { readJson } from '../body.ts'
 import { asEgretError, type DoorContext, type DoorEnv, errorHeaders, waitUntilOf } from '../context.ts'
+import { agentScopes, missingScope } from '../jwt.ts'
 import { dispatch } from './dispatch.ts'
 import type { McpVisit } from './peer.ts'
 import { jsonRpcError } from './results.ts'
@@ -18,6 +19,7 @@ import { jsonRpcError } from './results.ts'
 const ENDPOINTS = ['/t/:tenant/mcp', '/t/:tenant/mcp/:upstream']
 const METADATA = '/.well-known/oauth-protected-resource'
 const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/
+const CALLERS = ['agent', 'platform'] as const
 const DEFAULT_HOLD_WAIT_SECONDS = 3
 
 /** A client may write each non-ASCII character as an escape, which can triple the size of the arguments. */
@@ -48,7 +50,10 @@ function checkOrigin(c: DoorContext): void {
 export async function visitOf(c: DoorContext): Promise<McpVisit> {
   checkOrigin(c)
   const { tenant, caller } = await admit(c)
-  requireRole(caller, ['agent', 'platform'])
+  // A person's token that lacks the agents' scope may still give them another role.
+  const scopes = caller.via === 'jwt' && !hasRole(caller, CALLERS) ? agentScopes(tenant.config.identity) : []
+  if (scopes.length > 0) throw missingScope(scopes)
+  requireRole(caller, CALLERS)
   const upstream = c.req.param('upstream')
   const only = upstream === undefined ? undefined : targetNamed(c.env, tenant, upstream)
   if (upstream !== undefined && !only)
@@ -104,6 +109,10 @@ function refuse(thrown: unknown, c: DoorContext): Response {
     const { origin, pathname } = new URL(c.req.url)
     const cause = error.code === 'missing_key' ? '' : 'error="invalid_token", '
     headers['www-authenticate'] = `Bearer ${cause}resource_metadata="${origin}${METADATA}${pathname}"`
+  }
+  if (error.extras.scope) {
+    const { origin, pathname } = new URL(c.req.url)
+    headers['www-authenticate'] += `, resource_metadata="${origin}${METADATA}${pathname}"`
   }
   const body = { jsonrpc: '2.0', id: null, ...jsonRpcError(error, c.get('requestId')) }
   return Response.json(body, { status: ERROR_STATUS[error.type], headers })

@@ -12,7 +12,7 @@ import {
   withNarrowing,
 } from '../../core/mcp/answers.ts'
 import type { ActionView } from '../../core/wire/action.ts'
-import { IMPLEMENTATION } from '../../outbound/mcp/connection.ts'
+import { IMPLEMENTATION } from '../../outbound/mcp/handshake.ts'
 import type { Peer } from './peer.ts'
 import type { Outcome } from './reply.ts'
 import type { RoutedCall } from './routing.ts'

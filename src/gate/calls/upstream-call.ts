@@ -21,7 +21,7 @@ export async function callUpstream(
   session: Session,
   tenant: Tenant,
   released: Action,
-  { call: { tool, args }, channel }: Pick<Submission, 'call' | 'channel'>,
+  { call: { tool, args, meta }, channel }: Pick<Submission, 'call' | 'channel'>,
 ): Promise<void> {
   const { upstreams, onError } = session.ports
   const request = {
@@ -29,6 +29,7 @@ export async function callUpstream(
     action: released.id,
     tool,
     args,
+    meta,
     channel: channel && scanned(session, tenant, released, channel),
   }
   const answer = await upstreams.call(tenant, request).catch((error: unknown): UpstreamAnswer => {

@@ -29,6 +29,9 @@ export class CallRelay {
   #delivery: Promise<unknown> | undefined
   #events = 0
   #round = 0
+  readonly #cancellation = Promise.withResolvers<true>()
+  /** Resolves once a client has asked for the call to be cancelled. */
+  readonly cancelled: Promise<true> = this.#cancellation.promise
 
   constructor(action: string, channel: CallChannel = {}) {
     this.#action = action
@@ -37,7 +40,8 @@ export class CallRelay {
   }
 
   /** Takes a later request's answers. If it listens, it is told what is still unanswered. */
-  attach({ notify, answers = {}, round = this.#round }: CallChannel): void {
+  attach({ notify, answers = {}, round = this.#round, cancel }: CallChannel): void {
+    if (cancel) this.#cancellation.resolve(true)
     this.#notify = notify ?? this.#notify
     if (round === this.#round) this.#answer(answers)
     if (notify) this.#putQuestions()

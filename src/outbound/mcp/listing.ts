@@ -1,5 +1,5 @@
 // Reads every page of one of an MCP server's lists.
-import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/client'
+import { ProtocolErrorCode } from '@modelcontextprotocol/server'
 import { durationMs, SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
@@ -8,7 +8,8 @@ import { malformedAnswer } from '../answer-body.ts'
 import type { Credentials } from '../credentials.ts'
 import { Deadline } from '../deadline.ts'
 import { breakerOf, type Target } from '../target.ts'
-import { Connection, type Offer } from './connection.ts'
+import { Connection, refusalIn } from './connection.ts'
+import type { Offer } from './handshake.ts'
 
 export const LISTS = {
   tools: { method: 'tools/list', offer: 'tools', key: 'name' },
@@ -71,16 +72,21 @@ async function readPages(connection: Connection, kind: ListKind, onPage: () => v
   let cursor: string | undefined
   for (let pages = 1; pages <= MAX_PAGES; pages++) {
     const page = await connection.request(method, { cursor }).catch((error: unknown): JsonObject => {
-      const hasNone = pages === 1 && error instanceof ProtocolError && error.code === ProtocolErrorCode.MethodNotFound
+      const code = refusalIn(error)?.code
+      const hasNone = pages === 1 ? code === ProtocolErrorCode.MethodNotFound : cursor === '' && code !== undefined
       if (hasNone) return { [kind]: [] }
       throw error
     })
-    const listed = page[kind]
+    const listed = page[kind] === null ? [] : page[kind]
     if (!Array.isArray(listed)) throw malformedAnswer(`to ${method} holds no list`)
+    const named = listed.filter((item) => isJsonObject(item) && typeof item[key] === 'string')
+    // An empty cursor is a cursor. A server that meant it as the end refuses it, or sends its first page again.
+    const isFirstAgain = named.length > 0 ? named[0][key] === items[0]?.[key] : page.nextCursor === ''
+    if (cursor === '' && isFirstAgain) return items
     if (items.length + listed.length > MAX_ITEMS || connection.received > MAX_CHARS) break
-    items.push(...listed.filter((item) => isJsonObject(item) && typeof item[key] === 'string'))
-    if (typeof page.nextCursor !== 'string' || page.nextCursor === '') return items
-    if (page.nextCursor === cursor) throw malformedAnswer(`to ${method} repeats its cursor`)
+    items.push(...named)
+    if (typeof page.nextCursor !== 'string') return items
+    if (cursor && page.nextCursor === cursor) throw malformedAnswer(`to ${method} repeats its cursor`)
     cursor = page.nextCursor
     onPage()
   }

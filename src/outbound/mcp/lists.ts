@@ -2,6 +2,7 @@
 import { type Digest, hashCanonical } from '../../core/crypto/hash.ts'
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
+import { withoutNulls } from '../../core/mcp/nulls.ts'
 import type { InputKind } from '../../gate/upstream.ts'
 import type { Env } from '../../platform/env.ts'
 import { MEMORY_BUDGET } from '../../platform/memory.ts'
@@ -11,6 +12,7 @@ import { tenantById } from '../../tenancy/tenants.ts'
 import { withConnectionLimit } from '../connections.ts'
 import type { Credentials } from '../credentials.ts'
 import { breakerOf, type Target } from '../target.ts'
+import { toolFilter } from '../tool-filter.ts'
 import { type MirroredArgument, mirroredArguments } from './headers.ts'
 import { fetchList, LISTS, type ListKind } from './listing.ts'
 import { gateName } from './names.ts'
@@ -46,13 +48,23 @@ const CAPACITY = MEMORY_BUDGET.lists / 3
 
 const listings = new BoundedMap<Listing>(CAPACITY)
 
+const readables = new WeakMap<JsonObject, JsonObject>()
+
+/** A definition without its nulls. It is pinned as it came, so that this reading can change and no pin with it. */
+export function readable(definition: JsonObject): JsonObject {
+  const known = readables.get(definition) ?? withoutNulls(definition)
+  readables.set(definition, known)
+  return known
+}
+
 function keyOf({ credentials, inputs, target }: Lister, kind: ListKind): string {
-  return `${kind} ${inputs} ${target.config.pin} ${target.config.trusted} ${credentials.identity}`
+  const { pin, trusted, revision } = target.config
+  return `${kind} ${inputs} ${pin} ${trusted} ${revision} ${toolFilter(target).id} ${credentials.identity}`
 }
 
 /** One tool that clients could not read must not cost them the whole list, so it is left out. */
 function listedTool(definition: JsonObject): Listed | undefined {
-  const { inputSchema } = definition
+  const inputSchema = definition.inputSchema ?? undefined
   const isObjectSchema = isJsonObject(inputSchema) && (inputSchema.type ?? 'object') === 'object'
   const mirrored = inputSchema === undefined || isObjectSchema ? mirroredArguments(inputSchema) : null
   try {
@@ -121,7 +133,8 @@ export class Lists {
   async #fetch({ target, credentials, inputs }: Lister, kind: ListKind, key: string): Promise<Listing> {
     this.#env ??= withConnectionLimit(target.env)
     const { items, chars } = await fetchList({ ...target, env: this.#env }, credentials, kind, inputs)
-    const entries = index(kind, items)
+    const isKept = ({ name }: JsonObject): boolean => toolFilter(target).keeps(String(name), gateName(String(name)))
+    const entries = index(kind, kind === 'tools' ? items.filter(isKept) : items)
     const tenant = kind === 'tools' ? await observe(target, entries, this.#waitUntil) : target.tenant
     const pins = pinsVersion({ tenant, name: target.name })
     const listing = { entries, fetchedAt: Date.now(), triedAt: Date.now(), pins, tenantVersion: tenant.version }

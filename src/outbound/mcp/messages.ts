@@ -7,6 +7,8 @@ import { answerTooLarge, readAnswer } from '../answer-body.ts'
 export interface StreamPlace {
   lastEventId?: string
   retryMs?: number
+  /** For the event with which the HTTP+SSE transport begins. */
+  onEndpoint?(url: string): void
 }
 
 /**
@@ -28,6 +30,7 @@ export async function readMessages(
       share.release()
       place.lastEventId = id ?? place.lastEventId
       if (event === 'message' && data !== '') onMessage(data)
+      if (event === 'endpoint') place.onEndpoint?.(data)
     },
     onRetry: (retryMs) => {
       place.retryMs = retryMs

@@ -2,7 +2,8 @@
 // seconds, and a server's state (a cart, a browser tab) must still be there after an approval.
 import { seal, unseal } from '../../core/crypto/seal.ts'
 import type { Target } from '../target.ts'
-import type { Handshake, Handshakes } from './connection.ts'
+import type { Handshakes } from './connection.ts'
+import type { Handshake } from './handshake.ts'
 
 const PREFIX = 'upstream-session:'
 

@@ -1,0 +1,33 @@
+// An upstream's `include` and `exclude`. To the gateway, a tool that they leave out does not exist.
+import type { UpstreamConfig } from '../core/config/upstreams.ts'
+import { hashCanonical } from '../core/crypto/hash.ts'
+import { indexPatterns } from '../core/policy/patterns.ts'
+
+export interface ToolFilter {
+  /** Equal for filters that are the same. */
+  id: string
+  /** `names` are the spellings of one tool. */
+  keeps(...names: string[]): boolean
+}
+
+const KEEPS_ALL: ToolFilter = { id: '', keeps: () => true }
+const filters = new WeakMap<UpstreamConfig, ToolFilter>()
+
+function compile(upstream: string, { include, exclude }: UpstreamConfig): ToolFilter {
+  // People also write a tool as rules and clients name it, with its upstream in front.
+  const spellings = (pattern: string): string[] => [pattern, pattern.replace(new RegExp(`^${upstream}(\\.|__)`), '')]
+  const included = indexPatterns(include ?? ['*'], spellings)
+  const excluded = indexPatterns(exclude ?? [], spellings)
+  return {
+    id: hashCanonical([include ?? null, exclude ?? null]),
+    keeps: (...names) =>
+      names.some((name) => included(name).length > 0) && !names.some((name) => excluded(name).length > 0),
+  }
+}
+
+export function toolFilter({ name, config }: { name: string; config: UpstreamConfig }): ToolFilter {
+  if (!config.include && !config.exclude) return KEEPS_ALL
+  const filter = filters.get(config) ?? compile(name, config)
+  filters.set(config, filter)
+  return filter
+}
