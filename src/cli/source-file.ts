@@ -38,9 +38,7 @@ interface Expected {
 }
 
 function located(file: string, fault: PlacedFault): string {
-  const isSentence = fault.path === '' && /^[A-Z]/.test(fault.message)
-  const text = isSentence ? `${fault.message.replace(/\.$/, '')}.` : faultText(fault)
-  return visible(`${file}:${fault.line}:${fault.column}: ${text}`)
+  return visible(`${file}:${fault.line}:${fault.column}: ${faultText(fault)}`)
 }
 
 /** Its message has one line for each fault, in the order of the file. */

@@ -14,6 +14,9 @@ import { toolsPage } from './controls/tools.tsx'
 import { bundleFile, evidencePage } from './evidence/evidence.tsx'
 import { verifyPage } from './evidence/verify.tsx'
 import type { Page } from './page.ts'
+import { candidatePage } from './policy/candidate.tsx'
+import { historyPage, revisionPage } from './policy/history.tsx'
+import { rulesPage } from './policy/rules.tsx'
 import { redirect } from './respond.ts'
 import { failure, publicFailure, serveForm, servePage } from './serve.tsx'
 import { showSignIn, signIn, signOut } from './sign-in.tsx'
@@ -32,6 +35,10 @@ const PAGES: readonly Page[] = [
   stopsPage,
   toolsPage,
   healthPage,
+  rulesPage,
+  candidatePage,
+  historyPage,
+  revisionPage,
 ]
 
 export const consoleDoor: Hono<DoorEnv> = new Hono<DoorEnv>()

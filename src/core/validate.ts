@@ -66,7 +66,8 @@ function faultsOf(issue: Issue, parent: PropertyKey[]): Fault[] {
 
 export function faultText({ path, message }: Fault): string {
   const sentence = /^[A-Z]/.test(message)
-  return `${path || 'The value'}${sentence ? ':' : ''} ${message.replace(/\.$/, '')}.`
+  const ended = /[.?]$/.test(message) ? message : `${message}.`
+  return sentence && path === '' ? ended : `${path || 'The value'}${sentence ? ':' : ''} ${ended}`
 }
 
 /** Refuses input whole. `param` names its first fault, and `faults` lists them. */

@@ -1,4 +1,5 @@
 // The names that a stop or a window can cover, so that a misspelt one is noticed.
+import { nearNames } from '../core/near-names.ts'
 import { compareNames } from '../core/policy/patterns.ts'
 import { stopsTool } from '../gate/action/stops.ts'
 import { activityOf } from '../objects/activity.ts'
@@ -10,7 +11,6 @@ import type { Visit } from './reach.ts'
 export type KnownNames = Record<'agent' | 'tool', string[]>
 
 const RECENT_CALLS = 1000
-const MAX_SUGGESTIONS = 3
 
 /** From the tenant's keys, tools and catalogue, and its newest calls. No upstream is asked. */
 export async function knownNames({ env, tenant }: Visit): Promise<KnownNames> {
@@ -43,8 +43,7 @@ export function nameWarning(
 ): string | undefined {
   const names = known[scope]
   if (names.some((one) => (scope === 'tool' ? stopsTool(tenant, name, one) : one === name))) return undefined
-  const plain = (text: string): string => text.toLowerCase().replace(/[^a-z\d]/g, '')
-  const near = names.filter((one) => plain(one).includes(plain(name)))
-  const hint = near.length > 0 ? ` Did you mean ${near.slice(0, MAX_SUGGESTIONS).join(' or ')}?` : ''
+  const near = nearNames(name, names)
+  const hint = near.length > 0 ? ` Did you mean ${near.join(' or ')}?` : ''
   return `No known ${scope} is named ${name}, so this may cover no call.${hint}`
 }

@@ -1,5 +1,6 @@
 import type { Door } from '../core/evidence/record.ts'
 import type { ActionSummary } from '../core/wire/action.ts'
+import type { Action } from './action/action.ts'
 import type { Authority } from './authority/port.ts'
 import type { Charge, Shortfall } from './budgets.ts'
 import type { JournalPorts } from './journal/journal.ts'
@@ -14,7 +15,7 @@ export interface Meter {
 }
 
 /** `version` is the position of the action's newest record, so that news which comes late can be ignored. */
-export type IndexEntry = ActionSummary & { version: number; door: Door }
+export type IndexEntry = ActionSummary & Pick<Action, 'matched' | 'trials'> & { version: number; door: Door }
 
 /** The tenant's search index. */
 export interface SessionIndex {

@@ -27,13 +27,19 @@ export interface StandingApproval {
   rules: RuleTargets
 }
 
-/** One version of a tenant, as the gate needs it. */
-export interface Tenant {
-  id: string
-  config: TenantConfig
+/** What decides a call. */
+export interface Judge {
   policy: CompiledPolicy
   catalogue: Catalogue
   reducer: Reducer
+}
+
+/** One version of a tenant, as the gate needs it. */
+export interface Tenant extends Judge {
+  id: string
+  config: TenantConfig
+  /** A proposed file, which judges each call too and enforces nothing. */
+  candidate?: Judge & { id: string }
   stops: readonly Stop[]
   windows: readonly PolicyWindow[]
   standingApprovals?: readonly StandingApproval[]

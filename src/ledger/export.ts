@@ -161,10 +161,10 @@ async function* writeLines(
 
 function documentsNamed(body: RecordBody): Omit<DocumentLine, 'document'>[] {
   if (body.type !== 'decision') return []
-  return [
-    { type: 'policy', hash: body.policy },
-    { type: 'catalogue', hash: body.catalogue },
-  ]
+  return (body.candidate ? [body, body.candidate] : [body]).flatMap(({ policy, catalogue }) => [
+    { type: 'policy', hash: policy },
+    { type: 'catalogue', hash: catalogue },
+  ])
 }
 
 /** A `RecordLine` in RFC 8785 form, written around the body's text as the log holds it. */

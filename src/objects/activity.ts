@@ -39,6 +39,8 @@ export class ActivityObject extends TrimmedObject<SqlActivity> {
     try {
       const tenant = await tenantById(this.env, tenantId, { waitUntil: (work) => this.ctx.waitUntil(work) })
       const oldest = isoTime(Date.now() - durationMs(tenant.config.retention.details))
+      // It is worked out from the actions, so it is brought up to date before any are dropped.
+      activity.usage()
       for (;;) {
         const state = activity.trim(oldest, Date.now())
         if (state !== 'unfinished') return state === 'trimmed'

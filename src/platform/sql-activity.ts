@@ -1,12 +1,16 @@
-// The Activity object's four parts, behind the one set of methods that the object serves.
+// The Activity object's parts, behind the one set of methods that the object serves.
+
+import type { Comparison } from '../core/wire/config.ts'
 import type { Backlog } from '../gate/journal/outbox.ts'
 import type { IndexEntry } from '../gate/ports.ts'
 import { ApprovalQueue, type PendingApproval } from './activity/approvals.ts'
+import { type ComparisonQuery, compare } from './activity/comparison.ts'
 import { DeliveryHealth, type Endpoint, type HealthReport } from './activity/delivery-health.ts'
 import type { ActionFilter, ActionPage } from './activity/filter.ts'
 import { PrincipalRegistry } from './activity/principals.ts'
 import { ACTIVITY_MIGRATIONS } from './activity/schema.ts'
 import { SearchIndex, type VerdictCount } from './activity/search.ts'
+import { currentUsage, type Usage } from './activity/usage.ts'
 import { migrate } from './sql.ts'
 
 export type { ActionFilter, ActionPage, VerdictCount }
@@ -40,6 +44,14 @@ export class SqlActivity {
 
   countVerdicts(filter: ActionFilter, bucketMs: number): VerdictCount[] {
     return this.#search.countVerdicts(filter, bucketMs)
+  }
+
+  compare(query: ComparisonQuery): Comparison {
+    return compare(this.#search, query)
+  }
+
+  usage(): Usage {
+    return currentUsage(this.#storage.kv, this.#search)
   }
 
   /** The pending approvals, soonest to expire first, and how many there are in all. */

@@ -8,6 +8,7 @@ import { compilePolicy } from '../core/policy/compile.ts'
 import { compileReducer } from '../core/reduce/reducer.ts'
 import type { Tenant } from '../gate/tenant.ts'
 import { type ApiKeys, NO_KEYS, type StoredKey } from './api-keys.ts'
+import { CANDIDATE, type StoredCandidate } from './candidate.ts'
 import type { Keyring } from './keyring.ts'
 import type { Snapshot } from './lease.ts'
 import { NO_SECRETS, openSecrets } from './secrets.ts'
@@ -48,11 +49,12 @@ export interface Assembly {
 }
 
 interface Built extends Pick<LeasedTenant, 'config' | 'policy' | 'catalogue' | 'reducer' | 'keys'> {
+  candidateJudge: Tenant['candidate']
   credentials: Promise<OpenTenantKeys>
   secrets: Map<string, string>
 }
 
-type Builders = { [Name in Exclude<keyof Built, 'reducer'>]: (text?: string) => Built[Name] }
+type Builders = { [Name in Exclude<keyof Built, 'reducer' | 'candidateJudge'>]: (text?: string) => Built[Name] }
 
 /** Stands for what even an empty tenant holds in memory. */
 const BASE_WEIGHT = 2000
@@ -95,6 +97,15 @@ function buildReducer([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, st
   return compileReducer(read('config'), read('policy').document, pseudonymSecret, read('catalogue'))
 }
 
+function buildCandidate([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, string]): Tenant['candidate'] {
+  const document = <Value>(name: string): Value => sources.get(name)?.value() as Value
+  const policy = compilePolicy(document(CANDIDATE.policy))
+  const catalogue = indexCatalogue(document(CANDIDATE.catalogue))
+  const config = parseTenantFile(document(CANDIDATE.config))
+  const reducer = compileReducer(config, policy.document, pseudonymSecret, catalogue)
+  return { id: document<StoredCandidate>(CANDIDATE.head).id, policy, catalogue, reducer }
+}
+
 async function collectParts(
   id: string,
   keyring: Keyring,
@@ -112,9 +123,13 @@ async function collectParts(
     carryOr(name, { from: lease.documents[name] ?? '', weight: texts[name]?.length ?? 0, value })
   }
   const { pseudonymSecret } = await reader(parts)('credentials')
-  const sources = new Map([...parts].filter(([name]) => ['config', 'policy', 'catalogue'].includes(name)))
-  const from = Array.from(sources.values(), (part) => part.from).join()
-  carryOr('reducer', { from, weight: 0, value: lazily([sources, pseudonymSecret], buildReducer) })
+  const derive = (name: keyof Built, names: string[], build: (input: [Map<string, Part>, string]) => unknown): void => {
+    const sources = new Map([...parts].filter(([source]) => names.includes(source)))
+    const from = Array.from(sources.values(), (part) => part.from).join()
+    carryOr(name, { from, weight: 0, value: lazily([sources, pseudonymSecret], build) })
+  }
+  derive('reducer', ['config', 'policy', 'catalogue'], buildReducer)
+  if (parts.has(CANDIDATE.head)) derive('candidateJudge', Object.values(CANDIDATE), buildCandidate)
   return parts
 }
 
@@ -142,6 +157,9 @@ export async function assemble(id: string, keyring: Keyring, snapshot: Snapshot,
     },
     get reducer() {
       return read('reducer')
+    },
+    get candidate() {
+      return read('candidateJudge')
     },
     get keys() {
       return read('keys')

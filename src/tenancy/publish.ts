@@ -6,6 +6,7 @@ import { canonicalize } from '../core/crypto/jcs.ts'
 import { EgretError } from '../core/errors.ts'
 import { catalogueText } from '../core/evidence/catalogue-signature.ts'
 import { buildCatalogue, catalogueEntries, type GivenEntry } from '../core/policy/catalogue.ts'
+import { CANDIDATE } from './candidate.ts'
 import { openTenantKeys } from './tenant-keys.ts'
 import type { Change, TenantStore } from './tenant-store.ts'
 
@@ -55,22 +56,52 @@ function mergeSources(sources: GivenEntry[][]): GivenEntry[] {
   })
 }
 
-/** `change`, with the catalogue that follows from it, and a signed record where anything published differs. */
-export async function withPublication(store: TenantStore, change: Change & { documents: Documents }): Promise<Change> {
-  const before = store.exists ? store.state.documents : {}
-  const text = (name: string): string => (name in change.documents ? change.documents[name] : store.text(name)) ?? ''
-  const config = parseTenantFile(JSON.parse(text('config')))
-  const sources = [...new Set([...Object.keys(before), ...Object.keys(change.documents)])]
-    .filter((name) => name.startsWith(CATALOGUE_SOURCE) && text(name) !== '')
+type DocumentChange = Change & { documents: Documents }
+
+/** A document's text once the change is made. Empty for one that is absent. */
+function textAfter(store: TenantStore, { documents }: DocumentChange, name: string): string {
+  return (name in documents ? documents[name] : store.exists ? store.text(name) : null) ?? ''
+}
+
+function catalogueOf(store: TenantStore, change: DocumentChange, file: string): string {
+  const config = parseTenantFile(JSON.parse(file))
+  const sources = Object.keys({ ...(store.exists && store.state.documents), ...change.documents })
+    .filter((name) => name.startsWith(CATALOGUE_SOURCE))
     .sort()
-    .map((name): { tools: GivenEntry[]; upstream?: string; local?: true } => JSON.parse(text(name)))
+    .map((name) => textAfter(store, change, name))
+    .filter((text) => text !== '')
+    .map((text): { tools: GivenEntry[]; upstream?: string; local?: true } => JSON.parse(text))
     .filter(
       ({ upstream, local }) =>
         upstream === undefined || (local ? config.local_servers : config.upstreams)?.[upstream]?.trusted,
     )
     .map(({ tools }) => tools)
-  const file = catalogueEntries(config.catalogue)
-  const catalogue = canonicalize(buildCatalogue(mergeSources([file, ...sources])))
+  return canonicalize(buildCatalogue(mergeSources([catalogueEntries(config.catalogue), ...sources])))
+}
+
+/** `change`, with the candidate's catalogue as it follows from it, and a record where the candidate differs. */
+export function withCandidatePublication(store: TenantStore, change: DocumentChange): DocumentChange {
+  const text = (name: string): string => textAfter(store, change, name)
+  if (text(CANDIDATE.head) === '') return change
+  const catalogue = catalogueOf(store, change, text(CANDIDATE.config))
+  if (!change.documents[CANDIDATE.head] && store.state.documents[CANDIDATE.catalogue] === hashText(catalogue))
+    return change
+  const data = {
+    id: JSON.parse(text(CANDIDATE.head)).id,
+    config: hashText(text(CANDIDATE.config)),
+    policy: hashText(text(CANDIDATE.policy)),
+    catalogue: hashText(catalogue),
+  }
+  const events = [...(change.events ?? []), { event: 'candidate.written', data }]
+  return { ...change, documents: { ...change.documents, [CANDIDATE.catalogue]: catalogue }, events }
+}
+
+/** `given`, with the catalogues that follow from it, and a signed record where anything published differs. */
+export async function withPublication(store: TenantStore, given: DocumentChange): Promise<Change> {
+  const change = withCandidatePublication(store, given)
+  const before = store.exists ? store.state.documents : {}
+  const text = (name: string): string => textAfter(store, change, name)
+  const catalogue = catalogueOf(store, change, text('config'))
   const hashes = { config: hashText(text('config')), policy: hashText(text('policy')), catalogue: hashText(catalogue) }
   if (Object.entries(hashes).every(([name, hash]) => before[name] === hash)) return change
 

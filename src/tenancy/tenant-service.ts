@@ -5,6 +5,8 @@ import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
 import type { Engine } from '../core/policy/vocabulary.ts'
+import type { Page } from '../core/wire/common.ts'
+import type { CandidateHead, Revision } from '../core/wire/config.ts'
 import type { StopView, WindowRequest, WindowView } from '../core/wire/controls.ts'
 import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.ts'
 import type { StandingApprovalView, StandingRequest } from '../core/wire/remembered.ts'
@@ -17,11 +19,20 @@ import type { ApprovedTargets } from '../gate/remembered/approved.ts'
 import type { Stop } from '../gate/tenant.ts'
 import type { Env } from '../platform/env.ts'
 import { type Author, SYSTEM } from './caller.ts'
+import { CANDIDATE, candidateHead, candidateNamed, ending, promotedBy, proposal } from './candidate.ts'
+import { checkReplaces, historyBlobs, listRevisions, readRevision, revisionInForce } from './config-history.ts'
 import { endWindow, isLive, leasedStop, leasedWindow, liftStop, openWindow, placeStop } from './controls.ts'
 import { Deletion, type TenantObjects } from './deletion.ts'
 import { KeyAdmin } from './key-admin.ts'
 import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
-import { CATALOGUE_SOURCE, checkPreconditions, etagOf, type Preconditions, withPublication } from './publish.ts'
+import {
+  CATALOGUE_SOURCE,
+  checkPreconditions,
+  etagOf,
+  type Preconditions,
+  withCandidatePublication,
+  withPublication,
+} from './publish.ts'
 import { type Extension, templateBinding } from './required-template.ts'
 import { type Ending, type NewSignIn, type SignIn, type SignInRef, SignIns } from './sign-ins.ts'
 import { listStanding, makeStanding, revokeStanding } from './standing-approvals.ts'
@@ -34,6 +45,11 @@ export interface ConfigWrite extends Preconditions, Extension {
   policy: string
   /** Creates the tenant under this slug, unless it exists. */
   createAs?: string
+  /** The candidate that this file is. */
+  promotes?: string
+  /** The revision that this file was, and the one that must be in force. */
+  restores?: number
+  replaces?: number
 }
 
 export interface DocumentsWrite {
@@ -87,7 +103,10 @@ export class TenantService {
     return JSON.parse(this.#store.text('policy') ?? '{}').v
   }
 
-  writeConfig(author: Author, write: ConfigWrite): Promise<{ lease: Lease; etag: string; created: boolean }> {
+  writeConfig(
+    author: Author,
+    write: ConfigWrite,
+  ): Promise<{ lease: Lease; etag: string; created: boolean; revision: number }> {
     return this.#inTurn(async () => {
       const store = this.#store
       const documents = { config: write.config, policy: write.policy }
@@ -95,8 +114,16 @@ export class TenantService {
       checkPreconditions(write, created ? undefined : this.#etag())
       const binding = templateBinding(author, created ? undefined : store.state.requiredTemplate, write)
       if (!created) {
-        const change = await withPublication(store, { documents, ...binding })
-        if (change.events) store.commit(author, change)
+        if (write.replaces !== undefined) checkReplaces(store, write.replaces)
+        const promotes = promotedBy(store, write)
+        const ended = promotes === undefined ? undefined : ending(promotes, 'promoted')
+        const change = await withPublication(store, {
+          ...binding,
+          documents: { ...documents, ...ended?.documents },
+          events: [...(binding.events ?? []), ...(ended?.events ?? [])],
+          blobs: historyBlobs(store, author, { ...write, promotes }),
+        })
+        if (change.events?.length) store.commit(author, change)
       } else if (write.createAs === undefined || this.#deletion.hasBegun) {
         throw tenantNotFound()
       } else {
@@ -104,9 +131,41 @@ export class TenantService {
         const data = { kid: credentials.signing.kid, public_key: credentials.published[0]?.x ?? '' }
         const first = { ...documents, credentials: JSON.stringify(credentials) }
         const events = [{ event: 'tenant.created', data, detail: { slug: write.createAs } }, ...(binding.events ?? [])]
-        store.create(write.createAs, author, await withPublication(store, { ...binding, documents: first, events }))
+        const change = { ...binding, documents: first, events, blobs: historyBlobs(store, author, write) }
+        store.create(write.createAs, author, await withPublication(store, change))
       }
-      return { lease: this.lease(), etag: this.#etag(), created }
+      return { lease: this.lease(), etag: this.#etag(), created, revision: revisionInForce(store).revision }
+    })
+  }
+
+  revisions(limit: number, from?: number): Page<Revision> {
+    return listRevisions(this.#store, limit, from)
+  }
+
+  revision(revision: number): Revision & { text: string } {
+    return readRevision(this.#store, revision)
+  }
+
+  candidate(id?: string): CandidateHead & { text: string } {
+    return { ...candidateNamed(this.#store, id), text: this.#store.text(CANDIDATE.config) ?? '' }
+  }
+
+  proposeCandidate(author: Author, write: ConfigWrite): Promise<CandidateHead> {
+    return this.#inTurn(() => {
+      const store = this.#store
+      // Refuses now what could not be promoted later.
+      templateBinding(author, store.state.requiredTemplate, write)
+      const change = withCandidatePublication(store, { documents: proposal(store, author, write) })
+      if (change.events) store.commit(author, change)
+      return candidateHead(store)
+    })
+  }
+
+  dropCandidate(author: Author, wanted?: string): Promise<string> {
+    return this.#inTurn(() => {
+      const { id } = candidateNamed(this.#store, wanted)
+      this.#store.commit(author, ending(id, 'dropped'))
+      return id
     })
   }
 

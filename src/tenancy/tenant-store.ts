@@ -38,6 +38,8 @@ export interface AdminEvent extends Pick<AdminEntry, 'event' | 'data'> {
 export interface Change {
   /** New text by name; null removes a document. */
   documents?: Record<string, string | null>
+  /** Text that is kept outside the lease, by name. */
+  blobs?: Record<string, string>
   state?: Partial<Pick<TenantState, 'stops' | 'windows' | 'openBreakers' | 'requiredTemplate'>>
   events?: AdminEvent[]
   notices?: Notices
@@ -46,7 +48,7 @@ export interface Change {
 const MIGRATIONS = [commitsTable() + BLOBS_TABLE]
 const STATE = 'state'
 /** Decisions name these by hash, so every version is kept. */
-const KEPT_FOR_GOOD: ReadonlySet<string> = new Set(['policy', 'catalogue'])
+const KEPT_FOR_GOOD: ReadonlySet<string> = new Set(['policy', 'catalogue', 'candidate/policy', 'candidate/catalogue'])
 
 const keptBlob = (hash: Digest): string => `kept/${hash}`
 const blobName = (name: string, hash: Digest): string => (KEPT_FOR_GOOD.has(name) ? keptBlob(hash) : `current/${name}`)
@@ -91,7 +93,7 @@ export class TenantStore {
 
   text(name: string): string | null {
     const hash = this.state.documents[name]
-    return hash === undefined ? null : this.#blobText(blobName(name, hash))
+    return hash === undefined ? null : this.blobText(blobName(name, hash))
   }
 
   read<Value>(name: string, otherwise?: Value): Value {
@@ -100,7 +102,7 @@ export class TenantStore {
   }
 
   keptText(hash: Digest): string | null {
-    return this.#blobText(keptBlob(hash))
+    return this.blobText(keptBlob(hash))
   }
 
   create(slug: string, author: Author, change: Change): void {
@@ -138,6 +140,7 @@ export class TenantStore {
         documents[name] = hash
         written.set(hash, text)
       }
+      for (const [name, text] of Object.entries(change.blobs ?? {})) this.#blobs.put(name, utf8(text))
       if (change.documents || change.state) {
         this.#cached = { ...before, ...change.state, documents, version: before.version + 1 }
         this.#storage.kv.put(STATE, this.#cached)
@@ -162,7 +165,7 @@ export class TenantStore {
     return new Map([...copies, [slugKey(slug), this.id]])
   }
 
-  #blobText(name: string): string | null {
+  blobText(name: string): string | null {
     const bytes = this.#blobs.get(name)
     return bytes && fromUtf8(bytes)
   }

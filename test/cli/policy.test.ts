@@ -1,12 +1,14 @@
 import { spawnSync } from 'node:child_process'
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { connectGate } from '../../scripts/score/gate.ts'
 import { score } from '../../scripts/score/scores.ts'
 import { explain } from '../../src/cli/policy/explain.ts'
-import { replay } from '../../src/cli/policy/replay.ts'
+import { loadRehearsal } from '../../src/cli/policy/load.ts'
+import { replay, replayBundle } from '../../src/cli/policy/replay.ts'
+import { captured } from '../support/cli.ts'
 import { verifiedLog } from '../support/evidence.ts'
 import { type Gateway, ok, startGateway } from '../support/gateway.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
@@ -94,9 +96,8 @@ describe('replay', () => {
   })
 
   const under = async (...rules: object[]) => {
-    const { changed, unjudged } = JSON.parse(
-      await replay(bundle, saved('next.json', { policy: { rules } }), { json: true }),
-    )
+    const proposed = loadRehearsal(saved('next.json', { policy: { rules } }))
+    const { changed, unjudged } = await replayBundle(readFileSync(bundle, 'utf8'), proposed)
     return [
       ...changed.map(({ tool, now }: any) => `${tool} ${now.verdict}`),
       ...unjudged.map(({ tool, cause }: any) => `${tool}: ${cause}`),
@@ -127,6 +128,8 @@ describe('replay', () => {
     const { stdout } = egret('replay', bundle, saved('empty.json', {}))
     expect(stdout).toMatch(/^changed +act_\w+ +git\.push +DENY \(main\) -> ALLOW .*\nDecisions: 5\. Would change: 1\./)
     const cut = saved('cut.jsonl', text.trim().split('\n').slice(0, -1).join('\n'))
+    const failing = () => captured(() => replay(bundle, saved('empty.json', {}), { failOnChange: true }))
+    await expect(failing()).rejects.toMatchObject({ exitCode: 1 })
     await expect(replay(cut, saved('empty.json', {}), {})).rejects.toThrow('ends before its last line')
   })
 })

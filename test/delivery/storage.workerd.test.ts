@@ -161,3 +161,15 @@ test('an entry bundle is stored compressed, and one that release 1 stored still 
   expect([await bucket.get('tile/entries/000'), await bucket.get('tile/entries/001')]).toEqual([bytes, bytes])
   expect((await LOG.head('ten_1/tile/entries/001')).size).toBeLessThan(bytes.length / 4)
 })
+
+test('when each rule last matched costs a call no row, and outlasts the actions', () =>
+  withStorage((storage) => {
+    const activity = new SqlActivity(storage)
+    activity.note([entry(0, { matched: ['old'] })])
+    expect(rowsWrittenBy(storage, () => activity.note([entry(4, { rule: 'new', matched: ['default'] })]))).toBe(1)
+    const rules = { old: timeOf(0), new: timeOf(4), default: timeOf(4) }
+    expect(Object.fromEntries(activity.usage().rules)).toEqual(rules)
+    activity.trim(timeOf(100), START)
+    activity.note([entry(2, { rule: 'late' })])
+    expect(Object.fromEntries(activity.usage().rules)).toEqual({ ...rules, late: timeOf(2) })
+  }))

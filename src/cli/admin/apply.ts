@@ -1,25 +1,23 @@
+import { changesBetween } from '../../core/config/difference.ts'
+import type { Fault } from '../../core/errors.ts'
 import { templateRef } from '../../core/policy/expand.ts'
-import { ENGINE_HEADER, presetNotice } from '../../core/policy/preset-notice.ts'
-import type { Engine } from '../../core/policy/vocabulary.ts'
 import type { ConfigWritten } from '../../core/wire/tenants.ts'
+import { type ConfirmOptions, confirm } from '../config/confirm.ts'
 import { Connection, RequestFailure } from '../connection.ts'
-import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
-import type { ConnectionOptions } from '../options.ts'
+import { CommandFailure } from '../failure.ts'
 import { type ReadTenantFile, readTenantFile } from '../tenant-file.ts'
-import { ask, print, remark, report } from '../terminal.ts'
+import { print, remark, report } from '../terminal.ts'
 import { checkOffline, warn } from './check.ts'
-import { changeLines, changesBetween } from './difference.ts'
+import { changeLines } from './difference.ts'
+import { reviewFile, reviewInForce, ruleLines } from './review.ts'
 
-export interface ApplyOptions extends ConnectionOptions {
-  yes?: boolean
+export interface ApplyOptions extends ConfirmOptions {
   dryRun?: boolean
 }
 
 interface InForce {
   file: unknown
   etag: string
-  /** A gateway that has only one engine does not say. */
-  engine: string | null
 }
 
 /** Undefined where the tenant does not exist. */
@@ -33,14 +31,7 @@ async function fileInForce(gateway: Connection): Promise<InForce | undefined> {
   }
   const etag = response.headers.get('etag')
   if (etag === null) throw new CommandFailure(`${gateway.url} sent no ETag, so a write could undo someone else's.`)
-  return { file: await gateway.read(response), etag, engine: response.headers.get(ENGINE_HEADER) }
-}
-
-async function confirm(question: string): Promise<void> {
-  if (!process.stdin.isTTY) {
-    throw new CommandFailure('Nothing was changed: there is no terminal to ask at. Add --yes to apply.', EXIT_MISUSE)
-  }
-  if (!/^y(es)?$/i.test((await ask(`${question} [y/N] `)).trim())) throw new CommandFailure('Nothing was changed.')
+  return { file: await gateway.read(response), etag }
 }
 
 async function write(gateway: Connection, source: ReadTenantFile, replaced?: InForce): Promise<ConfigWritten> {
@@ -60,27 +51,37 @@ async function write(gateway: Connection, source: ReadTenantFile, replaced?: InF
 
 export async function apply(path: string, options: ApplyOptions): Promise<void> {
   const source = readTenantFile(path)
-  // Only the gateway knows a template, and it checks the same things again.
-  if (templateRef(source.config.policy?.extends) === null) checkOffline(source)
   const gateway = new Connection(options)
   const inForce = await fileInForce(gateway)
+  const review = inForce && (await reviewFile(gateway, source))
+  // Only the gateway knows a template, and it checks the same things again.
+  if (!review && templateRef(source.config.policy?.extends) === null) checkOffline(source)
+  const warnings: Fault[] = []
+  const warnOnce = (found: Fault[] = []): void => {
+    const news = found.filter(
+      ({ path, message }) => !warnings.some((one) => one.path === path && one.message === message),
+    )
+    warnings.push(...news)
+    warn(source, news)
+  }
+  if (!options.json) remark(...ruleLines(review))
   const changes = changesBetween(inForce?.file ?? {}, source.file)
-  const plan = { applied: false, created: inForce === undefined, changes }
+  const plan = { applied: false, created: inForce === undefined, changes, warnings, rules: review?.rules }
   if (inForce && changes.length === 0) {
-    if (inForce.engine) warn(source, presetNotice(Number(inForce.engine) as Engine, source.config.policy?.extends))
+    warnOnce(review?.warnings)
     return report(options, plan, [`No changes: ${path} is already in force.`])
   }
 
   const lines = [inForce ? `Changes to ${gateway.url}:` : `A new tenant at ${gateway.url}:`, ...changeLines(changes)]
   if (!options.json) print(lines)
+  warnOnce(review?.warnings)
   if (options.dryRun) return report(options, plan, ['Nothing was changed (--dry-run).'])
-  if (!options.yes) {
-    if (options.json) for (const line of lines) remark(line)
-    await confirm(inForce ? 'Apply these changes?' : 'Create this tenant?')
-  }
+  await confirm(options, lines, inForce ? 'Apply these changes?' : 'Create this tenant?')
   const written = await write(gateway, source, inForce)
-  warn(source, written.warnings)
-  report(options, { ...plan, ...written, applied: true }, [
+  warnOnce(written.warnings)
+  // A new upstream can be asked for its tools only now.
+  if (!review || review.unlisted.length > 0) warnOnce((await reviewInForce(gateway))?.warnings)
+  report(options, { ...plan, ...written, warnings, applied: true }, [
     `${written.created ? 'Created' : 'Updated'} the tenant ${written.slug}.`,
   ])
 }

@@ -1,32 +1,41 @@
-// Finds what the gateway would refuse in a tenant file, with no gateway.
+// Finds what the gateway would refuse in a tenant file and, where there is one to ask, what matches none of its tools.
 import { templateSchema } from '../../core/config/policy.ts'
 import { egressFaults } from '../../core/config/references.ts'
 import type { Fault } from '../../core/errors.ts'
-import { expandPolicy, templateRef } from '../../core/policy/expand.ts'
+import { templateRef } from '../../core/policy/expand.ts'
 import { lockWarnings } from '../../core/policy/locks.ts'
-import { validate } from '../../core/validate.ts'
+import { Rehearsal } from '../../core/rehearsal/rehearsal.ts'
+import { runTests, testFaults } from '../../core/rehearsal/tests.ts'
+import { faultText, refuseFaults, validate } from '../../core/validate.ts'
+import type { Review } from '../../core/wire/config.ts'
+import { Connection } from '../connection.ts'
+import { CommandFailure } from '../failure.ts'
+import type { ConnectionOptions } from '../options.ts'
 import { FileFailure } from '../source-file.ts'
 import { faultsOf, type ReadTenantFile, readTenantFile } from '../tenant-file.ts'
-import { jsonLines, type Output, print, remark, report } from '../terminal.ts'
+import { jsonLines, print, remark, report } from '../terminal.ts'
+import { reviewFile, ruleLines } from './review.ts'
 
-export interface CheckOptions extends Output {
+export interface CheckOptions extends ConnectionOptions {
   template?: string
+  strict?: boolean
 }
 
-/** Throws for a fault, and returns the warnings. */
+/** Throws for a fault or a failed test, and returns the warnings. */
 export function checkOffline({ config, refuse }: ReadTenantFile, templatePath?: string): Fault[] {
   const faults = egressFaults(config, { EGRET_ALLOW_LOOPBACK: 'true' })
   if (faults.length > 0) throw refuse(faults)
   const warnings = egressFaults(config, {})
   const extendsTemplate = templateRef(config.policy?.extends) !== null
   if (extendsTemplate && templatePath === undefined) {
-    const message = 'names a template, so what the rules override was not checked. Give it with --template'
+    const message = `names a template, so ${config.tests ? 'the tests and ' : ''}what the rules override could not be checked. Give it with --template`
     return [...warnings, { path: 'policy.extends', message }]
   }
   const inherited = extendsTemplate && templatePath ? (readTenantFile(templatePath).config.policy ?? {}) : undefined
   try {
     const template = inherited && validate(templateSchema, inherited)
-    expandPolicy(config.policy, template, config)
+    const failures = testFaults(runTests(new Rehearsal(config, template), config.tests))
+    if (failures.length > 0) throw refuseFaults('tests_failed', failures)
     warnings.push(...lockWarnings(template ?? {}, () => 'policy.extends'))
   } catch (error) {
     throw refuse(faultsOf(error))
@@ -35,17 +44,31 @@ export function checkOffline({ config, refuse }: ReadTenantFile, templatePath?: 
 }
 
 export function warn({ locate }: ReadTenantFile, warnings: Fault[]): void {
-  remark(...warnings.map((warning) => `Warning: ${locate(warning)}`))
+  remark(...warnings.map((warning) => `Warning: ${warning.path ? locate(warning) : faultText(warning)}`))
 }
 
-export function check(path: string, options: CheckOptions): void {
+/** A gateway that only the environment names is a bonus: without it, the file is still checked. */
+async function reviewIfConnected(source: ReadTenantFile, options: CheckOptions): Promise<Review | undefined> {
+  if (options.url === undefined && !process.env.EGRET_URL) return undefined
+  try {
+    return await reviewFile(new Connection(options), source)
+  } catch (error) {
+    const isUnreachable = error instanceof CommandFailure && !(error instanceof FileFailure)
+    if (options.url !== undefined || !isUnreachable) throw error
+    remark(`Tool names were not checked. ${error.message}`)
+    return undefined
+  }
+}
+
+export async function check(path: string, options: CheckOptions): Promise<void> {
   try {
     const source = readTenantFile(path)
-    const warnings = checkOffline(source, options.template)
+    const review = await reviewIfConnected(source, options)
+    const warnings = review?.warnings ?? checkOffline(source, options.template)
     warn(source, warnings)
-    report(options, { file: path, valid: true, faults: [], warnings: warnings.map(source.place) }, [
-      `${path} is valid.`,
-    ])
+    const result = { file: path, valid: true, faults: [], warnings: warnings.map(source.place), rules: review?.rules }
+    report(options, result, [...ruleLines(review), `${path} is valid.`])
+    if (options.strict && warnings.length > 0) throw new CommandFailure('With --strict, a warning is a failure.')
   } catch (error) {
     if (options.json && error instanceof FileFailure) {
       print(jsonLines({ file: path, valid: false, faults: error.faults, warnings: [] }))

@@ -1,22 +1,24 @@
 import type { Command } from 'commander'
 import { EgretError } from '../../core/errors.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
-import { DEFAULT_TENANT_FILE } from '../options.ts'
+import { connected, DEFAULT_TENANT_FILE, wholeNumber } from '../options.ts'
 import type { ExplainOptions } from '../policy/explain.ts'
+import type { ReplayOptions } from '../policy/replay.ts'
+import type { SuggestOptions } from '../policy/suggest.ts'
 import type { TestOptions } from '../policy/test.ts'
 
 const TEMPLATE_HELP = 'a file whose `policy` section is the template that the tenant file extends'
 
-async function print(produce: () => Promise<string>): Promise<void> {
+async function asMisuse(work: () => Promise<void>): Promise<void> {
   try {
-    console.log(await produce())
+    await work()
   } catch (error) {
     throw error instanceof EgretError ? new CommandFailure(error.message, EXIT_MISUSE) : error
   }
 }
 
 export function registerPolicy(program: Command): void {
-  const policy = program.command('policy').description('Try a policy on this machine, with no gateway')
+  const policy = program.command('policy').description('Write, test and try a policy')
 
   policy
     .command('explain')
@@ -32,7 +34,7 @@ export function registerPolicy(program: Command): void {
     .option('--signals <json>', 'the signals that a platform states')
     .option('--json', 'print JSON')
     .action((tool: string, args: string, options: ExplainOptions) =>
-      print(async () => (await import('../policy/explain.ts')).explain(tool, args, options)),
+      asMisuse(async () => console.log((await import('../policy/explain.ts')).explain(tool, args, options))),
     )
 
   policy
@@ -42,7 +44,9 @@ export function registerPolicy(program: Command): void {
     .option('--template <file>', TEMPLATE_HELP)
     .option('--json', 'print JSON')
     .addHelpText('after', '\nExits 1 when a test fails, and when the file has none.')
-    .action(async (file: string, options: TestOptions) => (await import('../policy/test.ts')).test(file, options))
+    .action((file: string, options: TestOptions) =>
+      asMisuse(async () => (await import('../policy/test.ts')).test(file, options)),
+    )
 
   policy
     .command('replay')
@@ -50,8 +54,13 @@ export function registerPolicy(program: Command): void {
     .argument('<bundle>', 'an evidence bundle')
     .argument('<file>', 'the tenant file to try')
     .option('--template <file>', TEMPLATE_HELP)
+    .option('--fail-on-change', 'exit 1 when a verdict would change or cannot be judged')
     .option('--json', 'print JSON')
-    .action((bundle: string, file: string, options: { template?: string; json?: boolean }) =>
-      print(async () => (await import('../policy/replay.ts')).replay(bundle, file, options)),
+    .action((bundle: string, file: string, options: ReplayOptions) =>
+      asMisuse(async () => (await import('../policy/replay.ts')).replay(bundle, file, options)),
     )
+
+  connected(policy, 'suggest', "Write a catalogue and least-privilege rules to review, from a tenant's tools and calls")
+    .option('--days <count>', 'how many days of calls to read', wholeNumber, 30)
+    .action(async (options: SuggestOptions) => (await import('../policy/suggest.ts')).suggest(options))
 }

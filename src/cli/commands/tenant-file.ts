@@ -17,12 +17,10 @@ export function registerTenantFile(program: Command): void {
     .option('--json', 'print JSON')
     .action(async (file: string, options: InitOptions) => (await import('../admin/init.ts')).init(file, options))
 
-  program
-    .command('check')
-    .description('Find the faults in a tenant file, with no gateway')
+  connected(program, 'check', "Find a tenant file's faults, run its tests and, given a gateway, check its tool names")
     .argument('[file]', FILE_HELP, DEFAULT_TENANT_FILE)
     .option('--template <file>', 'a file whose `policy` section is the template that the tenant file extends')
-    .option('--json', 'print JSON')
+    .option('--strict', 'exit 1 on a warning too')
     .addHelpText('after', '\nExits 0 when the file is valid, 1 when it is not, and 2 when it cannot be read.')
     .action(async (file: string, options: CheckOptions) => (await import('../admin/check.ts')).check(file, options))
 

@@ -7,9 +7,11 @@ import { type CompiledPolicy, compilePolicy, type Policy } from '../../core/poli
 import type { Decision } from '../../core/policy/decide.ts'
 import { ENGINES } from '../../core/policy/vocabulary.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
+import { type Output, report } from '../terminal.ts'
 import { loadRehearsal } from './load.ts'
 import { rejudge } from './rejudge.ts'
 
+type Proposed = ReturnType<typeof loadRehearsal>
 type Ruling = Pick<Decision, 'verdict' | 'rule'>
 
 interface Listed {
@@ -18,7 +20,7 @@ interface Listed {
   was: Ruling
 }
 
-interface Report {
+export interface ReplayReport {
   decisions: number
   changed: (Listed & { now: Ruling })[]
   unjudged: (Listed & { cause: string })[]
@@ -31,13 +33,13 @@ interface SessionSoFar {
 }
 
 class Replay {
-  readonly report: Report = { decisions: 0, changed: [], unjudged: [] }
-  readonly #proposed: ReturnType<typeof loadRehearsal>
+  readonly report: ReplayReport = { decisions: 0, changed: [], unjudged: [] }
+  readonly #proposed: Proposed
   readonly #policies = new Map<string, CompiledPolicy>()
   readonly #catalogues = new Map<string, Catalogue>()
   readonly #sessions = new Map<string, SessionSoFar>()
 
-  constructor(proposed: ReturnType<typeof loadRehearsal>) {
+  constructor(proposed: Proposed) {
     this.#proposed = proposed
   }
 
@@ -89,39 +91,50 @@ class Replay {
   }
 }
 
-function inWords({ decisions, changed, unjudged }: Report): string {
+function inWords({ decisions, changed, unjudged }: ReplayReport): string[] {
   const ruling = ({ verdict, rule }: Ruling): string => `${verdict} (${rule})`
   return [
     ...changed.map(({ action, tool, was, now }) => `changed   ${action}  ${tool}  ${ruling(was)} -> ${ruling(now)}`),
     ...unjudged.map(({ action, tool, was, cause }) => `unjudged  ${action}  ${tool}  ${ruling(was)}: ${cause}`),
     `Decisions: ${decisions}. Would change: ${changed.length}. Cannot be judged: ${unjudged.length}.`,
-  ].join('\n')
+  ]
 }
 
-/** Reads the bundle as it is given: `egret verify` is what checks it. */
-export async function replay(
-  bundle: string,
-  file: string,
-  options: { template?: string; json?: boolean },
-): Promise<string> {
-  const run = new Replay(loadRehearsal(file, options.template))
+/** Reads a bundle's bytes as they are given: `egret verify` is what checks it. Throws where it is no whole bundle. */
+export async function replayBundle(
+  bundle: Parameters<typeof readBundle>[0],
+  proposed: Proposed,
+): Promise<ReplayReport> {
+  const run = new Replay(proposed)
   let last: BundleLine | undefined
-  try {
-    for await (const { line, value } of readBundle(createReadStream(bundle))) {
-      const next = value as BundleLine
-      if (!last && (next?.type !== 'header' || next.v !== BUNDLE_VERSION)) {
-        throw new Error(`It does not start with the header of a version ${BUNDLE_VERSION} bundle.`)
-      }
-      last = next
-      try {
-        run.take(next)
-      } catch {
-        throw new Error(`Line ${line} is not as a bundle's lines are.`)
-      }
+  for await (const { line, value } of readBundle(bundle)) {
+    const next = value as BundleLine
+    if (!last && (next?.type !== 'header' || next.v !== BUNDLE_VERSION)) {
+      throw new Error(`It does not start with the header of a version ${BUNDLE_VERSION} bundle.`)
     }
-    if (last?.type !== 'end') throw new Error('It ends before its last line.')
-  } catch (error) {
-    throw new CommandFailure(`${bundle}: ${(error as Error).message}`, EXIT_MISUSE)
+    last = next
+    try {
+      run.take(next)
+    } catch {
+      throw new Error(`Line ${line} is not as a bundle's lines are.`)
+    }
   }
-  return options.json ? JSON.stringify(run.report, null, 2) : inWords(run.report)
+  if (last?.type !== 'end') throw new Error('It ends before its last line.')
+  return run.report
+}
+
+export interface ReplayOptions extends Output {
+  template?: string
+  failOnChange?: boolean
+}
+
+export async function replay(bundle: string, file: string, options: ReplayOptions): Promise<void> {
+  const proposed = loadRehearsal(file, options.template)
+  const found = await replayBundle(createReadStream(bundle), proposed).catch((error: Error) => {
+    throw new CommandFailure(`${bundle}: ${error.message}`, EXIT_MISUSE)
+  })
+  report(options, found, inWords(found))
+  if (options.failOnChange && found.changed.length + found.unjudged.length > 0) {
+    throw new CommandFailure('Some verdicts would change, or cannot be shown to stay the same.')
+  }
 }

@@ -18,6 +18,7 @@ const SECTIONS: readonly Section[] = [
   { name: 'Approvals', icon: 'inbox', needs: 'GET /v1/approvals' },
   { name: 'Activity', icon: 'pulse', needs: 'GET /v1/actions' },
   { name: 'Evidence', icon: 'shield', needs: 'GET /v1/evidence' },
+  { name: 'Policy', icon: 'file', needs: 'GET /v1/config/check' },
   { name: 'Controls', icon: 'sliders', needs: 'PUT /v1/stops/tenant' },
 ]
 

@@ -112,6 +112,10 @@ export const ruleShape = z.strictObject({
   match: matchSchema.optional(),
   when: z.string().optional(),
   verdict: writtenVerdict,
+  mode: z
+    .enum(['enforce', 'monitor'])
+    .optional()
+    .describe('With monitor, the rule changes no verdict. What it would have changed is recorded.'),
   reason: sentence.optional(),
   overrides: z.array(namePattern).max(MAX_LIST).optional(),
   locked: z.boolean().optional(),

@@ -3,6 +3,7 @@
 
 import type { Digest } from '../crypto/hash.ts'
 import type { DecisionInputs } from '../policy/inputs.ts'
+import type { Trial } from '../policy/trial.ts'
 import type { Classification, Effect, Verdict } from '../policy/vocabulary.ts'
 import type { SensitiveCounts } from '../sensitive/kinds.ts'
 
@@ -105,6 +106,10 @@ export interface DecisionEntry {
   claimed_prev_hash?: Digest
   /** The agent signed this call, and the gateway checked the signature. */
   signed_intent?: true
+  /** What the tenant's candidate would have decided. */
+  candidate?: Trial & { policy: Digest; catalogue: Digest }
+  /** What the policy would have decided with its monitored rules enforced, where one covers this tool and agent. */
+  monitor?: Trial
 }
 
 /** The call waits for people. */

@@ -87,5 +87,7 @@ export interface Policy {
   v: Engine
   lexicon: Lexicon
   rules: Rule[]
+  /** The rules in `mode: monitor`, where there are any. They stand apart, so that nothing enforces one by mistake. */
+  monitored?: Rule[]
   otherwise: 'STEP_UP' | 'DENY'
 }

@@ -71,7 +71,10 @@ export function expandPolicy(
 
   const statesOtherwise = (section.otherwise ?? template?.otherwise) !== undefined
   const rules = policy.rules.filter((rule) => !(statesOtherwise && rule === UNKNOWN_TOOL_RULE))
-  return { ...policy, rules: rules.sort(compareRules) }
+  const written = [...(template?.rules ?? []), ...(section.rules ?? [])]
+  const ids = new Set(written.filter(({ mode }) => mode === 'monitor').map(({ id }) => id))
+  const monitored = rules.sort(compareRules).filter(({ id }) => ids.has(id))
+  return { ...policy, rules: rules.filter(({ id }) => !ids.has(id)), ...(ids.size > 0 && { monitored }) }
 }
 
 function extend(
@@ -110,7 +113,7 @@ function extend(
 }
 
 function ruleOf(written: RuleSection, layer: Layer, overrides: string[], resolve: UpstreamResolver): Rule {
-  const { match, verdict, locked, overrides: _, ...rest } = written
+  const { match, verdict, locked, overrides: _overrides, mode: _mode, ...rest } = written
   return {
     ...rest,
     layer,

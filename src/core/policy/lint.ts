@@ -22,6 +22,7 @@ export function* ruleFaults(rule: RuleSection): Generator<RuleFault> {
       yield { path: [member], message: `applies only to the verdict ${verdict.toLowerCase()}` }
     }
   }
+  if (rule.locked && rule.mode === 'monitor') yield { path: ['locked'], message: 'cannot go with mode: monitor' }
   const whenFault = rule.when === undefined ? null : (expressionFault(rule.when, 'bool') ?? constantFault(rule.when))
   if (whenFault) yield { path: ['when'], message: whenFault }
   for (const [path, value] of Object.entries(rule.set ?? {})) {

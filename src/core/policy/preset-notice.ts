@@ -2,9 +2,6 @@ import type { Fault } from '../errors.ts'
 import { templateRef } from './expand.ts'
 import { type Engine, NEWEST_ENGINE } from './vocabulary.ts'
 
-/** Names the engine of the policy in force, in the answer to `GET /v1/config`. */
-export const ENGINE_HEADER = 'egret-engine'
-
 /** Tells a tenant whose policy is of an older engine that a newer preset exists. */
 export function presetNotice(engine: Engine, extended = 'default'): Fault[] {
   if (engine >= NEWEST_ENGINE) return []

@@ -18,6 +18,7 @@ interface Setting {
 
 const DOCUMENTS = ['policy', 'catalogue'] as const
 const WINDOW = 'inputs.window'
+const CANDIDATE = 'candidate'
 const STANDING = 'remembered'
 
 /** Checks that each decision used the policy, catalogue, window and standing approvals that were in force at its time. */
@@ -30,6 +31,11 @@ export class Publication {
     for (const field of event === 'config.written' ? DOCUMENTS : []) {
       this.#end(field, at)
       this.#begin(field, this.#setting(field, `${data[field]}`), { from: at, to: Number.POSITIVE_INFINITY })
+    }
+    if (event.startsWith('candidate.')) this.#end(CANDIDATE, at)
+    if (event === 'candidate.written') {
+      const proposed = this.#setting(CANDIDATE, `${data.policy} ${data.catalogue}`)
+      this.#begin(CANDIDATE, proposed, { from: at, to: Number.POSITIVE_INFINITY })
     }
     if (event === 'window.ended' || event === 'approval.revoked') this.#end(data.id, at)
     if (event === 'approval.remembered') {
@@ -45,6 +51,8 @@ export class Publication {
 
   use(decision: DecisionEntry, at: number, line: number): void {
     for (const field of DOCUMENTS) this.#setting(field, decision[field]).uses.push(at, line)
+    const { candidate } = decision
+    if (candidate) this.#setting(CANDIDATE, `${candidate.policy} ${candidate.catalogue}`).uses.push(at, line)
     const { window, agent } = decision.inputs
     if (window) this.#setting(WINDOW, `${window.kind} ${window.id} ${agent}`).uses.push(at, line)
   }
@@ -67,7 +75,7 @@ export class Publication {
   }
 
   #setting(field: string, name: string): Setting {
-    const key = field === WINDOW ? `${field} ${name}` : name
+    const key = field === WINDOW || field === CANDIDATE ? `${field} ${name}` : name
     const setting = this.#settings.get(key) ?? { field, periods: [], uses: [] }
     this.#settings.set(key, setting)
     return setting

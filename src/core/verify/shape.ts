@@ -105,6 +105,8 @@ export const ENTRIES: Record<Entry['type'], Shape> = {
     verdict,
     effect,
     claimed_prev_hash: optional(text),
+    candidate: optional(shaped({ policy: text, catalogue: text, inputs: optional(isJsonObject) })),
+    monitor: optional(shaped({ inputs: optional(isJsonObject) })),
   },
   hold: { action, quorum: count, expires_at: time },
   answer: { action, decision: oneOf(['approve', 'decline']) },

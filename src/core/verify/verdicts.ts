@@ -8,6 +8,7 @@ import { decide } from '../policy/decide.ts'
 import type { Policy } from '../policy/document.ts'
 import { contextOf, type SessionHistory } from '../policy/history.ts'
 import { rememberableRules } from '../policy/remember.ts'
+import { isMonitored, trialInputs, withMonitored } from '../policy/trial.ts'
 import { ENGINES } from '../policy/vocabulary.ts'
 import { type Counts, countDecision } from './counts.ts'
 import { type Audit, UNKNOWN_VERSION } from './report.ts'
@@ -92,9 +93,58 @@ export class Verdicts {
       const message = `The recorded policy and inputs give ${canonicalize(again[field])}.`
       audit.fault('verdicts', `${field}_mismatch`, `body.${field}`, message)
     }
+    this.#checkTrials(decision, policy, catalogue, history)
     countDecision(this.#counts, decision, again.classification, catalogue.lookup(inputs.tool))
     const quorum = again.matched.reduce((most, id) => Math.max(most, policy.rules.get(id)?.approval?.quorum ?? 1), 1)
     return { quorum, rememberable: again.verdict === 'STEP_UP' ? rememberableRules(policy, again) : null }
+  }
+
+  #checkTrials(
+    decision: DecisionEntry,
+    policy: CompiledPolicy,
+    catalogue: Catalogue,
+    history: SessionHistory | null,
+  ): void {
+    const audit = this.#audit
+    if (isMonitored(policy, catalogue, decision.inputs) !== (decision.monitor !== undefined)) {
+      audit.fault(
+        'verdicts',
+        'monitor_mismatch',
+        'body.monitor',
+        'It is there just where a monitored rule covers the call.',
+      )
+    } else if (decision.monitor) this.#retry('monitor', decision, withMonitored(policy), catalogue, history)
+    if (decision.candidate) {
+      const tried = this.#policies.get(decision.candidate.policy)
+      const itsCatalogue = this.#catalogues.get(decision.candidate.catalogue)
+      if (tried === undefined || itsCatalogue === undefined) {
+        audit.fault('verdicts', 'document_missing', 'body.candidate', 'No earlier line holds its policy and catalogue.')
+      } else if (tried && itsCatalogue) this.#retry('candidate', decision, tried, itsCatalogue, history)
+    }
+  }
+
+  #retry(
+    name: 'candidate' | 'monitor',
+    decision: DecisionEntry,
+    policy: CompiledPolicy,
+    catalogue: Catalogue,
+    history: SessionHistory | null,
+  ): void {
+    const trial = decision[name]
+    if (!trial || 'unjudged' in trial) return
+    const inputs = trialInputs(decision.inputs, trial.inputs)
+    if (history && !isSame(inputs.context, contextOf(policy, history))) {
+      this.#audit.fault(
+        'context',
+        'context_mismatch',
+        `body.${name}.inputs`,
+        'It is not what the session had released.',
+      )
+    }
+    const { verdict, rule } = decide(policy, catalogue, inputs)
+    if (verdict === trial.verdict && rule === trial.rule) return
+    const message = `Its policy and inputs give ${verdict} by the rule ${rule}.`
+    this.#audit.fault('verdicts', `${name}_mismatch`, `body.${name}`, message)
   }
 }
 

@@ -11,6 +11,7 @@ export const configWrittenSchema = z.object({
   slug: z.string(),
   created: z.boolean(),
   version: z.int(),
+  revision: z.int().describe("The file's number in its history."),
   etag: z.string(),
   policy: digest,
   catalogue: digest,

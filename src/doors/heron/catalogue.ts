@@ -20,7 +20,7 @@ interface Published {
 }
 
 /** A tenant has one published catalogue, which the next replaces. Its own file is believed before it. */
-const DOCUMENT = `${CATALOGUE_SOURCE}heron`
+export const HERON_CATALOGUE: string = `${CATALOGUE_SOURCE}heron`
 
 export async function publishCatalogue(visit: HeronVisit): Promise<Published> {
   const { env, tenant, caller } = visit
@@ -33,12 +33,14 @@ export async function publishCatalogue(visit: HeronVisit): Promise<Published> {
 
   // The object is asked, since this isolate's lease may not show a catalogue that was published a moment ago.
   const { documents } = await tenantObject(env, tenant.id).lease()
-  const isReplay = documents[DOCUMENT] === hashText(JSON.stringify(document))
+  const isReplay = documents[HERON_CATALOGUE] === hashText(JSON.stringify(document))
   if (isReplay) return { ok: true, catalog_hash: hash, ...facts, replay: true }
 
   // The merged catalogue, which decisions name, is logged in the same commit where it changes.
   const events = [{ event: 'catalogue.published', data: { catalog_hash: hash, ...facts }, detail: { signature } }]
-  await changeTenant(visit, (object) => object.putDocuments(caller, { documents: { [DOCUMENT]: document }, events }))
+  await changeTenant(visit, (object) =>
+    object.putDocuments(caller, { documents: { [HERON_CATALOGUE]: document }, events }),
+  )
   return { ok: true, catalog_hash: hash, ...facts }
 }
 

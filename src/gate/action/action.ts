@@ -97,6 +97,10 @@ export interface Action {
   verdict: Verdict
   effect: Effect
   rule: string
+  /** The rules that matched besides that one, monitored ones included. */
+  matched?: string[]
+  /** What each trial made of the call, by a candidate's id or `MONITOR`. */
+  trials?: Record<string, 'same' | 'unjudged' | { verdict: Verdict; rule: string }>
   reason: string
   transform?: JsonObject
   pending?: JsonObject

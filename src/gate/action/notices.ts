@@ -12,9 +12,16 @@ import type { Transition } from './events.ts'
 import { approvalOf, refusalOf, summaryOf } from './view.ts'
 
 export function indexEntry(action: Action, agent: string, version: number): IndexEntry {
-  const { phase, door } = action
+  const { phase, door, matched, trials } = action
   const expiry = phase.name === 'held' && { expires_at: isoTime(phase.expiresAt) }
-  return { ...summaryOf(action, agent), version, door, ...expiry }
+  return {
+    ...summaryOf(action, agent),
+    version,
+    door,
+    ...expiry,
+    ...(matched && { matched }),
+    ...(trials && { trials }),
+  }
 }
 
 /** `last` is the position of the transition's last record. */

@@ -16,7 +16,8 @@ import { transition } from '../action/machine.ts'
 import { chargesFor } from '../budgets.ts'
 import type { Session } from '../session/session.ts'
 import type { Call, Submission } from '../submission.ts'
-import { type Tenant, windowFor } from '../tenant.ts'
+import { type Judge, type Tenant, windowFor } from '../tenant.ts'
+import { trialsOf } from './trials.ts'
 
 export interface Judgement {
   reduced: ReducedCall
@@ -38,27 +39,27 @@ export function givenBy({ info }: Session): Given {
   return { labels: info?.personal?.principal?.labels, agent: info?.agent }
 }
 
-export function reduce(session: Session, tenant: Tenant, call: Call): ReducedCall {
+export function reduce(session: Session, { reducer }: Judge, call: Call): ReducedCall {
   const { tool, args, server, provider, signals, reduced } = call
   const given = givenBy(session)
-  if (!reduced) return reduceCall(tenant.reducer, { tool, args, server, provider }, { ...given, signals })
+  if (!reduced) return reduceCall(reducer, { tool, args, server, provider }, { ...given, signals })
   const statement = { tool, server, provider, args_redacted: args, signals, resource_ref: reduced.resource }
-  return adoptReduced(tenant.reducer, statement, given)
+  return adoptReduced(reducer, statement, given)
 }
 
-export function judge(session: Session, tenant: Tenant, call: Call, at: number): Judgement {
+export function judge(session: Session, tenant: Tenant, call: Call, at: number, by: Judge = tenant): Judgement {
   const { agent } = session.opened
-  const reduced = reduce(session, tenant, call)
+  const reduced = reduce(session, by, call)
   const inputs: DecisionInputs = {
     ...reduced.facts,
     ...session.context.origins.factsOf(reduced),
     tool: reduced.tool,
     agent,
-    context: contextOf(tenant.policy, session.history),
+    context: contextOf(by.policy, session.history),
     window: windowFor(tenant, agent, at),
   }
-  const decision = decide(tenant.policy, tenant.catalogue, inputs)
-  return { reduced, inputs, decision, advice: advise(tenant.policy, decision, inputs) }
+  const decision = decide(by.policy, by.catalogue, inputs)
+  return { reduced, inputs, decision, advice: advise(by.policy, decision, inputs) }
 }
 
 /** A new action, which takes the chain's next position. Write it before starting another. */
@@ -114,6 +115,10 @@ export function decided(
     instructions_hash: call.signals?.instructions_hash,
     signed_intent: submission.intentHash === undefined ? undefined : true,
   }
+  const judgeBy = (by: Judge): Judgement => judge(session, tenant, call, at, by)
+  const { recorded, indexed } = trialsOf({ tenant, decision, entry, judgeBy, onError: session.ports.onError })
+  Object.assign(entry, recorded)
+  Object.assign(action, indexed)
   const detail = decisionDetail(submission, judgement, argsHash)
   return transition(action, at, { type: 'decide', record: { entry, detail } })
 }

@@ -13,7 +13,12 @@ const BLOCKS_PER_TRIM = 100
 
 const FIELDS = ['created_at', 'id', 'version', 'locator', 'status', 'verdict', 'effect', 'rule', 'tool', 'agent']
 
-/** An action's `FIELDS`, as a block stores them. */
+/** What only some actions have. `door` is kept for Heron's alone. */
+type Extras = Pick<IndexEntry, 'matched' | 'trials'> & { door?: 'heron' }
+
+export type IndexedAction = Pick<IndexEntry, 'created_at' | 'id' | 'verdict' | 'rule' | 'tool' | 'agent'> & Extras
+
+/** An action's `FIELDS` and then any extras, as a block stores them. */
 type Stored = [created_at: string, id: string, version: number, ...others: unknown[]]
 
 /** A block holds the actions whose keys run from its `first` to the next block's. */
@@ -34,6 +39,10 @@ const BLOCK_HOLDING = "coalesce((SELECT max(first) FROM blocks WHERE first <= ?)
 export type VerdictCount = { bucket: number; verdict: Verdict; count: number }
 
 const keyOfStored = ([created_at, id]: Stored): string => keyOf({ created_at, id })
+
+function extrasOf({ matched, trials, door }: IndexEntry): Extras[] {
+  return matched || trials || door === 'heron' ? [{ matched, trials, ...(door === 'heron' && { door }) }] : []
+}
 
 export class SearchIndex {
   readonly #sql: SqlStorage
@@ -72,6 +81,7 @@ export class SearchIndex {
           rule,
           tool,
           agent,
+          ...extrasOf(entry),
         ])
         news.push(entry)
       }
@@ -96,6 +106,18 @@ export class SearchIndex {
     const query = `SELECT CAST(unixepoch(created_at) * 1000 / ? AS INTEGER) * ? AS bucket, verdict, count(*) AS count
       ${from} GROUP BY bucket, verdict`
     return this.#sql.exec<VerdictCount>(query, bucketMs, bucketMs, ...values).toArray()
+  }
+
+  /** Each action from the ISO time `since` on, newest first. Only blocks that hold `text` are read. */
+  *since(since: string, text = ''): Generator<IndexedAction> {
+    const query = `SELECT entries FROM blocks WHERE first >= ${BLOCK_HOLDING} AND instr(entries, ?) ORDER BY first DESC`
+    for (const { entries } of this.#sql.exec<{ entries: string }>(query, since, text)) {
+      const block = (JSON.parse(entries) as Stored[]).sort((a, b) => (keyOfStored(a) < keyOfStored(b) ? 1 : -1))
+      for (const [created_at, id, , , , verdict, , rule, tool, agent, extras] of block) {
+        if (created_at >= since)
+          yield { created_at, id, verdict, rule, tool, agent, ...(extras as Extras) } as IndexedAction
+      }
+    }
   }
 
   /** Drops some of the actions from before the ISO time `oldest`, and says whether that was the last of them. */

@@ -2,6 +2,7 @@
 
 import { describe, expect, it } from 'vitest'
 import { hashText } from '../../../src/core/crypto/hash.ts'
+import { canonicalize } from '../../../src/core/crypto/jcs.ts'
 import { isoTime, MINUTE } from '../../../src/core/duration.ts'
 import { compilePolicy } from '../../../src/core/policy/compile.ts'
 import { expandPolicy } from '../../../src/core/policy/expand.ts'
@@ -58,7 +59,33 @@ async function reportOn(script: Script, open: object = {}) {
   return verifyBundle(await log.bundle({}, true), { keys: KEYS })
 }
 
+function propose(log: ScriptedLog, { published = true } = {}) {
+  const named = { policy: compilePolicy(LAX).hash, catalogue: log.catalogue.hash }
+  log.documents.set(named.policy, canonicalize(LAX))
+  if (published) log.event('candidate.written', named)
+  return { ...named, verdict: 'ALLOW', rule: 'all' }
+}
+const monitorAll = (log: ScriptedLog) =>
+  log.publish({ ...POLICY, monitored: [{ id: 'watch', layer: 'tenant', match: {}, verdict: 'DENY' }] })
+
 const LIES: [what: string, code: string, script: Script][] = [
+  [
+    'a candidate’s verdict that it would not give',
+    'candidate_mismatch',
+    (s, log) => s.run('crm.get_note', { candidate: { ...propose(log), verdict: 'DENY' } }),
+  ],
+  [
+    'a candidate that was never proposed',
+    'not_in_force',
+    (s, log) => s.run('crm.get_note', { candidate: propose(log, { published: false }) }),
+  ],
+  ['a candidate’s policy, enforced', 'not_in_force', (s, log) => s.run('db.drop', propose(log))],
+  [
+    'a monitored rule’s verdict that it would not give',
+    'monitor_mismatch',
+    (s, log) => [monitorAll(log), s.run('crm.get_note', { monitor: { verdict: 'ALLOW', rule: 'reads' } })],
+  ],
+  ['a monitored rule that was not run', 'monitor_mismatch', (s, log) => [monitorAll(log), s.run('crm.get_note')]],
   ['an ALLOW that its policy would deny', 'verdict_mismatch', (s) => s.run('db.drop', { verdict: 'ALLOW' })],
   ['a reset of a named session', 'record_misplaced', (s) => s.add({ type: 'reset', idle_ms: 0 })],
   ['another session’s approval that is short', 'approval_missing', (s, log) => borrow(log, approvedAndPassedOn(s, 1))],

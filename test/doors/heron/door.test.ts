@@ -348,10 +348,10 @@ describe('a published catalogue', () => {
   })
 })
 
-test('writing a config warns of each condition that this door cannot feed', async () => {
-  const shop = await openShop()
+test('once this door is used, writing a config warns of each condition that it cannot feed', async () => {
+  const { shop, run } = await setUp()
   const rule = (id: string, when: string) => ({ id, match: { tool: 'git.push' }, when, verdict: 'deny' })
-  const { warnings } = await shop.reconfigure({
+  const file = {
     contracts: { 'git.*': { keep: ['branch', 'to'], anchors: { to: 'email' } } },
     rules: [
       rule('kept', 'args.branch == "args.other" && args["branch"] != tool'),
@@ -359,7 +359,11 @@ test('writing a config warns of each condition that this door cannot feed', asyn
       rule('tokenised', 'args.to == "a"'),
       rule('labelled', 'labels.team == "a"'),
     ],
-  })
+  }
+  expect((await shop.reconfigure(file)).warnings).toEqual([])
+  await run.decide('shop.get_order')
+  await expect.poll(async () => (await shop.reconfigure(file)).warnings, { timeout: 10_000 }).not.toEqual([])
+  const { warnings } = await shop.reconfigure(file)
   expect(warnings.map(({ path, message }: any) => `${path} ${message.split(',')[0]}`)).toEqual([
     'policy.rules[4].when of rule dropped reads args.force',
     'policy.rules[5].when of rule tokenised reads args.to',

@@ -1,0 +1,98 @@
+// Changing a tenant file: its review, its candidate and its history.
+import * as z from 'zod'
+import { digest } from '../config/fields.ts'
+import { LAYERS } from '../policy/document.ts'
+import { VERDICTS } from '../policy/vocabulary.ts'
+import { actionSchema } from './action.ts'
+import { faultSchema, timestamp } from './common.ts'
+
+const jsonObject = z.record(z.string(), z.unknown())
+const ruling = z.object({ verdict: z.enum(VERDICTS), rule: z.string() })
+const change = {
+  tool: z.string(),
+  was: ruling.describe('What the enforced policy decided.'),
+  would: ruling.describe('What would have been decided.'),
+}
+
+export const comparisonSchema = z.object({
+  judged: z.int().describe('Calls that were judged a second time.'),
+  changed: z.int().describe('Those among them whose verdict would differ.'),
+  unjudged: z.int().describe('Calls that could not be judged a second time.'),
+  summary: z
+    .array(z.object({ ...change, count: z.int() }))
+    .describe('The differences by tool and rule: the 100 most frequent.'),
+  differences: z
+    .array(z.object({ action: z.string(), at: timestamp, agent: z.string(), ...change }))
+    .describe('Newest first.'),
+  next_cursor: z.string().nullable().describe('Gives the next page of differences.'),
+})
+
+const candidateHead = {
+  id: z.string(),
+  created_at: timestamp,
+  by: z.string(),
+  policy: digest,
+  outdated: z.boolean().describe('The file in force has changed since, so the candidate cannot be promoted.'),
+}
+
+export const candidateWrittenSchema = z.object({ ...candidateHead, warnings: z.array(faultSchema) })
+export const candidateSchema = comparisonSchema.extend({ ...candidateHead, file: jsonObject })
+export const candidateDroppedSchema = z.object({ id: z.string(), dropped: z.literal(true) })
+
+export const promoteSchema = z.strictObject({
+  id: z.string().max(64).optional().describe('The candidate that was reviewed. Any other is refused.'),
+})
+
+export const revisionSchema = z.object({
+  revision: z.int().describe('Counts the versions of the file from 1.'),
+  at: timestamp.nullable().describe('Null, as `by` is, for a file that a release without history applied.'),
+  by: z.object({ name: z.string(), role: z.string(), key: z.string().optional() }).nullable(),
+  hash: digest.describe("Of the file, as the log's `config.written` record has it."),
+  engine: z.int(),
+  restores: z.int().optional().describe('The revision that a rollback put back.'),
+  promotes: z.string().optional().describe('The candidate that it was.'),
+})
+
+export const wholeRevisionSchema = revisionSchema.extend({ file: jsonObject })
+
+export const rollbackSchema = z.strictObject({
+  revision: z.int().min(1).describe('The revision to put back in force.'),
+  replaces: z.int().min(1).optional().describe('Refuses unless this is the revision in force.'),
+})
+
+export const reviewSchema = z.object({
+  warnings: z.array(faultSchema),
+  unlisted: z.array(z.string()).describe('The upstreams whose tools are not known, so rules about them are unchecked.'),
+  rules: z.array(
+    z.object({
+      id: z.string(),
+      layer: z.enum(LAYERS),
+      verdict: z.enum(VERDICTS),
+      mode: z.enum(['enforce', 'monitor']),
+      tools: z.int().nullable().describe('How many known tools it names. Null where it names none, and so covers all.'),
+      last_matched_at: timestamp.nullable(),
+    }),
+  ),
+})
+
+export const knownToolsSchema = z.object({
+  data: z.array(
+    z.object({
+      name: z.string(),
+      listed: z.boolean().describe('False for a tool that only the catalogue or a call has named.'),
+      annotations: jsonObject.optional(),
+      classification: actionSchema.shape.classification,
+    }),
+  ),
+  next_cursor: z.null(),
+  unlisted: reviewSchema.shape.unlisted,
+})
+
+export type Comparison = z.output<typeof comparisonSchema>
+export type CandidateWritten = z.output<typeof candidateWrittenSchema>
+export type CandidateHead = Omit<CandidateWritten, 'warnings'>
+export type CandidateView = z.output<typeof candidateSchema>
+export type Revision = z.output<typeof revisionSchema>
+export type WholeRevision = z.output<typeof wholeRevisionSchema>
+export type Review = z.output<typeof reviewSchema>
+export type KnownTools = z.output<typeof knownToolsSchema>
