@@ -101,6 +101,7 @@ describe.each(formats)('state stored in format %s', (format) => {
     expect(await apply({})).toEqual(['STEP_UP', false])
     expect(await apply({ extends: 'default@1' })).toEqual(['ALLOW', true])
     await ok(operator.put('/v1/config', saved.config))
+    expect(await ok(admin.get('/v1/config/history/1'))).toMatchObject({ by: null, engine: 1, file: saved.config })
   })
 
   it('unwraps its secrets', async () => {

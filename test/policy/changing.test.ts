@@ -72,7 +72,7 @@ describe.concurrent('a candidate', () => {
     const calls = []
     for (const args of [{ id: 'vip' }, { id: 'a' }, { id: 'a', amount: 500 }])
       calls.push(await act(agent, 'get_order', { args }))
-    calls.push(await act(agent, 'list_orders'))
+    calls.push(await act(agent, 'list_orders', { args: { inner: 5 } }))
     expect(calls.map(({ status }) => status)).toEqual(Array(4).fill('executed'))
     const shown = await settled(admin, CANDIDATE, ({ judged, unjudged }) => judged === 3 && unjudged === 1)
     expect(shown.differences.map(({ would }: any) => would.rule)).toEqual(['large', 'vip'])
