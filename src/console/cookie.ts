@@ -1,50 +1,34 @@
 // The cookie is a person's key, sealed. Each request admits that key afresh, so revoking it ends the visit.
-import { base64urlnopad } from '@scure/base'
-import { generateCookie, getCookie } from 'hono/cookie'
-import { seal, unseal } from '../core/crypto/seal.ts'
-import { HOUR, SECOND } from '../core/duration.ts'
+import { getCookie } from 'hono/cookie'
 import type { DoorContext } from '../doors/context.ts'
-import type { Tenant } from '../gate/tenant.ts'
-
-interface Contents {
-  v: 1
-  key: string
-  expiresAt: number
-}
-
-type Sealer = Pick<Tenant, 'vaultKey'>
+import { type Lapsing, Sealed, type Sealer, setCookie, wasEnded } from '../doors/login/sealed.ts'
+import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
+import { MAX_UNCHECKED_MS } from '../tenancy/sign-outs.ts'
 
 const NAME = 'egret_console'
-const PLACE = 'console-cookie'
-const LIFETIME_MS = HOUR
+
+export const keyCookies: Sealed<Lapsing & { key: string }> = new Sealed('console-cookie')
 
 export function sealKey(tenant: Sealer, key: string, now: number): string {
-  const contents: Contents = { v: 1, key, expiresAt: now + LIFETIME_MS }
-  return base64urlnopad.encode(seal(tenant.vaultKey, JSON.stringify(contents), PLACE))
-}
-
-/** Undefined where the cookie has lapsed, is damaged or is another tenant's. */
-export function unsealKey(tenant: Sealer, cookie: string, now: number): string | undefined {
-  try {
-    const { key, expiresAt }: Contents = JSON.parse(unseal(tenant.vaultKey, base64urlnopad.decode(cookie), PLACE))
-    return now < expiresAt ? key : undefined
-  } catch {
-    return undefined
-  }
+  return keyCookies.seal(tenant, { v: 1, key, expiresAt: now + MAX_UNCHECKED_MS })
 }
 
 export function cookieOf(c: DoorContext): string | undefined {
   return getCookie(c, NAME)
 }
 
-/** An empty value clears the cookie. It is `Lax` so that an approval link in a chat opens signed in. */
+/** The key in a request's cookie, and the visit's id. Undefined where the visit has lapsed or was signed out of. */
+export function keyVisit(c: DoorContext, tenant: LeasedTenant): { id: string; key: string } | undefined {
+  const cookie = cookieOf(c)
+  const contents = keyCookies.open(tenant, cookie)
+  if (!contents) return undefined
+  const id = tenant.mac(`console-visit|${cookie}`).slice(0, 32)
+  return wasEnded(tenant, { id, issuedAt: contents.expiresAt - MAX_UNCHECKED_MS })
+    ? undefined
+    : { id, key: contents.key }
+}
+
+/** An empty value clears the cookie. */
 export function cookieHeader(c: DoorContext, path: string, value: string): string {
-  const maxAge = value === '' ? 0 : LIFETIME_MS / SECOND
-  return generateCookie(NAME, value, {
-    path,
-    maxAge,
-    httpOnly: true,
-    sameSite: 'Lax',
-    secure: c.req.url.startsWith('https:'),
-  })
+  return setCookie(c, NAME, value, path, MAX_UNCHECKED_MS)
 }

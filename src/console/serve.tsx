@@ -59,11 +59,11 @@ function failureView(c: DoorContext, error: EgretError): View {
 }
 
 /** For a failure before anyone is known. Where a key would help, it asks for one. */
-export function publicFailure(thrown: unknown, c: DoorContext): Response {
+export async function publicFailure(thrown: unknown, c: DoorContext): Promise<Response> {
   const error = asEgretError(c, thrown)
   if (error.code === 'missing_key') return redirect(withQuery(`${baseOf(c)}/sign-in`, { next: pathOf(c) }))
   if (error.type === 'authentication' || ['token_not_mapped', 'role_not_allowed'].includes(error.code)) {
-    const response = signInPage(c, pathOf(c), error)
+    const response = await signInPage(c, pathOf(c), error)
     if (cookieOf(c)) response.headers.set('set-cookie', cookieHeader(c, baseOf(c), ''))
     return response
   }
@@ -130,7 +130,7 @@ async function keepForSignIn(c: DoorContext, { csrf, once, ...unsent }: Fields):
   const next = cookie
     ? 'Sign in, and what you typed comes back.'
     : `What you typed is too long to keep, so copy it before you sign in: ${unsent.reason ?? Object.values(unsent).join(' ')}`
-  const response = publicFailure(signInEnded(`Your sign-in has ended, so nothing was done. ${next}`), c)
+  const response = await publicFailure(signInEnded(`Your sign-in has ended, so nothing was done. ${next}`), c)
   if (cookie) response.headers.append('set-cookie', cookie)
   return response
 }

@@ -1,7 +1,12 @@
 import { EgretError, ERROR_STATUS } from '../core/errors.ts'
 import { findTenant } from '../doors/admit.ts'
-import { asEgretError, type DoorContext, errorHeaders } from '../doors/context.ts'
-import { cookieHeader, sealKey } from './cookie.ts'
+import { asEgretError, type DoorContext, errorHeaders, waitUntilOf } from '../doors/context.ts'
+import { clearLoginCookie, signedIn } from '../doors/login/browser.ts'
+import { hasLogin } from '../doors/login/person.ts'
+import { SYSTEM } from '../tenancy/caller.ts'
+import { changeTenant } from '../tenancy/tenants.ts'
+import { cookieHeader, keyVisit, sealKey } from './cookie.ts'
+import { withQuery } from './page.ts'
 import { htmlResponse, redirect } from './respond.ts'
 import { PublicLayout } from './ui/layout.tsx'
 import { Notice } from './ui/parts.tsx'
@@ -18,30 +23,45 @@ function destination(c: DoorContext, next = ''): string {
 }
 
 /** `next` is the page to open afterwards. */
-export function signInPage(c: DoorContext, next: string | undefined, error?: EgretError): Response {
+export async function signInPage(c: DoorContext, next: string | undefined, error?: EgretError): Promise<Response> {
+  const offersLogin = await findTenant(c).then(hasLogin, () => false)
   const base = baseOf(c)
   const isForApproval = next?.startsWith(`${base}/approvals/`)
+  // The provider would otherwise send back at once the account that has just been refused, or signed out of.
+  const again = error?.code === 'role_not_allowed' || queryOf(c).again ? 1 : undefined
+  const login = { next: destination(c, next), again }
   const page = (
     <PublicLayout base={base} title="Sign in" narrow>
       <form class="card pad stack" method="post" action={`${base}/sign-in`}>
         <header>
           <h1>Sign in to {c.req.param('tenant')}</h1>
           <p class="muted">
-            {isForApproval
-              ? 'Use your approver key, and the held call opens.'
-              : 'Use your approver, auditor or admin key.'}
+            Use {offersLogin && 'your work account, or '}
+            {isForApproval ? 'your approver key, and the held call opens.' : 'your approver, auditor or admin key.'}
           </p>
         </header>
         {error && <Notice tone="bad">{error.message}</Notice>}
+        {offersLogin && (
+          <a class="button" href={withQuery(base.replace(/console$/, 'login'), login)} autofocus>
+            Sign in with your work account
+          </a>
+        )}
         <input type="hidden" name="next" value={destination(c, next)} />
         <label class="field">
           Key
-          <input class="mono" type="password" name="key" autocomplete="current-password" required autofocus />
+          <input
+            class="mono"
+            type="password"
+            name="key"
+            autocomplete="current-password"
+            required
+            autofocus={!offersLogin}
+          />
         </label>
-        <button class="primary" type="submit">
+        <button class={offersLogin ? undefined : 'primary'} type="submit">
           Sign in
         </button>
-        <p class="hint">You stay signed in for an hour, or until the key is revoked.</p>
+        <p class="hint">You stay signed in for an hour, or until your access is revoked.</p>
       </form>
       <p class="hint centred">
         Checking evidence needs no key. <a href={`${base}/verify`}>Verify a bundle</a>
@@ -69,7 +89,18 @@ export async function signIn(c: DoorContext): Promise<Response> {
   }
 }
 
+/** Ends the visit on the server too, so that a copy of its cookie is worth nothing. */
 export async function signOut(c: DoorContext): Promise<Response> {
   await readForm(c)
-  return redirect(`${baseOf(c)}/sign-in`, cookieHeader(c, baseOf(c), ''))
+  const tenant = await findTenant(c)
+  const person = signedIn(c, tenant)
+  const visits = [keyVisit(c, tenant), person].flatMap((visit) => visit?.id ?? [])
+  if (visits.length > 0) {
+    await changeTenant({ env: c.env, tenant, waitUntil: waitUntilOf(c) }, (object) =>
+      object.endSignIns(SYSTEM, { visits }),
+    )
+  }
+  const response = redirect(withQuery(`${baseOf(c)}/sign-in`, { again: person && 1 }), cookieHeader(c, baseOf(c), ''))
+  if (person) response.headers.append('set-cookie', clearLoginCookie(c, tenant))
+  return response
 }

@@ -2,12 +2,14 @@
 import { equalBytes } from '@noble/ciphers/utils.js'
 import { utf8 } from '../core/crypto/bytes.ts'
 import { EgretError } from '../core/errors.ts'
-import { admit, credentialOf, findTenant } from '../doors/admit.ts'
+import { admit, countRequest, credentialOf, findTenant } from '../doors/admit.ts'
 import { type Admitted, unauthenticated } from '../doors/authenticate.ts'
 import { readText } from '../doors/body.ts'
 import { type DoorContext, waitUntilOf } from '../doors/context.ts'
-import { hasRole } from '../tenancy/caller.ts'
-import { cookieOf, unsealKey } from './cookie.ts'
+import { type SignedIn, signedIn } from '../doors/login/browser.ts'
+import { type Caller, hasRole } from '../tenancy/caller.ts'
+import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
+import { keyVisit } from './cookie.ts'
 import { type ConsoleVisit, type Fields, fieldsOf } from './page.ts'
 
 export function baseOf(c: DoorContext): string {
@@ -25,14 +27,33 @@ export async function admitPerson(c: DoorContext, credential: string): Promise<A
   throw new EgretError('permission', 'role_not_allowed', message)
 }
 
+function admitSignedIn(c: DoorContext, tenant: LeasedTenant, person: SignedIn): Admitted {
+  const { name, aliases, expiresAt } = person
+  const [role, ...otherRoles] = person.roles
+  if (role === undefined) {
+    const message = `You are signed in as ${name}, and the tenant file makes you no approver, auditor or admin.`
+    throw new EgretError('permission', 'role_not_allowed', message)
+  }
+  const caller: Caller = { role, otherRoles, name, via: 'jwt', aliases, expiresAt }
+  c.set('caller', caller)
+  countRequest(tenant, caller)
+  return { tenant, caller }
+}
+
 /** A key comes before the identity provider's word, so that an admin behind Access can still sign in as one. */
+async function admitVisitor(c: DoorContext): Promise<Admitted & { visitId?: string }> {
+  const tenant = await findTenant(c)
+  const byKey = keyVisit(c, tenant)
+  if (byKey) return { ...(await admitPerson(c, byKey.key)), visitId: byKey.id }
+  const person = signedIn(c, tenant)
+  const credential = person?.roles.length ? undefined : credentialOf(c)
+  if (credential) return admitPerson(c, credential)
+  if (!person) throw unauthenticated('missing_key', 'Sign in first.')
+  return { ...admitSignedIn(c, tenant, person), visitId: person.id }
+}
+
 export async function visitOf(c: DoorContext): Promise<ConsoleVisit> {
-  const cookie = cookieOf(c)
-  const found = await findTenant(c)
-  const key = cookie && unsealKey(found, cookie, Date.now())
-  const credential = key || credentialOf(c)
-  if (!credential) throw unauthenticated('missing_key', 'Sign in first.')
-  const { tenant, caller } = await admitPerson(c, credential)
+  const { tenant, caller, visitId } = await admitVisitor(c)
   return {
     env: c.env,
     request: c.req.raw,
@@ -42,8 +63,8 @@ export async function visitOf(c: DoorContext): Promise<ConsoleVisit> {
     base: baseOf(c),
     params: c.req.param(),
     query: queryOf(c),
-    formToken: tenant.mac(`console-form|${JSON.stringify([caller.role, caller.name, key && cookie])}`),
-    hasCookie: Boolean(key),
+    formToken: tenant.mac(`console-form|${JSON.stringify([caller.role, caller.name, visitId])}`),
+    hasCookie: visitId !== undefined,
   }
 }
 

@@ -11,6 +11,7 @@ import { tenantBySlug } from '../tenancy/tenants.ts'
 import { type Admitted, authenticate, isOperatorKey, OPERATOR, unauthenticated } from './authenticate.ts'
 import { onBodyWeighed } from './body-memory.ts'
 import { type DoorContext, waitUntilOf } from './context.ts'
+import { accessTokens, callerOfAccessToken } from './login/access-token.ts'
 
 const FAILED_SIGN_INS: Rate = { requests: 50, windowMs: 10 * SECOND }
 /** A fifth of what one object can serve. */
@@ -130,6 +131,11 @@ async function identify(c: DoorContext, credential: string | undefined): Promise
   }
   const tenant = await findTenant(c)
   if (credential === undefined) throw missingCredential()
+  if (credential.startsWith(accessTokens.prefix)) {
+    const caller = callerOfAccessToken(tenant, credential, c.req.raw)
+    c.set('caller', caller)
+    return { tenant, caller }
+  }
   const admitted = await authenticate(c.env, tenant, credential, waitUntilOf(c)).catch((error: unknown) => {
     throw countFailure(c, tenant.id, error)
   })

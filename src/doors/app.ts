@@ -6,6 +6,7 @@ import { errorResponse, serveRoute } from './api/serve.ts'
 import { type DoorContext, type DoorEnv, frameRequest } from './context.ts'
 import { deedglassDoor } from './deedglass/door.ts'
 import { heronDoor } from './heron/door.ts'
+import { oauthDoor } from './login/door.ts'
 import { mcpDoor } from './mcp/door.ts'
 
 const METHODS = ['GET', 'POST', 'PUT', 'DELETE']
@@ -34,6 +35,7 @@ for (const route of routes) {
 }
 
 // Each other door is a `Hono<DoorEnv>` with its own `onError`, mounted as `app.route('/t/:tenant/name', door)`.
+app.route('/', oauthDoor)
 app.route('/', mcpDoor)
 app.route('/t/:tenant/deedglass', deedglassDoor)
 app.route('/t/:tenant/heron', heronDoor)

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { sealKey, unsealKey } from '../../src/console/cookie.ts'
+import { keyCookies, sealKey } from '../../src/console/cookie.ts'
 import { hasUnseen, Text, textContent } from '../../src/console/ui/text.tsx'
 import { HOUR } from '../../src/core/duration.ts'
 
@@ -57,8 +57,8 @@ it('writes no element but its own', () => {
 it('opens a cookie for an hour, and only for its tenant', () => {
   const [tenant, other] = [1, 2].map((byte) => ({ vaultKey: new Uint8Array(32).fill(byte) }))
   const cookie = sealKey(tenant!, 'the key', 0)
-  expect(unsealKey(tenant!, cookie, HOUR - 1)).toBe('the key')
-  expect(unsealKey(tenant!, cookie, HOUR)).toBeUndefined()
-  expect(unsealKey(other!, cookie, 0)).toBeUndefined()
-  expect(unsealKey(tenant!, cookie.slice(0, -2), 0)).toBeUndefined()
+  expect(keyCookies.open(tenant!, cookie, HOUR - 1)?.key).toBe('the key')
+  expect(keyCookies.open(tenant!, cookie, HOUR)?.key).toBeUndefined()
+  expect(keyCookies.open(other!, cookie, 0)?.key).toBeUndefined()
+  expect(keyCookies.open(tenant!, cookie.slice(0, -2), 0)?.key).toBeUndefined()
 })

@@ -1,7 +1,7 @@
 // The small parsers: of streams, headers, paths, tokens, and text inside arguments and results.
 import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { sealKey, unsealKey } from '../../src/console/cookie.ts'
+import { keyCookies, sealKey } from '../../src/console/cookie.ts'
 import { createSigner } from '../../src/core/crypto/ed25519.ts'
 import { hashText } from '../../src/core/crypto/hash.ts'
 import { canonicalize } from '../../src/core/crypto/jcs.ts'
@@ -93,7 +93,9 @@ describe('a damaged credential is nobody', async () => {
   it("as the console's cookie", () => {
     const tenant = { vaultKey: new Uint8Array(32) }
     const cookie = sealKey(tenant, 'key', 0)
-    return check(spliced(cookie), (text) => expect(unsealKey(tenant, text, 0) === 'key').toBe(text === cookie))
+    return check(spliced(cookie), (text) =>
+      expect(keyCookies.open(tenant, text, 0)?.key === 'key').toBe(text === cookie),
+    )
   })
 })
 

@@ -3,6 +3,7 @@ import { Hono } from 'hono'
 import { findTenant } from '../../doors/admit.ts'
 import type { DoorEnv } from '../../doors/context.ts'
 import { finishLogin, startLogin } from '../../doors/login/browser.ts'
+import { serveAuthorization } from './consent.tsx'
 import { loginFailure } from './failure.tsx'
 
 export const loginDoor: Hono<DoorEnv> = new Hono<DoorEnv>()
@@ -12,3 +13,4 @@ loginDoor.get('/login', async (c) =>
   startLogin(c, await findTenant(c), c.req.query('next') ?? '', 'again' in c.req.query()),
 )
 loginDoor.get('/login/callback', async (c) => finishLogin(c, await findTenant(c)))
+loginDoor.on(['GET', 'POST'], '/oauth/authorize', serveAuthorization)

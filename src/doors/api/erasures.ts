@@ -4,6 +4,7 @@ import { principalKey, sessionLocator } from '../../gate/locator.ts'
 import { activityOf } from '../../objects/activity.ts'
 import { sessionOf } from '../../objects/session.ts'
 import { tenantObject } from '../../tenancy/clients.ts'
+import { changeTenant } from '../../tenancy/tenants.ts'
 import type { Visit } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
 
@@ -41,6 +42,7 @@ export const erasureRoutes: Route[] = [
       const scope = principal === undefined ? 'session' : 'principal'
       const data = { scope, sessions: Math.min(known.length, MAX_SESSIONS_PER_REQUEST) }
       await tenantObject(env, tenant.id).logEvent(caller, { event: 'erasure.requested', data })
+      if (principal) await changeTenant(context, (object) => object.endSignIns(caller, { principal, cause: 'erased' }))
       // A session that has yet to link itself to the principal finds the mark when it does, and erases itself.
       const locators =
         principal === undefined

@@ -16,6 +16,7 @@ import { operatorRoutes } from './operator.ts'
 import { rememberedRoutes } from './remembered.ts'
 import { defineRootRoute, type Route } from './route.ts'
 import { sessionRoutes } from './sessions.ts'
+import { signInRoutes } from './sign-ins.ts'
 import { statusRoutes } from './status.ts'
 import { toolRoutes } from './tools.ts'
 
@@ -35,6 +36,7 @@ export const routes: readonly Route[] = [
   ...statusRoutes,
   ...configRoutes,
   ...keyRoutes,
+  ...signInRoutes,
   ...controlRoutes,
   ...operatorRoutes,
   defineRootRoute({

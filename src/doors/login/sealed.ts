@@ -12,7 +12,7 @@ export interface Lapsing {
   expiresAt: number
 }
 
-type Sealer = Pick<LeasedTenant, 'vaultKey'>
+export type Sealer = Pick<LeasedTenant, 'vaultKey'>
 
 /** One kind of sealed text. Its `place` keeps it from being opened as another kind. */
 export class Sealed<Contents extends Lapsing> {
@@ -28,13 +28,18 @@ export class Sealed<Contents extends Lapsing> {
     return this.prefix + base64urlnopad.encode(seal(tenant.vaultKey, JSON.stringify(contents), this.#place))
   }
 
-  /** Undefined where the text has lapsed, is damaged or is another tenant's. */
-  open(tenant: Sealer, text: string | undefined): Contents | undefined {
+  /** As `read`, and also undefined where the text has lapsed. */
+  open(tenant: Sealer, text: string | undefined, now: number = Date.now()): Contents | undefined {
+    const contents = this.read(tenant, text)
+    return contents && now < contents.expiresAt ? contents : undefined
+  }
+
+  /** Undefined where the text is damaged or is another tenant's. */
+  read(tenant: Sealer, text: string | undefined): Contents | undefined {
     if (!text?.startsWith(this.prefix)) return undefined
     try {
       const bytes = base64urlnopad.decode(text.slice(this.prefix.length))
-      const contents: Contents = JSON.parse(unseal(tenant.vaultKey, bytes, this.#place))
-      return Date.now() < contents.expiresAt ? contents : undefined
+      return JSON.parse(unseal(tenant.vaultKey, bytes, this.#place))
     } catch {
       return undefined
     }

@@ -92,10 +92,11 @@ async function serve(c: DoorContext): Promise<Response> {
 async function resourceMetadata(c: DoorContext): Promise<Response> {
   const { identity } = (await findTenant(c)).config
   const { origin, pathname } = new URL(c.req.url)
-  const scopes = identity?.agents?.require.scope ?? identity?.agents?.require.scp
+  const ownServer = identity?.login && [`${origin}/t/${c.req.param('tenant')}`]
+  const scopes = !ownServer && (identity?.agents?.require.scope ?? identity?.agents?.require.scp)
   return Response.json({
     resource: origin + pathname.slice(METADATA.length),
-    authorization_servers: identity?.agents && [identity.issuer],
+    authorization_servers: ownServer ?? (identity?.agents && [identity.issuer]),
     scopes_supported: scopes ? [scopes].flat() : undefined,
     bearer_methods_supported: ['header'],
   })
