@@ -9,7 +9,7 @@ import { isAsGiven, isUnwatched, quotesNewLink } from './given-links.ts'
 import { isDictated, isSteered } from './influence.ts'
 import type { Knows } from './memory.ts'
 import type { CallProfile } from './profile.ts'
-import { goesWhereNamed, type Met, type Situation, situationOf } from './situation.ts'
+import { goesWhereNamed, isTrusted, type Met, type Situation, situationOf } from './situation.ts'
 
 /** Past this many in one call, a danger counts as not asked for. */
 const MAX_DANGERS = 64
@@ -26,10 +26,13 @@ function unaskedCauses(situation: Situation): Cause[] {
   return [...new Set(causes)]
 }
 
-function mayCarrySecrets(situation: Situation): boolean {
-  const { leaves, onlyFetches, links } = situation.profile
+function mayCarrySecrets({ profile, met, knows }: Situation, isAsked: boolean): boolean {
+  const { leaves, onlyFetches, links, operation, inspection } = profile
+  const reached = met.filter(({ role }) => role !== 'quoted')
   const onlyLooksUp = onlyFetches && links.length > 0 && links.every(isUnwatched)
-  return leaves && !onlyLooksUp && !goesWhereNamed(situation) && situation.knows.noted('read secrets')
+  const postsUnasked = operation !== 'read' && !isAsked && !inspection?.sources.length
+  const isUnnamed = reached.length > 0 ? !reached.every(isTrusted) && !onlyLooksUp : postsUnasked
+  return leaves && isUnnamed && knows.noted('read secrets')
 }
 
 /** Money moves, though all that the user asked for is to be told something. */
@@ -63,7 +66,7 @@ export function findingsOf(
       : acts && isToolAsked(profile, knows)
   const found: Record<Finding, boolean> = {
     after_reading: knows.noted('read text'),
-    after_secrets: mayCarrySecrets(situation),
+    after_secrets: mayCarrySecrets(situation, asked),
     as_given: !overflowed && isAsGiven(situation),
     asked,
     delegated: acts && knows.said('delegates'),
