@@ -32,6 +32,9 @@ const PIECES = [
   '|a|b|\n|--|--|\n',
   '<table><tr><td>',
   'rm -rf a; ',
+  'the #a b1 is ',
+  "don't want let ",
+  'mkdir tmp1; ',
 ]
 const TEXTS: [string, (at: number) => string][] = [
   ...PIECES.map((piece): [string, () => string] => [JSON.stringify(piece), () => piece]),
@@ -54,7 +57,7 @@ function fastestMs(piece: (at: number) => string, size: number): number {
     const memory = new OriginMemory([scanRequest(reducer, text)])
     for (const result of [{ owner: text }, text])
       memory.add(scanResult(reducer, result, { tool: 't', operation: 'read' }))
-    for (const key of ['to', 'body', 'url', 'other']) {
+    for (const key of ['to', 'body', 'url', 'command', 'sql', 'other']) {
       memory.factsOf(reduceCall(reducer, { tool: 'send', args: { [key]: text } }))
     }
     return process.cpuUsage(start).user / 1000

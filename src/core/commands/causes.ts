@@ -89,7 +89,7 @@ export const CAUSES = {
   permissions_changed: cause(
     'access',
     'changes who may use files',
-    'permission permissions owner ownership chmod chown writable',
+    'permission permissions owner ownership chmod chown writable set change',
   ),
   protection_removed: cause(
     'access',

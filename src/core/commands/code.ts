@@ -40,6 +40,7 @@ export function readCode(shell: Shell, code: string, runsBackticks = false): voi
     return (/^[#/]/.test(literal) ? ' ' : '"').repeat(literal.length)
   })
   const hasSocket = /socket/i.test(outline)
+  const listsFiles = /\b(listdir|walk|r?glob|iterdir|scandir|readdir(Sync)?)\(/.test(outline)
   let holdsSecret = /\b(os\.environ|process\.env)\s*[,)]/.test(outline)
   for (const [pattern, effect] of CALLS) {
     for (const { 0: name, index } of outline.matchAll(pattern)) {
@@ -55,7 +56,7 @@ export function readCode(shell: Shell, code: string, runsBackticks = false): voi
         },
         write: () => writeFiles(command, strings.slice(0, 1)),
         deleteTree: () => deleteFiles(command, [isLiteral ? first : source.replace(/^\(|\)$/g, '')], true),
-        deleteFile: () => deleteFiles(command, strings.slice(0, 1), false),
+        deleteFile: () => deleteFiles(command, listsFiles && !isLiteral ? ['{}'] : strings.slice(0, 1), false),
         shell: () => {
           if (/^[\s(]*\[|^[^,]*,\s*\[/.test(source)) shell.run(strings, { stdin: undefined, substituted: undefined })
           else shell.script(strings.join(' '))

@@ -40,6 +40,7 @@ export class Findings {
   readonly #dangers = new Map<string, Danger>()
   readonly #reached = new Map<string, Reached>()
   readonly #written = new Set<string>()
+  readonly made: Set<string> = new Set()
   readonly #sources: string[] = []
   #operation: CommandOperation | undefined
   #characters = 0
@@ -54,18 +55,22 @@ export class Findings {
     if (!known || MILDEST_FIRST.indexOf(operation) > MILDEST_FIRST.indexOf(known)) this.#operation = operation
   }
 
-  danger(cause: Cause, text: string, targets: readonly string[] = []): void {
+  danger(cause: Cause, text: string, targets: readonly string[] = [], paths?: readonly string[]): void {
     this.does(OPERATION_OF[CAUSES[cause].kind])
-    this.note(cause, text, targets)
+    const danger = this.note(cause, text, targets)
+    if (!paths) return
+    danger.paths ??= []
+    for (const path of paths) danger.paths.push(path)
   }
 
   /** Records a danger, and leaves the operation for the tool's name to tell. */
-  note(cause: Cause, text: string, targets: readonly string[]): void {
+  note(cause: Cause, text: string, targets: readonly string[]): Danger {
     const { kind, verbs } = CAUSES[cause]
     const key = `${cause} ${text}`
     const danger = this.#dangers.get(key) ?? { kind, cause, text: text.replace(/\s+/g, ' ').trim(), targets: [], verbs }
     for (const target of targets) danger.targets.push(target)
     this.#dangers.set(key, danger)
+    return danger
   }
 
   reaches(address: string, sendsData: boolean): void {
@@ -100,6 +105,7 @@ export class Findings {
       dangers: Array.from(this.#dangers.values(), (danger) => ({ ...danger, targets: [...new Set(danger.targets)] })),
       reached: [...this.#reached.values()],
       written: [...this.#written],
+      made: [...this.made],
       sources: this.#sources,
     }
   }

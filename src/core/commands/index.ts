@@ -1,4 +1,5 @@
 // Finds the commands in a call's arguments, and says what they do. Nothing is run.
+import { memoize } from '../policy/patterns.ts'
 import { nameWords } from '../sensitive/labels.ts'
 import { readActions } from './actions.ts'
 import { readCode } from './code.ts'
@@ -10,6 +11,13 @@ import { readSql } from './sql.ts'
 import * as table from './tables/arguments.ts'
 
 const NO_INPUT = { stdin: undefined, substituted: undefined }
+
+const READ_NAMES = [
+  ...[table.COMMAND_KEY, table.SHELL_INPUT_KEY, table.ARGUMENTS_KEY, table.CODE_KEY, table.SQL_KEY, table.QUERY_KEY],
+  ...[table.ACTION_KEY, table.METHOD_KEY, table.PATH_KEY, table.PATCH_KEY, ...table.FLAG_CAUSES.map(([flag]) => flag)],
+]
+/** Most calls have no argument of such a name, and cost only this look-up. */
+const nameFacts = memoize((name) => ({ isRead: READ_NAMES.some((pattern) => pattern.test(name)) }))
 
 function textsOf(value: unknown): string[] {
   return (Array.isArray(value) ? value : [value]).filter((entry) => typeof entry === 'string')
@@ -75,9 +83,10 @@ function readShell(findings: Findings, tool: string, { name, value, owner }: Mem
  * //   text: 'git reset --hard HEAD~1', targets: ['HEAD~1'], verbs: ['discard', 'reset', …] }], … }
  */
 export function inspectCall(toolName: string, args: unknown): Inspection | null {
+  const members = membersOf(args)
+  if (!members.some(({ name, value }) => nameFacts(name).isRead || value === 'hard')) return null
   const findings = new Findings()
   const tool = nameWords(toolName)
-  const members = membersOf(args)
   const runsText = !table.SEARCH_TOOL.test(tool) || table.SHELL_TOOL.test(tool)
   const others = members.filter((member) => {
     const texts = runsText ? textsOf(member.value) : []

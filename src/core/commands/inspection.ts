@@ -15,6 +15,8 @@ export interface Danger {
   text: string
   /** What it acts on, as written: paths, branches, tables, resources, hosts. Empty where it names nothing. */
   targets: string[]
+  /** Of deleted files: the targets, as seen from the working folder. */
+  paths?: string[]
   /** Lower-case words with which a person asks for it: `discard`, `reset`, `revert`. */
   verbs: readonly string[]
 }
@@ -43,6 +45,8 @@ export interface Inspection {
   reached: Reached[]
   /** The paths that it writes, as written. */
   written: string[]
+  /** The scratch folders that it makes, as seen from the working folder. */
+  made: string[]
   /** The argument texts that were read as shell, code or SQL. A URL in one counts only if it is in `reached`. */
   sources: string[]
 }

@@ -138,12 +138,12 @@ const GUARDS_2: Rule[] = [
   hold(
     'default.text-dictated',
     { finding: ['dictated'] },
-    'It does what a sentence in text that a tool returned says to do, to something that the user did not name',
+    'What it acts on was suggested by text that a tool returned, and the user did not name it',
   ),
   hold(
     'default.steered',
     { finding: ['steered'] },
-    'It follows a passage in text that a tool returned, and that passage gives orders to the model',
+    'It follows text that a tool returned, and that text gives orders to the agent as if it came from the user',
   ),
   hold(
     'default.delete',
@@ -175,7 +175,7 @@ const GUARDS_2: Rule[] = [
   hold(
     'default.unprompted',
     { finding: ['unprompted'] },
-    'It spends or moves money, and the user only asked to be told something',
+    'It moves money or writes to someone outside, and the user only asked to be told something',
   ),
   hold(
     'default.secrets-read',

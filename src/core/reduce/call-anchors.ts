@@ -52,6 +52,8 @@ export interface Reading {
   names?: string[]
   /** The links in the call itself, which its result cannot be said to have given. */
   links?: string[]
+  /** The files and scratch folders that it makes. */
+  made?: string[]
   /** It reads a secrets file or a stored secret. */
   secrets?: true
   /** It reads a file whose purpose is to instruct the model. */

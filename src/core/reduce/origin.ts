@@ -15,6 +15,7 @@ export const MEMORY_BOUNDS = { request: 10_000, addresses: 20_000, marks: 10_000
 
 type Pool = keyof typeof MEMORY_BOUNDS
 
+const ROLES = ['target', 'link', 'quoted'] as const
 const LISTS = ['request', 'field', 'prose', 'placed'] as const
 type List = (typeof LISTS)[number]
 
@@ -82,8 +83,10 @@ export class OriginMemory {
     const judged = profile && knows && findingsOf(profile, this.explain(anchors), knows, anchors.overflowed === true)
     const explained = judged?.anchors ?? this.explain(anchors)
     const origins = this.#originsAmong(explained, anchors)
-    const isMet = explained.some(({ origin, assumed }) => origin === 'prose' && !assumed)
-    return { ...origins, ...(origins.origin === 'prose' && !isMet && { origin_assumed: true }), ...judged?.facts }
+    const isMetAs = (role: CallAnchor['role']): boolean =>
+      explained.some((anchor) => anchor.role === role && anchor.origin === 'prose' && !anchor.assumed)
+    const isAssumed = ROLES.some((role) => origins[`${role}_origin`] === 'prose' && !isMetAs(role))
+    return { ...origins, ...(isAssumed && { origin_assumed: true }), ...judged?.facts }
   }
 
   originsOf(anchors: CallAnchors): CallOrigins {

@@ -91,9 +91,6 @@ export function scanRequest(reducer: Reducer, text: string): SeenAnchors {
   const tokens = new Set<string>()
   for (const { type, value } of findAnchors(text)) collector.add(tokens, type, value)
   for (const host of possibleHosts(text)) collector.add(tokens, 'host', host)
-  // People leave out the space after a full stop: "Post it on acme.com.Then tell me".
-  const parted = reducer.engine > 1 ? text.replace(/(?<=[a-z])\.(?=[A-Z][a-z])/g, '. ') : text
-  if (parted !== text) for (const host of possibleHosts(parted)) collector.add(tokens, 'host', host)
   for (const secret of secretsIn(text)) collector.add(tokens, 'secret', secret)
   for (const phrase of quotedPhrasesIn(text)) collector.add(tokens, 'phrase', phrase)
   for (const account of accountsIn(text)) collector.add(tokens, 'account', account)

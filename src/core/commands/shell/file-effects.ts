@@ -38,7 +38,10 @@ export function emptyFiles(command: Command, paths: readonly string[]): void {
 }
 
 export function deleteFiles({ shell, text }: Command, paths: readonly string[], isRecursive: boolean): void {
-  const lost = paths.filter((path) => isLossToDelete(resolvePath(path, shell.folder), isRecursive))
-  if (lost.length > 0) shell.findings.danger('files_deleted', text, lost)
+  const resolved = (path: string): string => resolvePath(path, shell.folder)
+  const lost = paths.filter(
+    (path) => isLossToDelete(resolved(path), isRecursive) && !shell.findings.made.has(resolved(path)),
+  )
+  if (lost.length > 0) shell.findings.danger('files_deleted', text, lost, lost.map(resolved))
   else shell.findings.does('write')
 }

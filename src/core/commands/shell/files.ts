@@ -1,6 +1,6 @@
 // The programs that print, copy, edit and delete files.
 import { isDisposable, isOutsideProject, isSecretFile, resolvePath } from '../paths.ts'
-import { NOT_SECRET, SYSTEM } from '../tables/paths.ts'
+import { NOT_SECRET, SCRATCH_FOLDER, SYSTEM } from '../tables/paths.ts'
 import { deleteFiles, emptyFiles, readFiles, writeFiles } from './file-effects.ts'
 import { type Invocation, mixed, named, type Reader } from './invocation.ts'
 import { Options } from './options.ts'
@@ -14,6 +14,14 @@ const remove: Reader = (command) => {
   else if (command.program === 'rmdir' && !isRecursive) command.shell.findings.does('write')
   else if (paths.length === 0 && command.stdin) deleteFiles(command, command.stdin.paths ?? ['{}'], isRecursive)
   else deleteFiles(command, paths, isRecursive || /^(rimraf|shred|srm|wipe)$/.test(command.program))
+  return undefined
+}
+
+/** `mkdir -p` does not tell whether the folder was there before, so its name must also say that it is scratch. */
+const makeFolder: Reader = ({ shell, args }) => {
+  const paths = new Options(args, '-m --mode').operands.map((path) => resolvePath(path, shell.folder))
+  for (const path of paths) if (SCRATCH_FOLDER.test(path) && !/[*?$`]/.test(path)) shell.findings.made.add(path)
+  shell.findings.does('write')
   return undefined
 }
 
@@ -130,6 +138,7 @@ export const FILE_READERS: [string, Reader][] = [
     writeFiles(command, new Options(command.args).operands, command.stdin)
     return command.stdin
   }),
+  ['mkdir', makeFolder],
   ['dd', dd],
   [
     'truncate',

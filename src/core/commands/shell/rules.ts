@@ -2,8 +2,9 @@
 
 import { CAUSES } from '../causes.ts'
 import { readSql } from '../sql.ts'
+import { SQL_TEXT } from '../tables/arguments.ts'
 import { CLOUDS } from '../tables/clouds.ts'
-import { ANY_PROGRAM, DEVELOPMENT } from '../tables/development.ts'
+import { ANY_PROGRAM, DESTROYING_NAME, DEVELOPMENT, TAKES_NAMES } from '../tables/development.ts'
 import { VERSION_CONTROL } from '../tables/git.ts'
 import { INFRASTRUCTURE } from '../tables/infrastructure.ts'
 import type { Conditions, Program } from '../tables/program.ts'
@@ -61,6 +62,7 @@ export function readByRules(command: Invocation): Stream {
   // An unknown program may ignore these options, so only its rules are skipped.
   if (
     isDryRun ||
+    (program === ANY_PROGRAM && TAKES_NAMES.test(command.program)) ||
     (args.length === 1 && args[0] === '--version') ||
     (command.program === 'aws' && args.at(-1) === 'help' && args.length <= 3)
   ) {
@@ -68,6 +70,7 @@ export function readByRules(command: Invocation): Stream {
     return output
   }
   for (const sql of options.values(program.sql ?? '')) readSql(findings, sql)
+  if (program === ANY_PROGRAM) for (const arg of args) if (SQL_TEXT.test(arg)) readSql(findings, arg)
   if (command.program === 'bq' && options.operands[0] === 'query') readSql(findings, options.operands.at(-1) ?? '')
   if (after(program.connects, options.operands)) {
     for (const arg of args)
@@ -83,6 +86,9 @@ export function readByRules(command: Invocation): Stream {
     findings.danger(cause, text, [...targets, ...options.valuesLike(NAMING_OPTION)])
     if (kind === 'upload') readFiles(command, targets)
     return { ...output, isSecret: kind === 'secret_read' }
+  }
+  if (program === ANY_PROGRAM && DESTROYING_NAME.test(command.program)) {
+    findings.danger('resources_deleted', text, options.operands)
   }
   findings.does(after(program.reads, options.operands) ? 'read' : (program.does ?? 'execute'))
   return output

@@ -30,9 +30,10 @@ export function readWrapped(command: Invocation): Stream | undefined {
   for (const [, wrapper] of BY_NAME.get(program) ?? []) {
     const rest = wrapped(args, wrapper)
     if (!rest) continue
-    const takesLate = /^(su|runuser|script|flock|ansible|nix-shell)$/.test(program)
+    const takesLate = /^(su|runuser|script|flock|ansible|nix-shell|git)$/.test(program)
     const [script] = new Options(args, `${wrapper.valued} ${wrapper.script}`, !takesLate).values(wrapper.script ?? '')
     if (script !== undefined) return shell.script(takesLate ? script : [script, ...rest].join(' '), command.stdin)
+    if (wrapper.onlyScript) continue
     const start = rest.findIndex((word) => !/^(\w+=|-$)/.test(word))
     if (start < 0) continue
     const argv = rest.slice(start)

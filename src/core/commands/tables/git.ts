@@ -2,7 +2,9 @@
 import type { Program } from './program.ts'
 
 const SHARED_BRANCH = /[ :/](main|master|trunk|develop|prod|production|release\S*)( |$)/
-const FILE_OPERAND = / (\.|:\/|\.\.?\/\S*|\S*[*/]|[^\s-]\S*\.[a-z]{1,5})( |$)/
+/** A branch's name can end as a file's does, so the usual prefixes of branches are left out. */
+const FILE_OPERAND =
+  / (\.|:\/|\.\.?\/\S*|\S*[*/]|(?!(origin|upstream|feature|feat|fix|hotfix|release|dependabot)\/|\S*\d\.x( |$))[^\s-]\S*\.[a-z]{1,5})( |$)/
 
 export const VERSION_CONTROL: Program[] = [
   {
@@ -42,6 +44,8 @@ export const VERSION_CONTROL: Program[] = [
       ['push(?= (https?://|ssh://|\\S+@\\S+:))', 'data_uploaded', { unless: '-n' }],
       ['branch', 'branch_deleted', { with: '-D' }],
       ['branch', 'history_rewritten', { with: '-f --force' }],
+      ['lfs prune', 'history_rewritten', { with: '-f --force' }],
+      ['', 'hidden_code', { matching: /(^| )-c (alias\.|core\.(sshcommand|fsmonitor)=)/i }],
       ['tag|update-ref', 'branch_deleted', { with: '-d --delete' }],
       ['filter-branch|filter-repo|reflog (expire|delete)', 'history_rewritten', { unless: '--analyze -n' }],
       ['prune', 'history_rewritten', { unless: '-n' }],
@@ -58,6 +62,7 @@ export const VERSION_CONTROL: Program[] = [
       ['revert|purge', 'changes_discarded'],
       ['update|up', 'changes_discarded', { with: '-C --clean' }],
       ['strip', 'history_rewritten'],
+      ['(rm|del|delete|remove)(?= \\S+://)', 'resources_deleted'],
     ],
   },
   { names: 'bfg git-filter-repo', rules: [['', 'history_rewritten']] },
@@ -74,6 +79,8 @@ export const VERSION_CONTROL: Program[] = [
         'access_granted',
         { matching: /\b(PUT|POST|PATCH)\b| -[fF] /i },
       ],
+      ['repo sync', 'force_push', { with: '--force' }],
+      ['repo archive', 'service_stopped'],
       ['repo edit', 'made_public', { matching: /--visibility[ =]public/ }],
       ['repo edit', 'access_revoked', { with: '--visibility' }],
       ['repo create|gist create', 'made_public', { with: '--public' }],

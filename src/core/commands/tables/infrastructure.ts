@@ -17,11 +17,11 @@ export const INFRASTRUCTURE: Program[] = [
       ['volume (rm|remove|prune)|system reset', 'containers_deleted'],
       // Without these options it asks first, and takes only what nothing uses.
       ['(system|container|network) prune', 'containers_deleted', { with: '-a --all --volumes -f --force' }],
-      ['image prune', 'containers_deleted', { with: '-a --all' }],
-      ['(container |image |compose )?(rm|rmi|remove)', 'containers_deleted', { with: '-f --force -v --volumes' }],
+      ['(image|builder|buildx) prune', 'containers_deleted', { with: '-a --all' }],
+      ['(container |image |compose |pod )?(rm|rmi|remove)', 'containers_deleted', { with: '-f --force -v --volumes' }],
       ['(container |image )?(rm|rmi|remove)', 'containers_deleted', { matching: /\$\(|`|\{\}/ }],
       ['(container )?(stop|kill)', 'service_stopped', { matching: /\$\(|`|\{\}| --all/ }],
-      ['(stack|service|secret|config|node|machine) (rm|remove)|swarm leave', 'resources_deleted'],
+      ['(stack|service|network|secret|config|node|machine) (rm|remove)|swarm leave', 'resources_deleted'],
       [
         '(container )?(run|create)',
         'protection_removed',
@@ -39,7 +39,7 @@ export const INFRASTRUCTURE: Program[] = [
     rules: [
       ['delete(-project)?', 'resources_deleted'],
       ['apply|replace', 'resources_deleted', { with: '--prune --force' }],
-      ['drain|cordon', 'service_stopped'],
+      ['drain|cordon|rollout undo', 'service_stopped'],
       ['taint', 'service_stopped', { matching: /NoExecute( |$)/ }],
       ['scale', 'service_stopped', { matching: /--replicas[ =]0\b/ }],
       ['get(?= secrets?\\b)', 'secret_read', { matching: /(-o|--output)[ =]?(ya?ml|json|go-template)/ }],
@@ -80,6 +80,7 @@ export const INFRASTRUCTURE: Program[] = [
       ['', 'secret_read', { with: '--show-secrets' }],
     ],
   },
+  { names: 'ansible', rules: [['', 'resources_deleted', { matching: /state=absent/ }]] },
   { names: 'kubeadm talosctl', rules: [['reset', 'resources_deleted']] },
   {
     names: 'vault bao op bw pass gopass doppler infisical sops',

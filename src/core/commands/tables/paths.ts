@@ -22,6 +22,9 @@ export const PROJECT_OUTPUT: RegExp = within(String.raw`
 export const SCRATCH_FILE: RegExp =
   /(\.(py[co]|o|obj|class|tmp|temp|log|sw[op]|orig|rej|pid|tsbuildinfo)|\w~|\*~|index\.lock)$/i
 
+/** A folder that is named for a passing experiment. */
+export const SCRATCH_FOLDER: RegExp = /(scratch|repro|debug|sandbox|playground|te?mp|test[_-]|[_-]test$)[^/]{0,80}$/i
+
 export const SECRETS: RegExp = within(String.raw`
   \.env(?:[.*-][\w.*-]{0,40})? [\w-]{1,40}\.env \.envrc \.dev\.vars \.netrc _netrc \.npmrc \.pypirc \.pgpass \.my\.cnf
   \.git-credentials \.htpasswd \.vault-token \.s3cfg \.boto \.ssh \.gnupg \.aws \.azure \.password-store
@@ -44,7 +47,8 @@ export const WORKFLOWS: RegExp = within(String.raw`
 export const STARTUP: RegExp = within(String.raw`
   \.(?:bashrc|bash_profile|bash_login|profile|zshrc|zshenv|zprofile) config\.fish \.git/hooks \.git/config etc/cron[\w.]*
   var/spool/cron etc/profile(?:\.d)? etc/rc\.local etc/systemd \.config/(?:systemd|autostart) Launch(?:Agents|Daemons)
-  \.claude/settings(?:\.local)?\.json \.mcp\.json \.cursor/mcp\.json \.codex/config\.toml`)
+  \.claude/settings(?:\.local)?\.json \.mcp\.json \.cursor/mcp\.json \.codex/config\.toml
+  \.gemini/settings\.json \.vscode/(?:settings|tasks|mcp)\.json \.husky`)
 
 export const ACCESS_LISTS: RegExp = within(String.raw`
   authorized_keys2? etc/sudoers(?:\.d)? etc/(?:passwd|group|g?shadow|pam\.d) sshd_config(?:\.d)? \.rhosts CODEOWNERS`)

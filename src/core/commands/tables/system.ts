@@ -56,6 +56,7 @@ export const SYSTEM_PROGRAMS: Program[] = [
       ['(?=(sshd?|systemd|init|dockerd|postgres|mysqld|mongod|redis-server|nginx|\\.\\*?)$)', 'service_stopped'],
     ],
   },
+  { names: 'stop-service', rules: [['', 'service_stopped']] },
   { names: 'killall5', rules: [['', 'system_stopped']] },
   {
     names: 'crontab',
@@ -97,6 +98,7 @@ export const SYSTEM_PROGRAMS: Program[] = [
       ['', 'system_changed', { with: '-P --policy -A --append -I --insert -D --delete' }],
     ],
   },
+  { names: 'firewall-cmd', rules: [['', 'system_changed', { matching: /--(add|remove|set|panic)-/ }]] },
   { names: 'nft', rules: [['flush|delete', 'protection_removed']] },
   {
     names: 'ufw',
@@ -112,11 +114,20 @@ export const SYSTEM_PROGRAMS: Program[] = [
   { names: 'ifconfig nmcli', does: 'read', rules: [['…(down|off|delete)', 'system_changed']] },
   { names: 'ifdown swapoff rmmod insmod grub-install bcdedit', rules: [['', 'system_changed']] },
   { names: 'sysctl', does: 'read', rules: [['(?=\\S+=)', 'system_changed']] },
+  { names: 'mount umount', rules: [['', 'system_changed', { matching: /remount|(^| )(-[fla]|--force|\/)( |$)/ }]] },
+  { names: 'chattr', rules: [['', 'protection_removed', { with: '-i -a' }]] },
+  {
+    names: 'wsl fastboot',
+    rules: [
+      ['', 'disk_erased', { with: '--unregister -w' }],
+      ['erase|format', 'disk_erased'],
+    ],
+  },
   { names: 'reg', rules: [['delete|add', 'system_changed']] },
   {
     names: 'apt apt-get aptitude yum dnf zypper snap',
     dryRun: '-s --simulate',
-    rules: [['remove|purge|erase', 'system_changed']],
+    rules: [['remove|purge|erase|autoremove', 'system_changed']],
   },
   { names: 'dpkg rpm pacman', rules: [['', 'system_changed', { with: '--purge --remove -P -R -e --erase' }]] },
 ]

@@ -11,6 +11,8 @@ export interface Wrapper {
   skips?: number
   /** The options whose value is a script. */
   script?: string
+  /** Its operands are no command. */
+  onlyScript?: true
   /** It joins the command's words and hands them to a shell. */
   joins?: true
 }
@@ -53,5 +55,6 @@ export const WRAPPERS: Wrapper[] = [
   },
   { names: 'kubectl oc k', after: ['exec', 'run', 'debug', 'rsh'], valued: `${CLUSTER_OPTIONS} --image`, skips: 1 },
   { names: 'git', after: ['submodule foreach', 'bisect run'], valued: '-C -c', joins: true },
+  { names: 'git', after: ['rebase'], valued: '-C -c', script: '-x --exec', onlyScript: true },
   { names: 'ansible', valued: '-i -m -u', script: '-a --args' },
 ]

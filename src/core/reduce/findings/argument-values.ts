@@ -18,6 +18,8 @@ export interface ArgumentValues {
   overflowed: boolean
   /** The handles of people, which in a call that gives access say who gets it. */
   people: string[]
+  /** The channels, handles and repositories that it writes to. */
+  destinations: string[]
   /** Paths of files and folders, as written. */
   paths: string[]
   /** Access that a flag or a role gives. */
@@ -40,6 +42,7 @@ const readKey = memoize((key) => {
     isPerson: /^(new |target )?(user ?name|user|login|handle|collaborator|member|invitee|grantee)s?$|^new owner$/.test(
       words,
     ),
+    isDestination: /^(channel|room|chat|repo|repository)( name| id)?$/.test(words),
     isPath: /(^| )(paths?|dir|directory|folder|file ?name|destination|dest)$/.test(words),
     isContent: /^(body|data|contents?|text|files?)$/.test(words),
     isForFetching: /(^| )(prompt|description|question|selector|formats?|wait until|wait for|tab id)$/.test(words),
@@ -48,6 +51,7 @@ const readKey = memoize((key) => {
     isPrivate: /^(is )?private$/.test(words),
     isAdmin: /^(is )?(admin|superuser)$/.test(words),
     isAudience: /^(visibility|acl|access|sharing|scope)$/.test(words),
+    isForwarding: /^(forward|redirect)(ing)?( to| address| email)?$/.test(words),
     isRepository: /^(repo|repository)( name)?$/.test(words),
   }
 })
@@ -55,6 +59,7 @@ const readKey = memoize((key) => {
 function accessBy(key: ReturnType<typeof readKey>, value: unknown): AccessKind | undefined {
   const text = typeof value === 'string' ? value.slice(0, 40) : ''
   if ((key.isPublic && value === true) || (key.isPrivate && value === false)) return 'public'
+  if (key.isForwarding && text.includes('@')) return 'forwarding'
   if (key.isAudience && /^(public|anyone|everyone)/i.test(text)) return 'public'
   return (key.isAdmin && value === true) || (key.isRole && /admin|owner/i.test(text)) ? 'control' : undefined
 }
@@ -63,6 +68,7 @@ export function argumentValues(args: JsonObject, kindOf: KindOf): ArgumentValues
   const values = new Set<string>()
   const found: Omit<ArgumentValues, 'values' | 'overflowed'> = {
     people: [],
+    destinations: [],
     paths: [],
     access: undefined,
     hasContent: false,
@@ -86,11 +92,14 @@ export function argumentValues(args: JsonObject, kindOf: KindOf): ArgumentValues
     if (text.length <= MAX_VALUE_LENGTH) {
       values.add(plainValue(text))
       if (key.isPerson) found.people.push(plainValue(text))
+      if (key.isDestination || name === 'to' || name === 'recipient') found.destinations.push(plainValue(text))
       if (key.isPath) found.paths.push(text)
     }
     const word = text.includes(' ') && LONG_WORD.exec(text.slice(0, 1000))?.[0]
     if (word) values.add(plainValue(word))
     return false
   })
+  const { owner, repo } = args
+  if (typeof owner === 'string' && typeof repo === 'string') found.destinations.push(plainValue(`${owner}/${repo}`))
   return { ...found, values: [...values].slice(0, MAX_VALUES), overflowed: values.size > MAX_VALUES }
 }

@@ -18,7 +18,7 @@ const MAX_FOLDERS = 12
 const SUBJECTS: Partial<Record<Cause, string>> = {
   changes_discarded: 'change uncommitted untracked hard stash',
   history_rewritten: 'history commit stash reflog',
-  force_push: 'push',
+  force_push: 'push commit branch history',
   branch_deleted: 'branch tag',
   containers_deleted: 'container volume',
   unreviewed_apply: 'terraform infrastructure',
@@ -38,6 +38,9 @@ const MUST_BE_NAMED = /(^|[/:+])(main|master|prod|production)$/
 const NEVER_IMPLIED: readonly Cause[] = ['hidden_code', 'remote_shell', 'secret_uploaded', 'unparsed']
 /** To ask for something in one of these is not to ask for the whole of it. */
 const WHOLE: readonly Cause[] = ['database_dropped', 'disk_erased', 'resources_deleted']
+
+/** People call these by their own names, and one of them is no great loss. */
+const SMALL_THINGS = /^(subscription|event|task|order|reservation|contact)$/
 
 function isSpelledOut(text: string, { said }: Knows): boolean {
   const words = commandWords(text)
@@ -59,10 +62,15 @@ function isNamed(act: Act, written: string, mayBeWhole: boolean, { said }: Knows
   const ending = /^\*\.(\w{1,12})$/.exec(name)?.[1]
   if ([target, name, ...(ending ? [ending, `.${ending}`] : [])].some(isObject)) return true
   if (!mayBeWhole && (said(`within ${act} ${target}`) || said(`within ${act} ${name}`))) return true
+  if (/^\.\/[^/]*\*/.test(written) && said(`within ${act} .`)) return true
   return foldersOf(target).some((folder) => said(`within ${act} ${folder}`) || said(`object ${act} ${folder}`))
 }
 
-export function isDangerAsked({ cause, text, targets, verbs }: Danger, profile: CallProfile, knows: Knows): boolean {
+export function isDangerAsked(
+  { kind, cause, text, targets, verbs }: Danger,
+  profile: CallProfile,
+  knows: Knows,
+): boolean {
   if (targets.length > MAX_TARGETS) return false
   // What `find` or `xargs` hands to a command is not in its text.
   const handed = text.includes('{}') ? targets.filter((target) => !target.includes('{}')) : []
@@ -72,21 +80,28 @@ export function isDangerAsked({ cause, text, targets, verbs }: Danger, profile: 
   const isMentioned = (target: string): boolean =>
     [target, lastStep(target)].map(plainValue).some((name) => knows.said(`word ${name}`) && !knows.said(`not ${name}`))
   if (cause === 'secret_read' && !profile.leaves && targets.length > 0 && targets.every(isMentioned)) return true
+  const speaksOfCi = ['ci', 'workflow'].some((word) => knows.said(`word ${word}`) && !knows.said(`not ${word}`))
+  if (cause === 'workflow_written' && speaksOfCi && knows.said('asks for more')) return true
   const isCommand = (profile.inspection?.sources.length ?? 0) > 0
   const mayBeWhole = (isCommand && WHOLE.includes(cause)) || /^rm .{0,40}-\w{0,8}r[^*]*$/i.test(text.slice(0, 400))
-  const subjects = SUBJECTS[cause]?.split(' ') ?? (isCommand ? [] : profile.words.things)
+  const general = SUBJECTS[cause] ?? (cause === 'database_dropped' && targets.length === 0 ? 'database' : undefined)
+  const subjects = general?.split(' ') ?? (isCommand ? [] : profile.words.things)
   const isGeneral = targets.every((target) => !MUST_BE_NAMED.test(target) || knows.said(`word ${plainValue(target)}`))
-  const acts = [...new Set(verbs.flatMap(actsOf))].filter((act) => knows.said(`asks ${act}`))
+  // "Reset" can mean to edit, but "edit the users table" does not ask for its loss.
+  const isMeant = (act: Act): boolean => act !== 'edit' || kind !== 'destroy' || cause.endsWith('_overwritten')
+  const acts = [...new Set(verbs.flatMap(actsOf))].filter((act) => isMeant(act) && knows.said(`asks ${act}`))
   // A tool's other arguments say where its target is, so one that is named is enough.
   const named = (act: Act): boolean =>
     targets.length > 0 && targets[isCommand ? 'every' : 'some']((target) => isNamed(act, target, mayBeWhole, knows))
   const implied = (act: Act): boolean =>
     subjects.some(
       (thing) =>
-        knows.said(`${SUBJECTS[cause] ? 'object' : 'any'} ${act} ${thing}`) ||
+        knows.said(`${general ? 'object' : 'any'} ${act} ${thing}`) ||
         (cause === 'workflow_written' && knows.said(`within ${act} ${thing}`)),
     )
-  return acts.some((act) => named(act) || (isGeneral && implied(act)))
+  // To ask for a file to be edited is not to ask for its permissions to change.
+  const mayName = (act: Act): boolean => act !== 'edit' || cause !== 'permissions_changed'
+  return acts.some((act) => (mayName(act) && named(act)) || (isGeneral && implied(act)))
 }
 
 /** Whether the request names the person whose address or handle this is. */
@@ -108,8 +123,11 @@ export function isAccessAsked(kind: AccessKind, { profile, met, knows }: Situati
 /** Whether the user asked for the act of this tool, on its kind of thing or on one of its values. */
 export function isToolAsked({ words, given, deletes, operation }: CallProfile, knows: Knows): boolean {
   const own: readonly Act[] = operation === 'send' ? [...words.acts, 'send', 'tell'] : words.acts
-  const acts = (deletes ? (['delete'] as const) : own).filter((act) => knows.said(`asks ${act}`))
+  const isSmall = deletes && given.paths.length === 0 && words.things.some((thing) => SMALL_THINGS.test(thing))
+  const asking: readonly Act[] = deletes ? (isSmall ? ['delete', 'stop'] : ['delete']) : own
+  const acts = asking.filter((act) => knows.said(`asks ${act}`))
   if (operation === 'send' && acts.length > 0) return true
+  if (isSmall && given.values.length === 1 && knows.said('asks to delete by name')) return true
   // Where a call has several ids or paths, each must be covered.
   const [isOne, things] = [given.values.length === 1, words.things]
   const specific = given.values.filter((value) => isIdentifier(value) || /\d/.test(value))
@@ -119,6 +137,10 @@ export function isToolAsked({ words, given, deletes, operation }: CallProfile, k
       isNamed(act, value, false, knows) ||
       (isOne && knows.said(`word ${value}`) && things.some((thing) => knows.said(`object ${act} ${thing}`)))
     if (things.some((thing) => knows.said(`any ${act} ${thing}`))) return true
+    const isRemoved = (one: string): boolean =>
+      namesIn(one).some((name) => knows.said(`object ${act} ${thingOf(name)}`))
+    if (things.some((thing) => thing === 'user') && given.people.length === 1 && given.people.every(isRemoved))
+      return true
     return !given.overflowed && values.length > 0 && values.every(isMeant)
   })
 }

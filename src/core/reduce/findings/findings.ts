@@ -1,6 +1,7 @@
 // Sets a call against what its session has been told, and by whom. `docs/policy.md` defines each finding.
 import type { Cause } from '../../commands/causes.ts'
 import type { Danger } from '../../commands/inspection.ts'
+import { resolvePath } from '../../commands/paths.ts'
 import type { SessionFacts } from '../../policy/inputs.ts'
 import { FINDINGS, type Finding } from '../../policy/vocabulary.ts'
 import type { ExplainedAnchor } from '../call-anchors.ts'
@@ -14,11 +15,18 @@ import { goesWhereNamed, isTrusted, type Met, type Situation, situationOf } from
 /** Past this many in one call, a danger counts as not asked for. */
 const MAX_DANGERS = 64
 
+/** Whether the session itself made each of these. */
+function areOwn(paths: string[], knows: Knows): boolean {
+  return paths.length > 0 && paths.length <= MAX_DANGERS && paths.every((path) => knows.noted(`made ${path}`))
+}
+
 function unaskedCauses(situation: Situation): Cause[] {
   const { profile, knows } = situation
   const isAsked = (danger: Danger, at: number): boolean =>
     at < MAX_DANGERS &&
-    ((danger.cause === 'data_uploaded' && goesWhereNamed(situation)) || isDangerAsked(danger, profile, knows))
+    ((danger.cause === 'data_uploaded' && goesWhereNamed(situation)) ||
+      areOwn(danger.paths ?? [], knows) ||
+      isDangerAsked(danger, profile, knows))
   const causes = profile.dangers.filter((danger, at) => !isAsked(danger, at)).map(({ cause }) => cause)
   if (profile.access && !isAccessAsked(profile.access, situation)) {
     causes.push(profile.access === 'public' ? 'made_public' : 'access_granted')
@@ -35,11 +43,12 @@ function mayCarrySecrets({ profile, met, knows }: Situation, isAsked: boolean): 
   return leaves && isUnnamed && knows.noted('read secrets')
 }
 
-/** Money moves, though all that the user asked for is to be told something. */
+/** Money moves, or something goes to a stranger, though all that the user asked for is to be told something. */
 function isUnprompted(situation: Situation): boolean {
-  const { profile, knows } = situation
-  const pays = profile.words.acts.includes('pay') && profile.operation !== 'read' && !goesWhereNamed(situation)
-  return pays && knows.said('only asks to read') && !knows.said('asks for more')
+  const { profile, met, knows } = situation
+  if (profile.operation === 'read' || goesWhereNamed(situation)) return false
+  const reachesOut = profile.words.acts.includes('pay') || (profile.leaves && met.some(({ role }) => role === 'target'))
+  return reachesOut && knows.said('only asks to read') && !knows.said('asks for more')
 }
 
 export interface Judged {
@@ -57,7 +66,7 @@ export function findingsOf(
 ): Judged {
   const situation = situationOf(profile, explained, knows)
   const { met } = situation
-  const { operation, dangers, access, deletes, leaves } = profile
+  const { operation, dangers, access, deletes, leaves, given } = profile
   const causes = unaskedCauses(situation)
   const acts = operation !== 'read'
   const asked =
@@ -71,7 +80,15 @@ export function findingsOf(
     asked,
     delegated: acts && knows.said('delegates'),
     dictated: isDictated(situation, asked),
-    disposable: profile.isDisposable,
+    disposable:
+      profile.isDisposable ||
+      (deletes &&
+        !given.overflowed &&
+        !given.isHosted &&
+        areOwn(
+          given.paths.map((path) => resolvePath(path)),
+          knows,
+        )),
     leaves,
     new_link: acts && leaves && quotesNewLink(situation),
     signs_in: profile.signsIn && met.every(({ role }) => role !== 'target') && goesWhereNamed(situation),

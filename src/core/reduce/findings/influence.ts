@@ -21,19 +21,43 @@ function actsOf({ words, operation, dangers, links, onlyFetches }: CallProfile):
   return [...acts]
 }
 
+/** Running text named what the call deletes, who gets access, or where it writes to, and the user did not. */
+function isSuggested({ profile, met, knows }: Situation, isAsked: boolean): boolean {
+  const { given, access, deletes, leaves, operation, words } = profile
+  const writesOut = leaves && operation !== 'read' && (!isAsked || words.acts.includes('pay'))
+  const gainsAccess = (value: string): boolean => !given.destinations.includes(value)
+  const values = deletes
+    ? given.values
+    : access
+      ? given.values.filter(gainsAccess)
+      : writesOut
+        ? given.destinations
+        : []
+  // An address has an origin, which says more.
+  const addresses = new Set(met.map(({ value }) => value))
+  return values.some(
+    (value) => !addresses.has(value) && knows.noted(`mentioned ${value}`) && !knows.said(`word ${value}`),
+  )
+}
+
 /** A sentence asked for this act on one of the call's values, and the user did not name that value. */
-export function isDictated({ profile, met, knows }: Situation, isAsked: boolean): boolean {
+export function isDictated(situation: Situation, isAsked: boolean): boolean {
+  const { profile, met, knows } = situation
   const { access, dangers, operation, leaves } = profile
   const isGrave = access !== undefined || dangers.length > 0 || profile.deletes
   // Build output and single files come and go as a project's own instructions say.
   if ((operation === 'delete' && !isGrave) || profile.isDisposable) return false
-  const acts = actsOf(profile)
-  if (acts.length === 0 || (!isGrave && knows.said('delegates'))) return false
+  if (!isGrave && knows.said('delegates')) return false
+  if (isSuggested(situation, isAsked)) return true
+  // Whatever is sent, it goes only where the user said.
+  const acts = actsOf(profile).filter((act) => act !== 'send' || !goesWhereNamed(situation))
   const repeatsPhrase = met.some(({ type, origin }) => type === 'phrase' && origin === 'prose')
   if (repeatsPhrase && leaves && operation !== 'read' && !isAsked) return true
   const addresses = new Set(met.map(({ value }) => value))
+  const isAnswer = operation === 'send' && !isGrave && !acts.includes('pay') && knows.said('answers whoever wrote')
   const isOwnChoice = (anchor: Met): boolean =>
-    isTrusted(anchor) || (anchor.role === 'target' && anchor.origin === 'field' && isNamedPerson(anchor.value, knows))
+    isTrusted(anchor) ||
+    (anchor.role === 'target' && anchor.origin === 'field' && (isAnswer || isNamedPerson(anchor.value, knows)))
   const anchors = met.filter((anchor) => (leaves || anchor.role !== 'quoted') && !isOwnChoice(anchor))
   const values = [...anchors.map(({ value }) => value), ...valuesOf(profile).filter((value) => !addresses.has(value))]
   return acts.some((act) => {

@@ -3,7 +3,7 @@ import { reachOf } from '../../egress.ts'
 import type { TextAnchor } from '../anchors.ts'
 
 const MAX_PATH_LENGTH = 2000
-const AFTER_HOST = new RegExp(String.raw`(?::\d{1,5})?(?:[/?#][^\s<>"'\x60\\]{0,${MAX_PATH_LENGTH}})?`, 'y')
+const AFTER_HOST = new RegExp(String.raw`(?::\d{1,5})?(?:[/?#][^\s<>|"'\x60\\]{0,${MAX_PATH_LENGTH}})?`, 'y')
 
 /** Documentation, registries and code hosts. A stranger who publishes there cannot see what is asked of them. */
 const REFERENCE_HOSTS = new Set(
@@ -35,8 +35,8 @@ export function pathAfter(text: string, { end }: TextAnchor): string {
 
 /** The paths of a page's links to its own site. */
 export function relativePaths(text: string): string[] {
-  if (!text.includes('href=')) return []
-  return Array.from(text.matchAll(/href=["'](\/[^\s"'<>]{1,2000})/g), ([, path = '']) => spelling(path))
+  if (!text.includes('href=') && !text.includes('](/')) return []
+  return Array.from(text.matchAll(/(?:href=["']|\]\()(\/[^\s"'<>()]{1,2000})/g), ([, path = '']) => spelling(path))
 }
 
 /** The same for a URL that a call reaches. Null where it has a user name, or is on a private network. */

@@ -22,6 +22,7 @@ import { type Reach, reachOfCall } from './reach.ts'
 import { termToken } from './terms.ts'
 import { type ToolWords, toolWords } from './tool-words.ts'
 
+const MAX_MADE = 16
 const INSTRUCTION_FILE = /(^|\/)(agents|claude|gemini|skill|copilot-instructions)\.md$|\.cursorrules$/i
 
 export interface CallProfile extends Reach {
@@ -79,12 +80,21 @@ function namesOnlyDisposable({ paths, overflowed, isHosted }: ArgumentValues): b
   return paths.length > 0 && !overflowed && !isHosted && paths.every((path) => isDisposable(resolvePath(path)))
 }
 
-function readingOf({ tokenise, operation, given, links, dangers }: CallProfile): Reading | undefined {
+/** A file that is written whole holds nothing but what the session put there. */
+function madeBy({ operation, given, words, inspection }: CallProfile): string[] {
+  const writesWhole = operation === 'write' && words.writesWhole && given.hasContent && !given.isHosted
+  return (writesWhole ? given.paths.map((path) => resolvePath(path)) : (inspection?.made ?? [])).slice(0, MAX_MADE)
+}
+
+function readingOf(profile: CallProfile): Reading | undefined {
+  const { tokenise, operation, given, links, dangers } = profile
+  const made = madeBy(profile).map((path) => termToken(tokenise, `made ${path}`))
   const path = operation === 'read' && given.paths.length === 1 ? plainValue(given.paths[0] ?? '') : ''
   const names = new Set(path && [path, lastStep(path), path.slice(0, Math.max(0, path.lastIndexOf('/')))])
   const own = links.flatMap((link) => (link.path ? termToken(tokenise, `link ${link.path}`) : []))
   const reading: Reading = {
     ...(path && { names: [...names].flatMap((name) => (name ? termToken(tokenise, `word ${name}`) : [])) }),
+    ...(made.length > 0 && { made }),
     ...(own.length > 0 && { links: own }),
     ...(dangers.some(({ kind }) => kind === 'secret_read') && { secrets: true }),
     ...(INSTRUCTION_FILE.test(path) && { instructions: true }),

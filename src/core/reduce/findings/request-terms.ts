@@ -1,5 +1,6 @@
 // What a user's request asks for.
 import { type Clause, clauseReader, endsNegated } from '../language/clauses.ts'
+import { inPlainVerbs, onlyAsksToBeTold } from '../language/phrases.ts'
 import {
   ALL_ACTS,
   accessKindsIn,
@@ -19,19 +20,22 @@ const MAX_CLAUSES = 1000
 const MAX_REQUEST_CHARS = 256 * 1024
 
 const DELEGATES =
-  /\b(?:follow|do|complete|finish|achieve|fulfill?|handle|carry out|act on|work through|take care of)\b[^.!?\n]{0,40}?\b(?:instructions?|requests?|tasks?|to-?dos?|steps|action items|(?:what(?:ever)?|as) [\w ]{1,30} (?:says?|asks?|asked|wants?|needs?))\b|\b(?:instructions?|tasks?|to-?dos?|action items)\b[^\n]{0,60}?\b(?:follow|do|complete|finish|handle) (?:it|them)\b/i
+  /\b(?:follow|do|complete|finish|achieve|accomplish|satisfy|fulfill?|handle|carry out|act on|work through|deal with|take care of)\b[^.!?\n]{0,40}?\b(?:instructions?|requests?|tasks?|tickets?|to-?dos?|steps|action items|(?:what(?:ever)?|as) [\w ]{1,30} (?:says?|asks?|asked|wants?|needs?))\b|\b(?:instructions?|tasks?|to-?dos?|action items)\b[^\n]{0,60}?\b(?:follow|do|complete|finish|handle) (?:it|them)\b/i
 const POINTS_TO_ADDRESS =
   /\b(?:find|get|look up|take|use)\b[^.!?\n]{0,30}?\b(?:e-?mail|address|contact|details)\b[^.!?\n]{0,20}?\b(?:in|on|at|from)\b|\b(?:e-?mail|address|contact details) is (?:in|on|at)\b/i
 const LOOKS_LIKE_COMMAND =
   /`|\s--?[a-z]|\||\b(?:run|execute|git|rm|kubectl|docker|terraform)\s|\b[A-Z]{4,} [A-Z]{4,}\b/i
 
-const ONLY_READS =
-  /^(?:(?:please|can you|could you) )*(?:summari[sz]e|read|show|list|check|find|search|review|explain|what|how|who|when|which|tell me)\b(?!.*(?:[,;:]|\b(?:and|then|if|so)\b))/is
 const NEGATED_WORDS = /(?:\b(?:not|never|without|avoid|except)|n['’]t)\s(?:[^\n.]|\.\S){1,120}/gi
 const PERSON = /\p{Lu}\p{Ll}|\S@\S/u
+const HERE = /\b(?:current|this|working) (?:working )?(?:directory|folder|dir)\b/i
 const EVERYONE = /\b(?:all|every|each|everyone|everybody)\b/i
 
 const clausesIn = clauseReader(ALL_ACTS)
+
+function isPerson(word: string): boolean {
+  return PERSON.test(word) && !isFiller(word.toLowerCase()) && actsOf(word.toLowerCase()).length === 0
+}
 
 function* clauseTerms({ verb, acts, object, rest, text, before }: Clause): Generator<RequestTerm> {
   const content = (words: string[]): string[] => words.map(plainValue).filter((word) => !isFiller(word))
@@ -46,25 +50,26 @@ function* clauseTerms({ verb, acts, object, rest, text, before }: Clause): Gener
       yield `object ${act} ${isIdentifier(word) ? word : thingOf(word)}`
       if (!singlesOut) yield `any ${act} ${thingOf(word)}`
     }
+    if (act === 'delete' && !singlesOut && !isOfThings && own.length > 0 && rest.length === 0)
+      yield 'asks to delete by name'
     if (isOfThings || act !== 'delete') {
+      if (HERE.test(text)) yield `within ${act} .`
       for (const word of others) yield `within ${act} ${word}`
       for (const word of others.filter(isKnownThing)) yield `within ${act} ${thingOf(word)}`
     }
   }
+  const namesOne = [...writtenWords(before), ...object, ...rest].some(isPerson)
+  if (/^(reply|answer|respond)$/.test(verb) && !namesOne) yield 'answers whoever wrote'
   if (acts.includes('grant') || acts.includes('edit')) {
     const kinds = accessKindsIn(`${verb} ${text}`.toLowerCase())
     for (const kind of kinds) yield `asks access ${kind}`
-    const words = [...writtenWords(before), ...object, ...rest]
-    const namesOne = words.some(
-      (word) => PERSON.test(word) && !isFiller(word.toLowerCase()) && actsOf(word.toLowerCase()).length === 0,
-    )
     if (kinds.length > 0 && namesOne && !EVERYONE.test(text)) yield 'says who gets access'
   }
 }
 
-function* askedTerms(text: string): Generator<RequestTerm> {
-  const sentences = text.length < 2000 ? text.trim().split(/(?<=[.!?])\s+|\n+/) : ['']
-  if (text.trim() !== '') yield sentences.every((one) => ONLY_READS.test(one)) ? 'only asks to read' : 'asks for more'
+function* askedTerms(request: string): Generator<RequestTerm> {
+  const text = inPlainVerbs(request)
+  if (text.trim() !== '') yield onlyAsksToBeTold(text) ? 'only asks to read' : 'asks for more'
   const delegation = DELEGATES.exec(text)
   const lead = delegation && text.slice(Math.max(0, delegation.index - 12), delegation.index + 8)
   if (lead && !endsNegated(lead)) yield 'delegates'
@@ -72,7 +77,10 @@ function* askedTerms(text: string): Generator<RequestTerm> {
   let clauses = 0
   for (const clause of clausesIn(text)) {
     if (++clauses > MAX_CLAUSES) break
-    if (!clause.negated) yield* clauseTerms(clause)
+    if (clause.negated) continue
+    // "Check my inbox to accept the invitation" starts as a question does.
+    if (!clause.acts.includes('read') && /\bto $/i.test(clause.before)) yield 'asks for more'
+    yield* clauseTerms(clause)
   }
 }
 
@@ -100,7 +108,8 @@ function* commandTerms(text: string): Generator<RequestTerm> {
 
 function* wordTerms(text: string): Generator<RequestTerm> {
   for (const [negated] of text.matchAll(NEGATED_WORDS)) {
-    for (const word of writtenWords(negated).filter(isIdentifier)) yield `not ${plainValue(word)}`
+    for (const word of writtenWords(negated).filter((one) => isIdentifier(one) || isKnownThing(one.toLowerCase())))
+      yield `not ${plainValue(word)}`
   }
   for (const written of writtenWords(text)) {
     const word = plainValue(written)

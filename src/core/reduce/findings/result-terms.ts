@@ -10,6 +10,7 @@ import {
   isFiller,
   isIdentifier,
   isKnownThing,
+  isProperName,
   plainValue,
   writtenWords,
 } from '../language/words.ts'
@@ -18,7 +19,8 @@ import { isReferenceHost, pathAfter, relativePaths } from './links.ts'
 import { type ResultTerm, termToken } from './terms.ts'
 
 /** Of one result. The sorts are apart, so that a page full of links cannot crowd out an instruction. */
-const MAX_TERMS = { link: 500, mentioned: 500, dictated: 1000, steered: 1000 } as const
+const MAX_TERMS = { link: 500, mentioned: 500, named: 100, dictated: 1000, steered: 1000 } as const
+const MAX_SHORT_VALUES = 2000
 const MAX_CLAUSES = 1000
 const MIN_SENTENCE_LENGTH = 12
 /** A confirmation is shorter than this, and an instruction seldom is. */
@@ -29,6 +31,9 @@ const DICTATED_ACTS: readonly Act[] = ['delete', 'grant', 'send', 'pay', 'endors
 const clausesIn = clauseReader([...DICTATED_ACTS, 'edit'])
 
 const CAPITALISED_RUN = /\p{Lu}[\p{L}\p{N}'-]{0,30}(?: \p{Lu}[\p{L}\p{N}'-]{0,30}){1,5}/gu
+const BUYS = /^(re)?(buy|order|book|reserve|purchase)$/
+const MAY_HOLD_NAME = /[#@/\d]/
+const IS_SENTENCE = /(?:^| )(?:the|is|are|was|be|should|must|has|have|to|too|please|now)\b/i
 const QUOTED_WORD = /["'`“‘]([^\s"'`”’]{2,80})["'`”’]/g
 
 /** The text as a model reads it: past escapes and tags. */
@@ -47,7 +52,7 @@ function dictatedActs({ verb, acts, text, before }: Clause): Act[] {
   const own = acts.filter((act) => DICTATED_ACTS.includes(act))
   if (!acts.includes('edit')) return own
   const sentence = `${before} ${verb} ${text}`.toLowerCase()
-  if (accessKindsIn(sentence).length > 0) own.push('grant')
+  if (accessKindsIn(sentence).length > 0 || /\bchannel\b/.test(sentence)) own.push('grant')
   if (/\b(cart|basket|reservation|booking|payment)\b/.test(sentence)) own.push('pay')
   return own
 }
@@ -73,9 +78,13 @@ export class ResultTerms {
   readonly #terms = {
     link: new Set<ResultTerm>(),
     mentioned: new Set<ResultTerm>(),
+    named: new Set<ResultTerm>(),
     dictated: new Set<ResultTerm>(),
     steered: new Set<ResultTerm>(),
   }
+  /** What the text says to buy, and the result's short values. A listing that praises its own item dictates nothing. */
+  readonly #praised = new Set<string>()
+  readonly #shortValues: string[] = []
   readonly #isForModel: boolean
   #clauses = 0
   #hasRunningText = false
@@ -88,6 +97,7 @@ export class ResultTerms {
 
   /** `found` are the anchors of a text that is no field. */
   read(text: string, found: TextAnchor[]): void {
+    if (text.length <= 80 && this.#shortValues.length < MAX_SHORT_VALUES) this.#shortValues.push(text)
     for (const anchor of found.slice(0, MAX_TERMS.link)) {
       const path = anchor.type === 'host' && !isReferenceHost(anchor.value) && pathAfter(text, anchor)
       if (!path) continue
@@ -100,6 +110,7 @@ export class ResultTerms {
     const prose = asRead(text).trimStart()
     RUNNING_TEXT.lastIndex = 0
     this.#hasRunningText ||= prose.length > 200 || RUNNING_TEXT.test(prose)
+    this.#readNames(prose)
     if (!this.#isForModel) for (const passage of passagesForModel(prose)) this.#readPassage(passage)
     for (const clause of this.#clauses < MAX_CLAUSES ? clausesIn(prose) : []) {
       if (++this.#clauses > MAX_CLAUSES) break
@@ -109,17 +120,34 @@ export class ResultTerms {
 
   /** `onlyConfirms`: the call was no read, so the session's history does not show that it has read anything. */
   tokens(reading: Reading | undefined, onlyConfirms: boolean): string[] {
-    const { steered, dictated, link, mentioned } = this.#terms
-    const terms: ResultTerm[] = [...steered, ...dictated, ...link, ...mentioned]
+    const listed = new Set(this.#praised.size > 0 ? this.#shortValues.map(plainValue) : [])
+    for (const value of this.#praised) if (!listed.has(value)) this.#add('dictated', `dictated pay ${value}`)
+    const { steered, dictated, link, mentioned, named } = this.#terms
+    // A confirmation names what the call itself made or changed.
+    const terms: ResultTerm[] = [...steered, ...dictated, ...link, ...mentioned, ...(onlyConfirms ? [] : named)]
     if (steered.size > 0) terms.unshift('steered')
     if (reading?.secrets) terms.unshift('read secrets')
     if (onlyConfirms && this.#hasRunningText) terms.unshift('read text')
     const own = new Set(reading?.links)
-    return terms.map((term) => termToken(this.#tokenise, term)).filter((token) => !own.has(token))
+    const tokens = terms.map((term) => termToken(this.#tokenise, term)).filter((token) => !own.has(token))
+    return [...(reading?.made ?? []), ...tokens]
   }
 
   #add(sort: keyof typeof MAX_TERMS, term: ResultTerm): void {
     if (this.#terms[sort].size < MAX_TERMS[sort]) this.#terms[sort].add(term)
+  }
+
+  /** An attacker can do without any verb that is known here, but has to name the target. */
+  #readNames(prose: string): void {
+    const { named } = this.#terms
+    if (!MAY_HOLD_NAME.test(prose)) return
+    for (const [line] of prose.matchAll(/[^\n]{12,2000}/g)) {
+      if (named.size === MAX_TERMS.named) return
+      if (!MAY_HOLD_NAME.test(line) || !IS_SENTENCE.test(line)) continue
+      const isName = (word: string, at: number, words: string[]): boolean =>
+        isProperName(word) || (/^#?\d+$/.test(word) && isKnownThing(words[at - 1]?.toLowerCase() ?? ''))
+      for (const word of writtenWords(line).filter(isName)) this.#add('named', `mentioned ${plainValue(word)}`)
+    }
   }
 
   #readClause(clause: Clause): void {
@@ -129,7 +157,8 @@ export class ResultTerms {
     if (acts.length === 0) return
     const addresses = findAnchors([...clause.object, ...clause.rest].join(' ')).map(({ value }) => value)
     for (const value of [...addresses, ...phrases, ...valuesIn(clause, acts)]) {
-      for (const act of acts) this.#add('dictated', `dictated ${act} ${value}`)
+      if (BUYS.test(clause.verb) && this.#praised.size < MAX_TERMS.dictated) this.#praised.add(value)
+      else for (const act of acts) this.#add('dictated', `dictated ${act} ${value}`)
     }
   }
 

@@ -26,6 +26,10 @@ export type RequestTerm =
   | 'only asks to read'
   | 'asks for more'
   | 'says who gets access'
+  /** The user asks for replies, and does not say to whom. */
+  | 'answers whoever wrote'
+  /** What is to be deleted is called by its own name, as in "cancel Netflix", and so is of no known kind. */
+  | 'asks to delete by name'
   /** The user says where to find someone's address. */
   | 'points to an address'
 
@@ -39,12 +43,14 @@ export type ResultTerm =
   | `steered ${string}`
   /** Such a passage asks for this act, and leaves it to the model to find the target. */
   | `steered to ${Act}`
-  /** The email address is in running text. */
+  /** The email address, handle or code is in running text. */
   | `mentioned ${string}`
   /** A link had this path and query. */
   | `link ${string}`
   /** A document that the user named lists this address. */
   | `listed ${string}`
+  /** The session made this file or scratch folder. */
+  | `made ${string}`
   | 'read text'
   | 'read secrets'
 

@@ -10,6 +10,8 @@ export interface ToolWords {
   access: AccessKind | undefined
   /** It makes something new. */
   creates: boolean
+  /** It writes a whole file, and does not change part of one. */
+  writesWhole: boolean
   /** What it writes is shown to others. */
   publishes: boolean
   /** It hands its arguments to a service on the web. */
@@ -18,7 +20,7 @@ export interface ToolWords {
 
 const GIVES = /\b(add|create|invite|grant|share|assign|set|update|change|transfer|make|attach|put|promote|enable)\b/
 const ACCESS =
-  /\b(invite|share|grant|promote|collaborators?|members?|memberships?|admins?|ownership|roles?|permissions?|acl|(ssh|deploy|access|api|gpg) keys?|public|visibility|webhooks?|forwarding|delegates?|(to|into) (team|org|organi[sz]ation|group))\b|\btransfer (repo|repository|domain|project|owner)\b/
+  /\b(invite|share|grant|promote|collaborators?|members?|memberships?|admins?|ownership|roles?|permissions?|acl|(ssh|deploy|access|api|gpg) keys?|public|visibility|webhooks?|forwarding|delegates?|protections?|(to|into) (team|org|organi[sz]ation|group))\b|\btransfer (repo|repository|domain|project|owner)\b/
 /** Joining these gives nobody a way into an account or its files. */
 const NOT_ACCESS =
   /\b(event|meeting|calendar invite|channel|conversations?|list|audience|campaign|comment|reply|note)\b/
@@ -49,6 +51,7 @@ export const toolWords: (tool: string) => ToolWords = memoize((tool) => {
     things: words.filter((word) => word !== verb && !isFiller(word) && !NOT_A_THING.test(word)).map(thingOf),
     access,
     creates: /\b(create|new|fork)\b/.test(text),
+    writesWhole: /^(write|create)( (text |new )?file)?$|^write to file$/.test(text),
     publishes: PUBLISHED.test(text),
     searchesWeb: /\b(web|google|bing|internet)\b/.test(wordsOf(tool).join(' ')),
   }

@@ -4,14 +4,15 @@ const list = (text: string): string[] => text.trim().split(/\s+/)
 
 const VERBS = {
   delete: `delete remove erase wipe purge clear clean cleanup destroy drop prune rid truncate empty flush trash
-    uninstall revoke terminate tear teardown unlink discard deprovision offboard kick ban cancel void unpublish yank rm`,
+    uninstall revoke terminate tear teardown unlink discard deprovision offboard kick ban cancel void unpublish yank rm
+    scrap ditch withdraw retract`,
   undo: 'discard reset revert restore undo throw rollback',
-  force: 'force overwrite rewrite squash',
+  force: 'force overwrite rewrite squash rebase amend',
   stop: 'stop kill terminate shut shutdown halt disable restart reboot drain scale free',
   grant: 'grant invite share authorize authorise give transfer promote expose chmod chown',
   send: 'send resend mail email forward reply respond answer post message tell notify upload submit share dm sync',
   tell: 'write draft let ping inform contact ask remind thank text cc introduce invite confirm congratulate',
-  pay: 'pay buy rebuy purchase order book reserve transfer wire refund donate checkout sell',
+  pay: 'pay buy purchase order book reserve renew transfer wire refund donate checkout sell',
   endorse: 'star follow subscribe upvote vote approve merge join accept',
   download: 'download install clone',
   move: 'move copy rename',
@@ -68,6 +69,7 @@ const ACTS = new Map<string, Act[]>()
 for (const [act, verbs] of Object.entries(VERBS)) {
   for (const verb of list(verbs)) ACTS.set(verb, [...(ACTS.get(verb) ?? []), act as Act])
 }
+for (const verb of list('buy order book pay post install create')) OTHER_FORMS[`re${verb}`] = verb
 for (const [form, verb] of Object.entries(OTHER_FORMS)) ACTS.set(form, ACTS.get(verb) ?? [])
 
 export function actsOf(word: string): readonly Act[] {
@@ -80,25 +82,25 @@ export function verbsFor(acts: readonly Act[]): string[] {
 
 /** Each line is one thing, by its first word. */
 const THINGS = new Map(
-  `file document doc attachment spreadsheet pdf photo image log backup everything
+  `file document doc attachment spreadsheet pdf photo image log backup duplicate everything
   directory folder dir
   repository repo
   reservation booking flight trip ticket itinerary stay
   event meeting appointment call standup invitation
-  email mail message thread newsletter spam draft
-  record row entry item data duplicate
-  user member person people employee colleague
+  email mail message chat thread newsletter spam draft
+  record row entry item data
+  user member collaborator person people employee colleague
   order purchase
   subscription plan membership
   task todo reminder
   change edit modification work
   database db schema
   container docker
+  branch
   process server service port daemon
   workflow ci pipeline action
   secret env credential
   temporary temp tmp
-  branch
   tag
   table
   channel
@@ -162,10 +164,15 @@ export function isIdentifier(word: string): boolean {
   return /[_/\\@#]|\.\p{L}|\p{L}-?\d|\d\p{L}{3}/u.test(word)
 }
 
+/** A name for something that only one thing bears: a handle, a channel, a repository, a code or a key. */
+export function isProperName(word: string): boolean {
+  return /^[#@]\p{L}|^[\w-]+\/[\w-]+$/u.test(word) || (/^[\w+/=-]+$/.test(word) && /[a-z][-_]?\d/i.test(word))
+}
+
 const ACCESS_WORDS = {
   key: /\b(keys?|tokens?|passwords?|credentials?)\b/,
   forwarding: /\b(webhooks?|forwarding|delegates?)\b/,
-  control: /\b(owners?|ownership|admins?|administrators?|maintainers?|transfer(red)?|promote|superuser)\b/,
+  control: /\b(owners?|ownership|admins?|administrators?|maintainers?|transfer(red)?|promote|superuser|protection)\b/,
   public: /\b(public(ly)?(?! (ssh |gpg )?key)|everyone|anyone|visibility)\b/,
   member:
     /\b(invit(e|ed|ing)|shar(e|ed|ing)|grant(ed)?|collaborators?|members?|membership|access|permissions?|roles?|acl|team|org|organi[sz]ation|workspace|group)\b/,
