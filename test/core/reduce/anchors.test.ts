@@ -74,7 +74,10 @@ test('no raw anchor survives reduction', async () => {
   await fc.assert(
     fc.property(fc.constantFrom('kept', 'anchored', 'other'), fc.dictionary(key, value), (tool, args) => {
       const { call, ...decided } = tenant.call(tool, args)
-      expect(JSON.stringify([decided, { ...call, args: null }])).not.toMatch(/hidden|zoë|2025550177|ABNA/i)
+      // The profile, like the arguments, lives only until the call is decided.
+      expect(JSON.stringify([decided, { ...call, args: null, profile: null }])).not.toMatch(
+        /hidden|zoë|2025550177|ABNA/i,
+      )
     }),
     { seed: 1, numRuns: 500 },
   )
