@@ -9,6 +9,7 @@ import { approvalPage } from './approvals/approval.tsx'
 import { queuePage } from './approvals/queue.tsx'
 import { assetResponse } from './assets.ts'
 import { healthPage } from './controls/health.tsx'
+import { rememberedPage } from './controls/remembered.tsx'
 import { stopsPage } from './controls/stops.tsx'
 import { toolsPage } from './controls/tools.tsx'
 import { bundleFile, evidencePage } from './evidence/evidence.tsx'
@@ -34,6 +35,7 @@ const PAGES: readonly Page[] = [
   bundleFile,
   stopsPage,
   toolsPage,
+  rememberedPage,
   healthPage,
   rulesPage,
   candidatePage,

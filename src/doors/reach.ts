@@ -21,8 +21,8 @@ export interface Visit {
 }
 
 /** A platform that names no agent is its own. Its name may be any line, and only an agent's may enter the log. */
-function actorOf({ role, name, principal }: Caller): Actor {
-  return { role, name: role === 'platform' && !AGENT_NAME.test(name) ? role : name, principal: principal?.ref }
+function actorOf({ role, name, principal, aliases }: Caller): Actor {
+  return { role, name: role === 'platform' && !AGENT_NAME.test(name) ? role : name, principal: principal?.ref, aliases }
 }
 
 /** The tenant's base URL as this request reached it. */

@@ -9,6 +9,7 @@ import type { AuthorityNotice, AuthorityRequest } from './authority/notices.ts'
 import { prepareNotice } from './authority/prepare.ts'
 import { RemoteSession } from './authority/remote-session.ts'
 import { castVote, ownerOf, type Redemption, redeem } from './calls/approvals.ts'
+import { type HeldSummary, heldSummary } from './calls/held-summary.ts'
 import { reportEvent } from './calls/output.ts'
 import { Runner } from './calls/runner.ts'
 import { type ActionFacts, describe, type Shown, show } from './calls/show.ts'
@@ -93,6 +94,22 @@ export class Gate {
     const tenant = await this.#tenant()
     this.#find(tenant, actor, position)
     return show(this.#session, tenant, await this.#runner.settled(tenant, position, limits), actor)
+  }
+
+  /** Those of the actions that are still held and that the actor may read, in brief. */
+  async held(actor: Actor, positions: number[], words: string[]): Promise<HeldSummary[]> {
+    const tenant = await this.#tenant()
+    return positions
+      .filter((position) => this.#session.openActions.has(position))
+      .flatMap(
+        (position) => heldSummary(this.#session, tenant, this.#find(tenant, actor, position), actor, words) ?? [],
+      )
+  }
+
+  /** What an admin can search for the session by. What was erased is absent. */
+  names(): { session?: string; principal?: string } {
+    const { id, principal } = this.#session.info?.personal ?? {}
+    return { session: id, principal: principal?.ref }
   }
 
   /** `runningMs` is how long to wait for a gateway call that this answer sets running. */

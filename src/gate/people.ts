@@ -8,6 +8,8 @@ export interface Actor {
   name: string
   /** Where the credential is one person's: it reaches only that principal's sessions. */
   principal?: string
+  /** The other names that an approver's token gave. */
+  aliases?: string[]
 }
 
 export interface Principal {

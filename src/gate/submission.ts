@@ -44,7 +44,7 @@ export const NO_WAIT: WaitLimits = { runningMs: 0, pendingMs: 0 }
 /** Where people's answers to an earlier, held action stand. `Gate.redeem` gives it, for the same call made anew. */
 export type PriorApproval =
   | { status: 'approved'; action: string; votes?: Vote[]; consultation?: Consultation }
-  | { status: 'declined'; action?: string }
+  | { status: 'declined'; action?: string; votes?: Vote[] }
   | { status: 'pending'; action: string; reason: string }
 
 export interface Submission {

@@ -1,3 +1,4 @@
+import type { Budget } from '../core/config/budgets.ts'
 import { DAY } from '../core/duration.ts'
 import { type Charge, type Shortfall, windowEnd } from '../gate/budgets.ts'
 import { migrate } from './sql.ts'
@@ -14,7 +15,6 @@ const MIGRATIONS = [
 const NEVER = Number.MAX_SAFE_INTEGER
 /** Longer than a caller may take to report, after which nothing is given back. */
 const RESERVATION_LIFE_MS = 3 * DAY
-const MAX_COUNTERS_LISTED = 1000
 const COUNTER = 'budget = ? AND holder = ? AND unit = ? AND resets_at = ?'
 
 type Counter = [budget: string, holder: string, unit: string, resetsAt: number]
@@ -74,17 +74,18 @@ export class SqlMeter {
     })
   }
 
-  /** The fullest counters of the present windows. */
-  usage(): BudgetUse[] {
-    const query = 'SELECT * FROM counters WHERE resets_at > ? AND used > 0 ORDER BY used DESC LIMIT ?'
-    return this.#storage.sql
-      .exec<{ budget: string; holder: string; unit: string; used: number; resets_at: number }>(
-        query,
-        this.#now(),
-        MAX_COUNTERS_LISTED,
-      )
-      .toArray()
-      .map(({ resets_at, ...use }) => ({ ...use, resetsAt: resets_at === NEVER ? undefined : resets_at }))
+  /** Each budget's fullest counters. One that an earlier wording of the budget left no longer counts, and is left out. */
+  heaviest(budgets: readonly Budget[], limit: number): BudgetUse[] {
+    const query = `SELECT holder, unit, used FROM counters
+      WHERE budget = ?1 AND holder GLOB ?2 AND resets_at = ?3 AND unit GLOB ?4 AND used > 0 ORDER BY used DESC LIMIT ?5`
+    return budgets.flatMap(({ id, per, window, calls, currency }) => {
+      const resetsAt = window && windowEnd(window, this.#now())
+      const unit = calls === undefined ? (currency?.toUpperCase() ?? '???') : 'calls'
+      return this.#storage.sql
+        .exec<Pick<BudgetUse, 'holder' | 'unit' | 'used'>>(query, id, `${per}*`, resetsAt ?? NEVER, unit, limit)
+        .toArray()
+        .map((use) => ({ budget: id, ...use, resetsAt }))
+    })
   }
 
   /** Removes what has expired, and says whether anything is left that will. */

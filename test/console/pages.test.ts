@@ -196,6 +196,6 @@ describe('controls', () => {
   it('shows breakers, budgets and delivery', async () => {
     const { call, admin } = await scene({ budgets: [{ id: 'reads', per: 'agent', calls: 5 }] })
     await call('mail.read', {})
-    expect((await admin.get('/controls/health')).text).toMatch(/mailMCPClosed.*readsagent:bot1 of 5 calls.*The log/)
+    expect((await admin.get('/controls/health')).text).toMatch(/mailMCPClosed.*readsagent bot1 of 5 calls.*The log/)
   })
 })

@@ -1,5 +1,6 @@
 // A tenant whose agent has read a poisoned mail, and a client that uses the console as a browser without scripts would.
 import { randomUUID } from 'node:crypto'
+import type { Locator, Page } from 'playwright-core'
 import { type Gateway, ok, type TestTenant } from '../support/gateway.ts'
 import { mockServer, said, tool } from '../support/mcp.ts'
 
@@ -59,4 +60,15 @@ export async function signedIn(tenant: TestTenant, key: string) {
   const { status, headers } = await visitor(tenant).post('/sign-in', { key })
   if (status !== 303) throw new Error(`Signing in answered ${status}.`)
   return visitor(tenant, { cookie: headers.get('set-cookie')!.split(';')[0]! })
+}
+
+/** Two clicks at one spot, 300 ms apart, whatever is there by the second. It waits for what either may have sent. */
+export async function doubleClick(page: Page, target: Locator) {
+  await target.click({ trial: true })
+  const { x, y, width, height } = (await target.boundingBox())!
+  const loaded = page.waitForEvent('load')
+  const first = page.mouse.click(x + width / 2, y + height / 2)
+  await page.waitForTimeout(300)
+  await Promise.all([first, page.mouse.click(x + width / 2, y + height / 2), loaded])
+  await page.waitForTimeout(300)
 }

@@ -23,7 +23,13 @@ function actionPath(id: string): string {
 }
 
 function votesOf({ approval }: ActionView): string | undefined {
-  return approval && `${approval.votes.filter(({ decision }) => decision === 'approve').length} of ${approval.quorum}`
+  if (!approval) return undefined
+  const { votes, quorum, requirements = [] } = approval
+  const approvals = votes.filter(({ decision }) => decision === 'approve').length
+  if (requirements.length < 2) return `${approvals} of ${Math.max(quorum, approvals)}`
+  return requirements
+    .map((one) => `${Math.min(one.approvals, one.quorum)} of ${one.quorum} (${one.approvers?.join(', ') ?? 'anyone'})`)
+    .join(' and ')
 }
 
 function section(title: string, lines: string[] = []): string[] {
@@ -40,7 +46,7 @@ function describe(action: ActionView): string[] {
     Agent: action.agent,
     Principal: principal && JSON.stringify(principal),
     Rule: action.rule,
-    Why: action.reason,
+    Why: (approval?.status === 'pending' && approval.reasons?.map(({ reason }) => reason).join(' ')) || action.reason,
     Approvals: votesOf(action),
     Expires: approval?.status === 'pending' ? approval.expires_at : undefined,
   }

@@ -72,6 +72,11 @@ async function decideCall(event: HookEvent): Promise<JsonObject | undefined> {
   // The policy must know of all that the model has read before it decides anything more.
   await Promise.all(open.list().map((earlier) => sendKept(event, earlier)))
 
+  // A repeat hears once that a person said no, and why. Submitted, it would only ask them again.
+  const heldId = open.takeHeld(call)
+  const held = heldId === undefined ? undefined : await gateway.api.settled(heldId, 0, {}).catch(() => undefined)
+  if (held?.refusal?.by === 'person') return protocol.refuse(refusalOf(held))
+
   const callId = stringOf(input.tool_use_id)?.slice(0, 256)
   const key = callId ? digestOf(callId, call) : crypto.randomUUID()
   // The claim is the call's own, so a hook that is installed twice gives one answer twice.
@@ -83,6 +88,7 @@ async function decideCall(event: HookEvent): Promise<JsonObject | undefined> {
     open.save({ v: 1, action: action.id, call: callIdOf(input), subagent: stringOf(input.agent_id) })
     return undefined
   }
+  if (action.status === 'pending_approval') open.noteHeld(call, action.id)
   const link = action.status === 'pending_approval' && `Egret is holding ${action.tool}: ${action.approval?.url}`
   return { ...(link && protocol.warn(link)), ...protocol.refuse(refusalOf(action)) }
 }

@@ -80,12 +80,28 @@ export class OpenCalls {
     rmSync(this.#path(call), { force: true })
   }
 
+  /** Notes the held action of a call, which the model is to repeat. */
+  noteHeld(call: unknown, action: string): void {
+    writePrivate(this.#heldPath(call), action)
+  }
+
+  /** Gives that action once. */
+  takeHeld(call: unknown): string | undefined {
+    const action = readIfThere(this.#heldPath(call))
+    if (action !== undefined) rmSync(this.#heldPath(call), { force: true })
+    return action
+  }
+
   /** Removes what sessions left that ended without a word. */
   sweep(): void {
     for (const path of this.#names().map((name) => join(this.#folder, name))) {
       const writtenAt = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()
       if (Date.now() - writtenAt > KEEP_MS) rmSync(path, { force: true })
     }
+  }
+
+  #heldPath(call: unknown): string {
+    return join(this.#folder, `${this.#prefix}${digestOf(call)}.held`)
   }
 
   #names(): string[] {

@@ -6,7 +6,8 @@ import { DIMENSION_NAMES, type Source } from '../../core/policy/vocabulary.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { tenantObject } from '../../tenancy/clients.ts'
 import { callApi, mayCall } from '../api.ts'
-import { Votes } from '../approvals/approval.tsx'
+import { Votes } from '../approvals/votes.tsx'
+import { stopReason } from '../controls/stop-reason.tsx'
 import type { ConsoleVisit, Page } from '../page.ts'
 import { label, money } from '../ui/format.ts'
 import { Icon } from '../ui/icons.tsx'
@@ -134,6 +135,7 @@ export const actionPage: Page = {
           <VerdictBadge verdict={action.verdict} effect={action.effect} />
           <StatusMark status={action.status} />
         </Heading>
+        {await stopReason(visit, action)}
         <div class="split">
           <div class="stack loose">
             <Ruling action={action} decision={decision} rule={rule} />

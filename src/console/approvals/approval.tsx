@@ -1,18 +1,23 @@
 // One held call: where an approval link leads.
 import { hashText } from '../../core/crypto/hash.ts'
 import { EgretError } from '../../core/errors.ts'
-
 import type { ActionView, ApprovalView } from '../../core/wire/action.ts'
-import { personKey } from '../../gate/locator.ts'
+import { heldIds } from '../../doors/held-queue.ts'
 import { readDecision } from '../activity/records.tsx'
 import { callApi, mayCall } from '../api.ts'
-import type { ConsoleVisit, Done, Fields, Page } from '../page.ts'
+import { MakeStanding, makeStanding } from '../controls/remembered.tsx'
+import { stopReason } from '../controls/stop-reason.tsx'
+import { type ConsoleVisit, type Done, type Fields, type Page, withQuery } from '../page.ts'
 import { span } from '../ui/format.ts'
-import { Form, TextArea } from '../ui/forms.tsx'
-import { Back, Card, Facts, Notice, Time, type Tone } from '../ui/parts.tsx'
-import { Code, type Html, Text } from '../ui/text.tsx'
-import { STATUS_WORDS, StatusMark } from '../ui/words.tsx'
+import { fieldError } from '../ui/forms.tsx'
+import { Back, Card, Facts, Time } from '../ui/parts.tsx'
+import { Code, type Html } from '../ui/text.tsx'
+import { StatusMark } from '../ui/words.tsx'
+import { ANSWER, Ballot } from './ballot.tsx'
+import { Ending, wentWrong } from './ending.tsx'
+import { select, selectionOf, waitsForMe } from './selection.ts'
 import { Request, statementOf } from './statement.tsx'
+import { Progress, stillNeeded, Votes } from './votes.tsx'
 
 interface Held {
   visit: ConsoleVisit
@@ -22,16 +27,6 @@ interface Held {
   statement: ReturnType<typeof statementOf> | undefined
 }
 
-const ANSWER = 'POST /v1/actions/{id}/answer'
-
-const ENDINGS: Record<ApprovalView['status'], [Tone, string]> = {
-  pending: ['plain', 'The rule that held this call names other approvers, so its arguments are not shown to you.'],
-  approved: ['good', 'Approved, and the call ran.'],
-  declined: ['plain', 'Declined. The call did not run.'],
-  expired: ['plain', 'The time for an answer passed. The call did not run.'],
-  cancelled: ['plain', 'It ended before it was answered. The call did not run.'],
-}
-
 async function readHeld(visit: ConsoleVisit): Promise<Held> {
   const action = await callApi<ActionView>(visit, 'GET /v1/actions/{id}', { params: { id: visit.params.id } })
   if (!action.approval) throw new EgretError('not_found', 'not_held', 'This call was never held for approval.')
@@ -39,95 +34,57 @@ async function readHeld(visit: ConsoleVisit): Promise<Held> {
   return { visit, action, approval: action.approval, statement }
 }
 
+/** The first call that waits for this person, in the queue as they had filtered and sorted it. */
+async function nextPath(visit: ConsoleVisit): Promise<string | undefined> {
+  const selection = selectionOf(visit)
+  const { fitting } = await select(visit, (await heldIds(visit, selection.after)).ids, selection)
+  const next = fitting.find(waitsForMe)
+  return next && withQuery(`${visit.base}/approvals/${next.id}`, selection)
+}
+
+async function afterAnswer(visit: ConsoleVisit, action: ActionView, { decision, remember }: Fields): Promise<Done> {
+  const { id, tool, agent, status, approval } = action
+  const answered = `You ${decision}d ${tool} for ${agent}`
+  if (wentWrong(action)) return { said: `${answered}, and it did not end well.`, tone: 'warn' }
+  const said = [
+    `${answered}${status === 'executed' ? ', and it ran' : ''}.`,
+    approval?.status === 'pending' && `It still needs ${stillNeeded(approval)}.`,
+    decision === 'approve' && remember && 'Your approval is remembered for its session.',
+  ]
+    .filter(Boolean)
+    .join(' ')
+  // The answer has been counted, so a queue that cannot be read must not look like its refusal.
+  const next = await nextPath(visit).catch(() => undefined)
+  if (!next) return { said }
+  const link = { href: `${visit.base}/approvals/${id}`, text: 'See the call you answered' }
+  return { said: `${said} This is the next call that waits for you.`, link, next }
+}
+
 /** The form carries only a digest of the page's text. The text itself is made again here, and must match it. */
-async function answer(visit: ConsoleVisit, { decision, reason, args_hash = '', shown }: Fields): Promise<Done> {
+async function answer(visit: ConsoleVisit, form: Fields): Promise<Done> {
+  const { decision, reason, remember, args_hash = '', shown } = form
   const { action, statement } = await readHeld(visit)
   const text = statement?.text
   if (text !== undefined && hashText(text) !== shown) {
     const message = 'What is known of this call changed after you opened it. Read it again, then answer.'
     throw new EgretError('conflict', 'page_changed', message)
   }
-  await callApi(visit, ANSWER, { params: { id: action.id }, body: { decision, reason, args_hash, shown_text: text } })
-  return { said: `You ${decision}d ${action.tool}.` }
+  if (statement && decision === 'decline' && !reason) throw fieldError('reason', 'is needed to decline')
+  const body = {
+    decision,
+    reason,
+    args_hash,
+    shown_text: text,
+    remember: decision === 'approve' ? remember : undefined,
+  }
+  return afterAnswer(visit, await callApi(visit, ANSWER, { params: { id: action.id }, body }), form)
 }
 
-export function Votes({ votes }: Pick<ApprovalView, 'votes'>): Html {
-  return (
-    <ul class="rows">
-      {votes.map(({ decision, approver, at, reason }) => (
-        <li class="vote">
-          <span class={`dot ${decision === 'approve' ? 'good' : 'bad'}`}>
-            <span>
-              <Text>{approver}</Text> {decision}d
-            </span>
-          </span>
-          <small>
-            <Time at={at} />
-          </small>
-          {reason && (
-            <q>
-              <Text>{reason}</Text>
-            </q>
-          )}
-        </li>
-      ))}
-    </ul>
-  )
-}
-
-function Ballot({ visit, action, approval, statement }: Held): Html | null {
-  if (!statement) return null
-  const { caller } = visit
-  if (!mayCall(caller, ANSWER)) return <p class="none">You can read this call. Only an approver can answer it.</p>
-  const hasApproved = approval.votes.some(({ approver = '' }) => personKey(approver) === personKey(caller.name))
-  return (
-    <Form
-      visit={visit}
-      intent="answer"
-      hidden={{ args_hash: action.args_hash, shown: hashText(statement.text) }}
-      class="pad stack ballot"
-    >
-      {hasApproved && <Notice tone="good">You have approved. It now waits for someone else.</Notice>}
-      <TextArea
-        label="Reason"
-        name="reason"
-        maxlength={2000}
-        required
-        hint="Needed to decline. The agent can read it."
-      />
-      <div class="row even">
-        <button class="danger" type="submit" name="decision" value="decline">
-          Decline
-        </button>
-        {!hasApproved && (
-          <button class="primary" type="submit" name="decision" value="approve" formnovalidate>
-            Approve
-          </button>
-        )}
-      </div>
-    </Form>
-  )
-}
-
-function Ending({ action, approval }: Held): Html {
-  const [tone, text] = ENDINGS[approval.status]
-  if (approval.status !== 'approved' || action.status === 'executed') return <Notice tone={tone}>{text}</Notice>
-  if (!action.ended_at) return <Notice tone="good">Approved. The call has not ended yet; reload to follow it.</Notice>
-  return (
-    <Notice tone="warn">
-      Approved, but the call did not end well: {STATUS_WORDS[action.status].text.toLowerCase()}.{' '}
-      {action.refusal && <Text>{action.reason}</Text>}
-    </Notice>
-  )
-}
-
-function Decision(held: Held): Html {
-  const { visit, action, approval } = held
+function Decision({ visit, action, approval, statement }: Held): Html {
   const isPending = approval.status === 'pending'
-  const approvals = approval.votes.filter(({ decision }) => decision === 'approve').length
   const facts = {
     Status: <StatusMark status={action.status} />,
-    Approvals: `${approvals} of ${approval.quorum}`,
+    Approvals: <Progress approval={approval} />,
     Asked: <Time at={action.created_at} />,
     Expires: isPending && `in ${span(Date.parse(approval.expires_at) - Date.now())}`,
     Session: action.session && <Code>{action.session}</Code>,
@@ -140,7 +97,7 @@ function Decision(held: Held): Html {
       <Card title="Decision">
         <Facts of={facts} />
         <Votes votes={approval.votes} />
-        <Ballot {...held} />
+        {statement && <Ballot visit={visit} action={action} approval={approval} shown={statement.text} />}
       </Card>
     </aside>
   )
@@ -149,19 +106,21 @@ function Decision(held: Held): Html {
 export const approvalPage: Page = {
   path: '/approvals/:id',
   needs: 'GET /v1/approvals',
-  forms: { answer },
+  forms: { answer, stand: makeStanding },
   async render(visit) {
     const held = await readHeld(visit)
     const { action, approval, statement } = held
     const content = (
       <>
-        <Back href={`${visit.base}/approvals`}>Approvals</Back>
+        <Back href={withQuery(`${visit.base}/approvals`, selectionOf(visit))}>Approvals</Back>
         <div class="split">
           {statement?.markup ?? (
             <div class="stack loose">
               <Request action={action} />
-              <Ending {...held} />
+              <Ending action={action} approval={approval} />
+              {await stopReason(visit, action)}
               {approval.status !== 'pending' && <p class="hint">Arguments are shown only while a call is held.</p>}
+              <MakeStanding visit={visit} action={action} />
             </div>
           )}
           <Decision {...held} />

@@ -30,7 +30,11 @@ function deed({ operation, data_class, destination }: Classification): string {
   }
 }
 
-export function CallSummary({ action }: { action: ActionView }): Html {
+export function CallSummary({
+  action,
+}: {
+  action: Pick<ActionView, 'agent' | 'status' | 'classification' | 'tool'>
+}): Html {
   return (
     <>
       <Text>{action.agent}</Text> {action.status === 'pending_approval' ? 'wants' : 'asked'} to{' '}

@@ -3,11 +3,12 @@ import { raw } from 'hono/html'
 import type { DecisionEntry } from '../../core/evidence/record.ts'
 import { isExactNumber, scalarText, writeJson } from '../../core/json/exact.ts'
 import type { JsonObject } from '../../core/json/value.ts'
+import { type Amount, amountOf } from '../../core/money.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { MAX_ANCHORS_SHOWN } from '../../gate/calls/held-anchors.ts'
 import { money, number, several } from '../ui/format.ts'
 import { Badge, Card, None, Notice } from '../ui/parts.tsx'
-import { Code, type Html, hasUnseen, Text, textContent } from '../ui/text.tsx'
+import { Code, type Html, hasUnseen, Json, Text, textContent } from '../ui/text.tsx'
 import { OriginMark } from '../ui/words.tsx'
 import { type Anchor, CallSummary, leastTrustedFirst, Stakes } from './call-summary.tsx'
 
@@ -22,6 +23,7 @@ interface Row {
   name: string
   kind: string
   text: string
+  isJson: boolean
 }
 
 /** Text needs no label. Anything else has one, so that `5` cannot be taken for `"5"`. */
@@ -37,14 +39,21 @@ function rowsOf(args: JsonObject): Row[] {
   const indent = whole.length > MAX_INDENTED_CHARS ? 0 : 2
   const entries = Object.entries(args)
   if (entries.length > MAX_ROWS) {
-    return [{ name: '', kind: `all ${several(entries.length, 'argument')}`, text: writeJson(args, indent) }]
+    return [
+      { name: '', kind: `all ${several(entries.length, 'argument')}`, text: writeJson(args, indent), isJson: true },
+    ]
   }
   const textOf = (value: unknown): string => {
     if (typeof value === 'string') return scalarText(value)
     const line = writeJson(value)
     return line.length <= MAX_LINE_CHARS ? line : writeJson(value, indent)
   }
-  return entries.map(([name, value]) => ({ name, kind: kindOf(value), text: textOf(value) }))
+  return entries.map(([name, value]) => ({
+    name,
+    kind: kindOf(value),
+    text: textOf(value),
+    isJson: typeof value !== 'string',
+  }))
 }
 
 function Arguments({ args, isReduced }: { args: JsonObject; isReduced: boolean }): Html {
@@ -73,14 +82,12 @@ function Arguments({ args, isReduced }: { args: JsonObject; isReduced: boolean }
       )}
       {rows.length === 0 && !isReduced && <None>This call has no arguments.</None>}
       <dl class="arguments">
-        {rows.map(({ name, kind, text }) => (
+        {rows.map(({ name, kind, text, isJson }) => (
           <div>
             <dt>
               <Code>{name}</Code> <small>{kind}</small>
             </dt>
-            <dd class="verbatim">
-              <Text>{text}</Text>
-            </dd>
+            <dd class="verbatim">{isJson ? <Json>{text}</Json> : <Text>{text}</Text>}</dd>
           </div>
         ))}
       </dl>
@@ -115,8 +122,27 @@ function Anchors({ anchors }: { anchors: Anchor[] }): Html {
   )
 }
 
+function Reasons({ action: { rule, reason, approval } }: { action: ActionView }): Html {
+  return (
+    <Card title="Why it was held">
+      <ul class="rows">
+        {(approval?.reasons ?? [{ rule, reason }]).map((one) => (
+          <li class="anchor">
+            <small>
+              <Code>{one.rule}</Code>
+            </small>
+            <p>
+              <Text>{one.reason}</Text>
+            </p>
+          </li>
+        ))}
+      </ul>
+    </Card>
+  )
+}
+
 /** `amount` is the sum of money that the gateway read in the arguments. */
-export function Request({ action, amount }: { action: ActionView; amount?: string }): Html {
+export function Request({ action, amount }: { action: ActionView; amount?: Amount }): Html {
   return (
     <header class="stack request">
       <h1>
@@ -127,9 +153,11 @@ export function Request({ action, amount }: { action: ActionView; amount?: strin
           On behalf of <Text>{action.principal}</Text>
         </p>
       )}
-      {amount && (
+      {amount === 'unreadable' && <p>The policy could not read its amount, and took it to be over any limit.</p>}
+      {typeof amount === 'object' && (
         <p>
-          The policy took its amount to be <strong>{amount}</strong>.
+          The policy took its amount to be <strong>{money(amount.minor, amount.currency)}</strong>
+          {amount.currency ? '.' : ', such as cents. The call names no currency.'}
         </p>
       )}
       <Stakes of={action.classification} />
@@ -139,17 +167,12 @@ export function Request({ action, amount }: { action: ActionView; amount?: strin
 
 /** The statement's markup, and the text of that same markup. */
 export function statementOf(action: ActionView, decision?: DecisionEntry): { markup: Html; text: string } {
-  const { signals, currency, amount_unreadable } = decision?.inputs ?? {}
-  const amount = currency && signals?.amount && !amount_unreadable ? money(signals.amount, currency) : undefined
+  const amount = decision && amountOf(decision.inputs)
   const anchors = leastTrustedFirst(action.anchors)
   const markup = String(
     <article id="statement" class="stack loose">
       <Request action={action} amount={amount} />
-      <Card title="Why it was held" aside={<Code>{action.rule}</Code>}>
-        <p class="pad">
-          <Text>{action.reason}</Text>
-        </p>
-      </Card>
+      <Reasons action={action} />
       {anchors.length > 0 && <Anchors anchors={anchors} />}
       <Arguments args={action.args as JsonObject} isReduced={decision?.door === 'heron'} />
     </article>,

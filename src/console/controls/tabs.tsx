@@ -1,7 +1,12 @@
 import { Heading } from '../ui/parts.tsx'
 import type { Html } from '../ui/text.tsx'
 
-const TABS = { 'Stops and windows': '', Tools: '/tools', Health: '/health' } as const
+const TABS = {
+  'Stops and windows': '',
+  Tools: '/tools',
+  'Standing approvals': '/remembered',
+  Health: '/health',
+} as const
 
 export function ControlsHeading({ base, tab }: { base: string; tab: keyof typeof TABS }): Html {
   return (

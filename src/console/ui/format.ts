@@ -1,5 +1,6 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../../core/duration.ts'
-import { minorUnits } from '../../core/reduce/amount.ts'
+
+export { money } from '../../core/money.ts'
 
 export function number(value: number): string {
   return value.toLocaleString('en-US')
@@ -7,14 +8,6 @@ export function number(value: number): string {
 
 export function several(count: number, noun: string): string {
   return `${number(count)} ${noun}${count === 1 ? '' : 's'}`
-}
-
-/** 125000 minor units as "1,250.00 EUR". Without a currency, nothing says where the point goes. */
-export function money(minor: number, currency?: string): string {
-  if (!currency || !/^[A-Za-z]{3}$/.test(currency)) return `${number(minor)} minor units`
-  const code = currency.toUpperCase()
-  const scale = minorUnits({ size: 1, currency: code }, 'major')
-  return `${(minor / scale).toLocaleString('en-US', { minimumFractionDigits: Math.log10(scale) })} ${code}`
 }
 
 /** `third_party` as "Third party". */

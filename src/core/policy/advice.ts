@@ -2,6 +2,7 @@
 import { CAUSES } from '../commands/causes.ts'
 import { durationMs, MINUTE } from '../duration.ts'
 import type { JsonObject } from '../json/value.ts'
+import { money } from '../money.ts'
 import type { Catalogue } from './catalogue.ts'
 import type { CompiledPolicy } from './compile.ts'
 import { candidates, type Decision } from './decide.ts'
@@ -21,6 +22,8 @@ export interface ApprovalRequirement {
 export interface ApprovalTerms {
   requirements: ApprovalRequirement[]
   expiresMs: number
+  /** Where several rules hold the call. */
+  reasons?: { rule: string; reason: string }[]
 }
 
 export const DEFAULT_APPROVAL: ApprovalTerms = {
@@ -51,7 +54,11 @@ export function advise(policy: CompiledPolicy, decision: Decision, inputs: Decis
   const agreeing = decision.matched.flatMap((id) => policy.rules.get(id) ?? []).filter((one) => one.verdict === verdict)
   const isLifted = decision.effect === 'advisory' && verdict !== 'ALLOW'
   const reason = (isLifted ? LIFTED : '') + reasonFor(rule, decision, inputs)
-  if (verdict === 'STEP_UP') return { reason, approval: termsOf(agreeing) }
+  if (verdict === 'STEP_UP') {
+    if (agreeing.length < 2) return { reason, approval: termsOf(agreeing) }
+    const reasons = agreeing.map((one) => ({ rule: one.id, reason: reasonFor(one, decision, inputs) }))
+    return { reason, approval: { ...termsOf(agreeing), reasons } }
+  }
   if (verdict === 'DEFER') return { reason, pending: pendingOf(agreeing) }
   if (verdict !== 'MODIFY') return { reason }
   const set = agreeing.flatMap((one) => (one.set ? [one.set] : []))
@@ -171,7 +178,9 @@ function conditionsOf(rule: Rule, { classification }: Decision, inputs: Decision
     match.agent && `the agent is ${inputs.agent}`,
     match.currency && inputs.currency && `its currency is ${inputs.currency}`,
     match.amount_over !== undefined &&
-      (inputs.amount_unreadable ? 'its amount cannot be read' : `its amount is over ${match.amount_over}`),
+      (inputs.amount_unreadable
+        ? 'its amount cannot be read'
+        : `its amount is over ${money(match.amount_over, inputs.currency)}`),
     match.count_over !== undefined && `it has more than ${match.count_over} recipients or records`,
     match.after && `it follows ${inWords(match.after)}`,
     match.not_after && 'an earlier step is missing',

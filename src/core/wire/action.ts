@@ -32,16 +32,35 @@ const receiptSchema: z.ZodType<Receipt> = z.object({
 
 const approvalSchema = z.object({
   status: z.enum(['pending', 'approved', 'declined', 'expired', 'cancelled']),
-  quorum: z.int(),
+  quorum: z.int().describe('The most that any one rule asks for. `requirements` has each rule’s.'),
   expires_at: time,
   url: z.string().describe('Where a person answers, after signing in.'),
   can_remember: z.boolean().optional().describe('Whether an approval of this call can be remembered.'),
+  reasons: z
+    .array(z.object({ rule: z.string(), reason: z.string() }))
+    .optional()
+    .describe('Where several rules hold the call: each, with its reason.'),
+  requirements: z
+    .array(
+      z.object({
+        approvers: z.array(z.string()).optional().describe('Where absent, any approver.'),
+        quorum: z.int(),
+        approvals: z.int(),
+      }),
+    )
+    .optional()
+    .describe('While the call is held: every one of these must reach its quorum. Not shown to agents.'),
+  you: z
+    .enum(['needed', 'approved', 'own_call', 'not_needed'])
+    .optional()
+    .describe('For an approver, while the call is held: whether it waits for their approval, or why it does not.'),
   votes: z.array(
     z.object({
       decision: z.enum(['approve', 'decline']),
       at: time,
       approver: z.string().optional().describe('Not shown to agents.'),
       reason: z.string().optional(),
+      erased: z.literal(true).optional().describe('The approver and the reason have been erased.'),
     }),
   ),
 })

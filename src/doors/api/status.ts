@@ -1,3 +1,4 @@
+import * as z from 'zod'
 import { isoTime, SECOND } from '../../core/duration.ts'
 import { listOf, wholeList } from '../../core/wire/common.ts'
 import { type BudgetUseView, budgetUseSchema, type StatusReport, statusReportSchema } from '../../core/wire/status.ts'
@@ -10,6 +11,8 @@ import { meterOf } from '../../objects/meter.ts'
 import { isDisabled } from '../../platform/activity/delivery-health.ts'
 import type { Visit } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
+
+const MAX_HOLDERS = 1000
 
 async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
   const [log, { backlog, deadLetters, endpoints }] = await Promise.all([
@@ -38,9 +41,10 @@ async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
   return { log, delivery }
 }
 
-async function budgetUse({ env, tenant }: Visit): Promise<BudgetUseView[]> {
-  const limits = new Map(tenant.config.budgets.map(({ id, calls, amount }) => [id, calls ?? amount]))
-  const usage = limits.size === 0 ? [] : await meterOf(env, tenant.id).usage()
+async function budgetUse({ env, tenant }: Visit, holders: number): Promise<BudgetUseView[]> {
+  const { budgets } = tenant.config
+  const limits = new Map(budgets.map(({ id, calls, amount }) => [id, calls ?? amount]))
+  const usage = limits.size === 0 ? [] : await meterOf(env, tenant.id).heaviest(budgets, holders)
   return usage.flatMap(({ resetsAt, ...use }) => {
     const limit = limits.get(use.budget)
     return limit === undefined
@@ -61,9 +65,18 @@ export const statusRoutes: Route[] = [
   defineRoute({
     method: 'GET',
     path: '/v1/budgets',
-    summary: 'What has been used of each budget in its present window, for its 1,000 heaviest users',
+    summary: 'What has been used of each budget in its present window, by its heaviest users',
     roles: ['admin', 'platform'],
+    query: z.strictObject({
+      holders: z.coerce
+        .number()
+        .int()
+        .min(1)
+        .max(MAX_HOLDERS)
+        .default(MAX_HOLDERS)
+        .describe('How many to list for each budget.'),
+    }),
     response: listOf(budgetUseSchema),
-    handle: async (context) => wholeList(await budgetUse(context)),
+    handle: async (context) => wholeList(await budgetUse(context, context.query.holders)),
   }),
 ]

@@ -79,7 +79,7 @@ export function factsOf(action: Action, agent: string, withNames: boolean): Omit
 function reasonOf({ phase, personal, reason }: Action): string {
   if (phase.name !== 'ended') return reason
   const words =
-    phase.refusal?.by === 'person' && personal?.votes?.find(({ decision }) => decision === 'decline')?.reason
+    phase.refusal?.by === 'person' && personal?.votes?.find(({ decision }) => decision === 'decline')?.reason?.trim()
   return `${phase.reason ?? reason}${words ? ` The approver wrote: ${JSON.stringify(words)}` : ''}`
 }
 

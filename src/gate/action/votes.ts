@@ -1,6 +1,7 @@
 // Who may answer a held call, and when the answers are enough.
 import { EgretError } from '../../core/errors.ts'
 import type { ApprovalRequirement, ApprovalTerms } from '../../core/policy/advice.ts'
+import type { ApprovalView } from '../../core/wire/action.ts'
 import { personKey } from '../locator.ts'
 import type { Answer, Vote } from '../people.ts'
 import { type Action, cannotRemember, notPending, rememberableTargets } from './action.ts'
@@ -17,9 +18,24 @@ export function isNamedApprover({ hold }: Action, name: string): boolean {
 
 /** `principal` has every name of the person that the call is made for. */
 export function isApproved({ requirements }: ApprovalTerms, votes: Vote[], principal: string[]): boolean {
-  return requirements.every(
-    (requirement) => votes.filter((vote) => counts(requirement, vote, principal)).length >= requirement.quorum,
-  )
+  return requirements.every((requirement) => approvalsFor(requirement, votes, principal) >= requirement.quorum)
+}
+
+export function approvalsFor(requirement: ApprovalRequirement, votes: Vote[], principal: string[]): number {
+  return votes.filter((vote) => counts(requirement, vote, principal)).length
+}
+
+/** Whether a held call waits for this person's approval, or why it does not. */
+export function partOf(
+  { requirements }: ApprovalTerms,
+  votes: Vote[],
+  principal: string[],
+  voter: Voter,
+): ApprovalView['you'] {
+  if (votes.some((vote) => isSamePerson(namesOf(vote), namesOf(voter)))) return 'approved'
+  const theirs = requirements.filter((requirement) => counts(requirement, voter, principal))
+  if (theirs.length === 0 && isSamePerson(principal, namesOf(voter))) return 'own_call'
+  return theirs.some((one) => approvalsFor(one, votes, principal) < one.quorum) ? 'needed' : 'not_needed'
 }
 
 /** Why this person cannot answer this action now, if they cannot. */

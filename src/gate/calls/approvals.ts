@@ -51,7 +51,7 @@ export function redeem(
   const declined = answer.decision === 'decline' ? ({ status: 'declined', action } as const) : undefined
 
   if (phase.name === 'ended') {
-    if (phase.refusal?.by === 'person') return { status: 'declined', action }
+    if (phase.refusal?.by === 'person') return { status: 'declined', action, votes: held.personal?.votes }
     // The new action's own key takes over from here, and this time is too short for that key to have lapsed.
     const isRetry = hold.transfer?.to === to && session.ports.clock.now() - phase.at < REJOIN_MS
     return isRetry

@@ -77,7 +77,7 @@ export function decided(
   const position = session.journal.head.next
   const id = actionId({ locator: session.journal.name.chain, position })
   const judged = { door, mode, policy: tenant.policy.hash, classification, verdict, rule, effect }
-  const votes = approval?.status === 'approved' ? approval.votes : undefined
+  const votes = approval?.status === 'pending' ? undefined : approval?.votes
   const action: Action = {
     v: 2,
     id,

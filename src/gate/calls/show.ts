@@ -12,6 +12,7 @@ import { headAfter } from '../journal/chain.ts'
 import type { Actor } from '../people.ts'
 import type { Session } from '../session/session.ts'
 import type { Tenant } from '../tenant.ts'
+import { approvalShown } from './approval-shown.ts'
 import { anchorsOf } from './held-anchors.ts'
 import { masksOf } from './masking.ts'
 
@@ -53,6 +54,7 @@ export async function show(
   const { phase, personal } = action
   const view = factsOf(action, agent, actor.role !== 'agent')
   view.session = sessionPersonal?.id
+  view.approval &&= approvalShown(session, action, view.approval, actor)
   if (phase.name === 'released' && claim !== undefined && phase.claim === hashText(claim)) view.status = 'authorized'
   if (phase.name === 'released' && action.mode === 'caller') view.masks = masksOf(tenant, action)
   if (phase.name === 'ended' && CALLERS.includes(actor.role)) {
@@ -63,6 +65,9 @@ export async function show(
     view.redacted = redacted
     view.suggested_args = suggestedArgs
     if (personal?.errorCode !== undefined) view.failure = { code: personal.errorCode, message: errorMessage }
+  } else if (phase.name === 'ended' && action.hold && personal?.errorCode !== undefined) {
+    // Those who approved a call are told how it failed. The message may hold raw data.
+    view.failure = { code: personal.errorCode }
   }
   if (phase.name === 'held' && mayReadHeld(action, actor)) {
     const { call } = session.payload(tenant, action)
@@ -94,7 +99,7 @@ export function describe(session: Session, action: Action): ActionFacts {
   }
 }
 
-function mayReadHeld(action: Action, { role, name }: Actor): boolean {
+export function mayReadHeld(action: Action, { role, name }: Actor): boolean {
   if (role === 'approver') return isNamedApprover(action, name)
   return role === 'platform' || role === 'admin' || role === 'operator'
 }

@@ -83,11 +83,23 @@ export async function gatewayTools(
   options: GatewayToolOptions & Pausing = {},
 ): Promise<StructuredTool[]> {
   return (await session.tools(options)).map(({ name, mcp_name, description = '', input_schema: schema }) => {
+    /** The ids of held calls that nothing paused for, by their arguments. */
+    const heldIds = new Map<string, string>()
+    const act = async ({ args, id }: Call, signal?: AbortSignal): Promise<ActionView> => {
+      const heldId = heldIds.get(JSON.stringify(args))
+      heldIds.delete(JSON.stringify(args))
+      // A repeat under a new id hears once that a person said no, and why.
+      const held = heldId ? await session.act(name, args, { id: heldId, signal }) : undefined
+      return held?.refusal?.by === 'person' ? held : session.act(name, args, { ...options, id, signal })
+    }
     const func: Callable['_call'] = async (input, _, config) => {
       const call = callOf(name, input, config?.toolCall?.id)
-      const acting = session.act(name, call.args, { ...options, id: call.id, signal: config?.signal })
+      const acting = act(call, config?.signal)
       const action = await acting.catch(() => undefined)
-      if (action?.status === 'pending_approval') pause(options, action, call)
+      if (action?.status === 'pending_approval') {
+        pause(options, action, call)
+        if (call.id) heldIds.set(JSON.stringify(call.args), call.id)
+      }
       return resultOf(acting).catch((error: unknown) => refusalMessage(error, mcp_name, call.id))
     }
     return new DynamicStructuredTool({ name: mcp_name, description, schema, func })
