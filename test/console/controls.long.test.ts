@@ -157,7 +157,10 @@ describe.skipIf(!chromiumPath)('an admin', () => {
       { id: 'reads', per: 'principal', calls: 5, match: { tool: 'mail.read' } },
       { id: 'refunds', per: 'session', amount: 9000, currency: 'EUR' },
     ]
-    const { open, call, admin, mail, list } = await scene({ budgets, policy: { extends: 'none', otherwise: 'allow' } })
+    const { open, call, admin, mail, list } = await scene({
+      budgets,
+      policy: { extends: 'none', rules: [{ id: 'all', verdict: 'allow' }] },
+    })
     for (let i = 0; i < 5; i++) await call('mail.read', {}, { principal: 'ada@acme.example' })
     await call('pay.refund', { amount: '12.50', currency: 'EUR' }, { mode: 'caller', session: 'ticket-7' })
     const page = await open('/controls/health')

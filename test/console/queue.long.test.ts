@@ -79,7 +79,7 @@ describe.skipIf(!chromiumPath)('an approver', () => {
 
     await doubleClick(page, page.getByRole('button', { name: 'Approve' }))
     expect(await page.locator('#done').textContent()).toContain(
-      'You approved pay.refund for bot. This is the next call',
+      'You approved pay.refund of 990,000.00 EUR for bot. This is the next call',
     )
     expect(await page.locator('#statement').textContent()).toContain('A-24')
     expect([await statusOf(refunds[17]), await statusOf(refunds[24])]).toEqual(['approved', 'pending_approval'])
@@ -176,12 +176,8 @@ describe.skipIf(!chromiumPath)('an approver', () => {
     await ok(tenant.admin.delete('/v1/stops/tenant'))
 
     const endings = [
-      [
-        failing,
-        () => ({ result: { content: [], isError: true } }),
-        /the call failed.*\(tool_error\).*make the call again/,
-      ],
-      [lost, () => ({ result: 'nonsense' }), /nobody knows whether the call ran.*Check in the tool’s own system/],
+      [failing, () => ({ content: [], isError: true }), /the call failed.*\(tool_error\).*make the call again/],
+      [lost, () => 'nonsense', /nobody knows whether the call ran.*Check in the tool’s own system/],
     ] as const
     for (const [held, answer, said] of endings) {
       mail.on['tools/call'] = answer as any

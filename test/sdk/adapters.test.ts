@@ -215,6 +215,19 @@ it('tells a repeat under a new id that the call was declined, and asks again onl
   expect((await repeat('c')).kind).toBe('step_up')
 })
 
+it('tells LangChain the same of a tool behind the gateway, where nothing pauses', async () => {
+  const { session, actions } = watched()
+  const [refund] = await langchain.gatewayTools(session, { include: 'shop.refund' })
+  const repeat = async (id: string) =>
+    (await refund!.invoke({ type: 'tool_call', id, name: refund!.name, args: {} })).content
+  await repeat('a')
+  await decline(actions.a.id)
+  expect([await repeat('b'), await repeat('c')]).toEqual([
+    expect.stringMatching(APPROVER_WORDS),
+    expect.stringContaining('awaits approval'),
+  ])
+})
+
 it("keeps an AI SDK tool's preliminary outputs and its own need for approval", async () => {
   const { session, actions } = watched()
   const inputSchema = z.object({})

@@ -1,6 +1,7 @@
 // One held call: where an approval link leads.
 import { hashText } from '../../core/crypto/hash.ts'
 import { EgretError } from '../../core/errors.ts'
+import { type Amount, amountOf, money } from '../../core/money.ts'
 import type { ActionView, ApprovalView } from '../../core/wire/action.ts'
 import { heldIds } from '../../doors/held-queue.ts'
 import { readDecision } from '../activity/records.tsx'
@@ -25,13 +26,15 @@ interface Held {
   approval: ApprovalView
   /** Only while the call is held, and only for those who may read its arguments. */
   statement: ReturnType<typeof statementOf> | undefined
+  amount: Amount | undefined
 }
 
 async function readHeld(visit: ConsoleVisit): Promise<Held> {
   const action = await callApi<ActionView>(visit, 'GET /v1/actions/{id}', { params: { id: visit.params.id } })
   if (!action.approval) throw new EgretError('not_found', 'not_held', 'This call was never held for approval.')
-  const statement = action.args && statementOf(action, await readDecision(visit, action.id))
-  return { visit, action, approval: action.approval, statement }
+  const decision = await readDecision(visit, action.id)
+  const statement = action.args && statementOf(action, decision)
+  return { visit, action, approval: action.approval, statement, amount: decision && amountOf(decision.inputs) }
 }
 
 /** The first call that waits for this person, in the queue as they had filtered and sorted it. */
@@ -42,9 +45,10 @@ async function nextPath(visit: ConsoleVisit): Promise<string | undefined> {
   return next && withQuery(`${visit.base}/approvals/${next.id}`, selection)
 }
 
-async function afterAnswer(visit: ConsoleVisit, action: ActionView, { decision, remember }: Fields): Promise<Done> {
+async function afterAnswer({ visit, amount }: Held, action: ActionView, { decision, remember }: Fields): Promise<Done> {
   const { id, tool, agent, status, approval } = action
-  const answered = `You ${decision}d ${tool} for ${agent}`
+  const sum = typeof amount === 'object' ? ` of ${money(amount.minor, amount.currency)}` : ''
+  const answered = `You ${decision}d ${tool}${sum} for ${agent}`
   if (wentWrong(action)) return { said: `${answered}, and it did not end well.`, tone: 'warn' }
   const said = [
     `${answered}${status === 'executed' ? ', and it ran' : ''}.`,
@@ -63,7 +67,8 @@ async function afterAnswer(visit: ConsoleVisit, action: ActionView, { decision, 
 /** The form carries only a digest of the page's text. The text itself is made again here, and must match it. */
 async function answer(visit: ConsoleVisit, form: Fields): Promise<Done> {
   const { decision, reason, remember, args_hash = '', shown } = form
-  const { action, statement } = await readHeld(visit)
+  const held = await readHeld(visit)
+  const { action, statement } = held
   const text = statement?.text
   if (text !== undefined && hashText(text) !== shown) {
     const message = 'What is known of this call changed after you opened it. Read it again, then answer.'
@@ -77,7 +82,7 @@ async function answer(visit: ConsoleVisit, form: Fields): Promise<Done> {
     shown_text: text,
     remember: decision === 'approve' ? remember : undefined,
   }
-  return afterAnswer(visit, await callApi(visit, ANSWER, { params: { id: action.id }, body }), form)
+  return afterAnswer(held, await callApi(visit, ANSWER, { params: { id: action.id }, body }), form)
 }
 
 function Decision({ visit, action, approval, statement }: Held): Html {
@@ -116,7 +121,7 @@ export const approvalPage: Page = {
         <div class="split">
           {statement?.markup ?? (
             <div class="stack loose">
-              <Request action={action} />
+              <Request action={action} amount={held.amount} />
               <Ending action={action} approval={approval} />
               {await stopReason(visit, action)}
               {approval.status !== 'pending' && <p class="hint">Arguments are shown only while a call is held.</p>}

@@ -44,13 +44,7 @@ export function Ballot({ visit, action, approval, shown }: BallotProps): Html {
           lost. Wait until the stop is lifted.
         </Notice>
       )}
-      <TextArea
-        label="Reason"
-        name="reason"
-        maxlength={2000}
-        required
-        hint="Needed to decline. The agent reads it as your words."
-      />
+      <TextArea label="Reason" name="reason" maxlength={2000} required hint="Needed to decline. The agent reads it." />
       {can_remember && mayApprove && (
         <Checkbox name="remember" value="session">
           Remember my approval

@@ -58,6 +58,7 @@ export function QueueRow({ call, href }: { call: HeldSummary; href: string }): H
   const { reason, approval, amount, principal } = call
   const { you, expires_at, reasons = [{ reason }] } = approval
   const left = Date.parse(expires_at) - Date.now()
+  const isLarge = call.classification.magnitude.value === 'bulk'
   const needed = stillNeeded(approval)
   return (
     <li>
@@ -82,7 +83,7 @@ export function QueueRow({ call, href }: { call: HeldSummary; href: string }): H
         </div>
         <div class="terms">
           {amount && (
-            <strong class="amount">
+            <strong class={isLarge ? 'amount warn' : 'amount'}>
               {amount === 'unreadable' ? 'Amount unreadable' : money(amount.minor, amount.currency)}
             </strong>
           )}

@@ -61,7 +61,8 @@ beforeEach(() => {
   link.down = undefined
 })
 
-const answer = (id: string, decision = 'approve') => ok(tenant.approver.post(`/v1/actions/${id}/answer`, { decision }))
+const answer = (id: string, decision = 'approve', reason?: string) =>
+  ok(tenant.approver.post(`/v1/actions/${id}/answer`, { decision, reason }))
 const statusOf = async (id: string) => (await ok(tenant.admin.get(`/v1/actions/${id}`))).status
 const factsOf = (result: any) => result._meta['egret/action']
 
@@ -200,8 +201,12 @@ describe('egret mcp', () => {
       )
       await answer(inputRequests.approval.params.url.split('/').at(-1))
       expect(await waiting).toMatchObject({ resultType: 'complete', content: [{ text: '"sent"' }] })
-      await answer(factsOf(await wrapper.call('send_note', { held: 2 })).id, 'decline')
-      expect(factsOf(await wrapper.call('send_note', { held: 2 })).refusal.by).toBe('person')
+      await answer(factsOf(await wrapper.call('send_note', { held: 2 })).id, 'decline', 'Not now')
+      const told = await wrapper.call('send_note', { held: 2 })
+      expect([factsOf(told).refusal.by, told.content[0].text]).toEqual([
+        'person',
+        expect.stringContaining('The approver wrote: "Not now"'),
+      ])
       expect([await timesRun({ held: 1 }), await timesRun({ held: 2 })]).toEqual([1, 0])
     })
 
@@ -352,6 +357,13 @@ describe('egret hook', () => {
     expect(await statusOf(id)).toBe('running')
     await fire('Stop')
     expect(await statusOf(id)).toBe('unknown')
+  })
+
+  it("tells a repeat of a declined call the approver's words, and asks again only after that", async () => {
+    const write = async () => reasonOf(await fire('PreToolUse', use('Write', { held: 2 })))
+    await answer(/act_\w+/.exec(await write())![0], 'decline', 'Not now')
+    expect(await write()).toContain('The approver wrote: "Not now"')
+    expect(await write()).toContain('waiting for a person')
   })
 
   it('answers Gemini CLI and Cursor in their own terms', async () => {

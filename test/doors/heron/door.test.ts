@@ -246,6 +246,19 @@ describe('an answer as a new action', () => {
     await log(...answers)
   })
 
+  test('brings the words of an approver who has declined at the gateway', async () => {
+    const { shop, run, view } = await setUp()
+    const held = await run.decide('shop.refund')
+    await ok(
+      shop.approver.post(`/v1/actions/${(await view(held)).id}/answer`, { decision: 'decline', reason: 'Too much' }),
+    )
+    const { decision } = await run.answer(held, 'shop.refund', 'APPROVE')
+    expect([decision.verdict, decision.reason]).toEqual([
+      'DENY',
+      expect.stringContaining('The approver wrote: "Too much"'),
+    ])
+  })
+
   test('is an enforced DENY where the person said no, in a shadow window too', async () => {
     const { shop, run, view, log } = await setUp()
     const held = await run.decide('shop.refund')

@@ -210,8 +210,10 @@ describe('a held call', () => {
     const hold = async (n: number) => actionOf(await call('s__pay', { n })).id
     const ending = async (n: number) => actionOf(await call('s__pay', { n })).refusal?.code
     const [declined, denied, redefined] = [await hold(1), await hold(2), await hold(3)]
-    await answer(declined, 'decline')
-    expect(await ending(1)).toBe('declined')
+    await ok(tenant.approver.post(`/v1/actions/${declined}/answer`, { decision: 'decline', reason: 'Ask finance.' }))
+    const told = await call('s__pay', { n: 1 })
+    expect(actionOf(told).refusal?.code).toBe('declined')
+    expect(JSON.stringify(told)).toMatch(/"text":"[^}]*The approver wrote: \W+Ask finance\./)
 
     const never = { id: 'never', match: { tool: ['s.pay'] }, when: 'args.n == 2', verdict: 'deny' }
     await ok(
