@@ -8,6 +8,7 @@ import { ACTIVITY_MIGRATIONS } from '../../src/platform/activity/schema.ts'
 import { logBucket, SqlLedgerStore } from '../../src/platform/ledger-storage.ts'
 import { migrate } from '../../src/platform/sql.ts'
 import { SqlActivity } from '../../src/platform/sql-activity.ts'
+import { SqlMeter } from '../../src/platform/sql-meter.ts'
 
 const START = Date.UTC(2030, 0)
 const locatorOf = (n: number) => String(n % 3).repeat(24)
@@ -172,4 +173,31 @@ test('when each rule last matched costs a call no row, and outlasts the actions'
     activity.trim(timeOf(100), START)
     activity.note([entry(2, { rule: 'late' })])
     expect(Object.fromEntries(activity.usage().rules)).toEqual({ ...rules, late: timeOf(2) })
+  }))
+
+test("lists a budget's use however many holders another has", () =>
+  runInDurableObject((env as any).METER.getByName(crypto.randomUUID()), (_, state: any) => {
+    const meter = new SqlMeter(state.storage, Date.now)
+    meter.reserve('first', [{ budget: 'reads', holder: 'tenant', unit: 'calls', quantity: 5, limit: 5 }])
+    for (const n of numbers(1005)) {
+      meter.reserve(`${n}`, [{ budget: 'pay', holder: `session:${n}`, unit: 'EUR', quantity: 100 + n, limit: 9000 }])
+    }
+    const budgets: any[] = [
+      { id: 'reads', per: 'tenant', calls: 5 },
+      { id: 'pay', per: 'session', amount: 9000 },
+    ]
+    expect(meter.heaviest(budgets, 2).map(({ holder, used }) => `${holder} ${used}`)).toEqual([
+      'tenant 5',
+      'session:1004 1104',
+      'session:1003 1103',
+    ])
+    expect(
+      meter.heaviest(
+        [
+          { ...budgets[0], per: 'agent' },
+          { id: 'pay', per: 'session', calls: 9 },
+        ],
+        2,
+      ),
+    ).toEqual([])
   }))

@@ -224,6 +224,7 @@ describe('advice', () => {
       { id: 'b', verdict: 'step_up', approval: { approvers: ['cfo'], expires: '1h', allow_principal: true } },
     ]).call('t')
     expect(approval).toEqual({
+      reasons: ['a', 'b'].map((rule) => ({ rule, reason: `Rule ${rule} applies to t, so a person must approve it.` })),
       requirements: [
         { quorum: 2, allowPrincipal: false },
         { approvers: ['cfo'], quorum: 1, allowPrincipal: true },
