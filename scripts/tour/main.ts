@@ -10,7 +10,7 @@ import { CommandFailure } from '../../src/cli/failure.ts'
 import { type LocalGateway, startLocalGateway, untilSignalled } from '../../src/cli/local-gateway.ts'
 import { buildWorker } from '../build-worker.ts'
 import { say, Tour } from './steps.ts'
-import { EXAMPLE_TOOL_PORT, ensureTenant, type TourTenant } from './tenants.ts'
+import { ensureTenant, lastToolPort, type TourTenant } from './tenants.ts'
 
 interface Options {
   once?: true
@@ -41,6 +41,14 @@ async function showTour(tour: Tour): Promise<boolean> {
   return passed
 }
 
+function explainSkip(changed: TourTenant[], toolPort: number): void {
+  console.log('\nThe tour is skipped, and your changes are kept:')
+  for (const { slug, changes } of changed) say(`${slug} has ${changes.join(', and ')}.`)
+  console.log(
+    `The sample tool server is at http://127.0.0.1:${toolPort}. \`npm start -- --once\` shows the tour afresh.`,
+  )
+}
+
 function printWhatToTry(gateway: LocalGateway, acme: TourTenant, globex: TourTenant, tour: Tour): void {
   console.log(`\nEgret is serving at ${gateway.url}. Ctrl-C stops it, and its state is kept.\n`)
   console.log(`operator         ${gateway.operatorKey}`)
@@ -64,14 +72,17 @@ async function start({ once, port, state }: Options): Promise<void> {
   const gateway = await startLocalGateway({ port: port ?? (once ? 0 : await ifFree(USUAL_PORT)), stateDir, onLog })
   const runs = new Map<string, number>()
   const count = (tool: string): void => void runs.set(tool, (runs.get(tool) ?? 0) + 1)
-  const tools = await startToolServer(once ? 0 : await ifFree(EXAMPLE_TOOL_PORT), count)
+  const tools = await startToolServer(once && !state ? 0 : await ifFree(lastToolPort(stateDir)), count)
   try {
     const toolPort = (tools.address() as AddressInfo).port
     const acme = await ensureTenant(gateway, stateDir, 'acme', toolPort)
     const globex = await ensureTenant(gateway, stateDir, 'globex', toolPort)
     console.log('Two tenants, acme and globex, share one gateway and one tool server. Their files are in examples/.')
     const tour = new Tour(acme, globex, runs)
-    const passed = await showTour(tour)
+    const changed = [acme, globex].filter(({ changes }) => changes.length > 0)
+    if (changed.length > 0) explainSkip(changed, toolPort)
+    const passed = changed.length === 0 && (await showTour(tour))
+    if (once && changed.length > 0) return
     if (once) {
       console.log(
         passed ? '\nEvery step did what it shows. Without --once, the gateway goes on serving.' : '\nThe tour failed.',
