@@ -1,27 +1,12 @@
 // What commands print. Arguments, names and reasons come from agents, so none may act on a terminal or hide in it.
 import { createInterface } from 'node:readline/promises'
 import { writeJson } from '../core/json/exact.ts'
+import { ascii, visible } from '../core/visible.ts'
 
-/** Controls, direction marks, and whatever else is drawn as nothing or as a space. */
-const UNSEEN = /(?! )[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu
+export { ascii, visible }
 
 export interface Output {
   json?: boolean
-}
-
-/** As JSON writes an escape, so that JSON text keeps its value. */
-function escaped(text: string): string {
-  return text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-}
-
-/** One line, in which every character can be seen. */
-export function visible(text: string): string {
-  return text.replace(UNSEEN, escaped)
-}
-
-/** For an address, in which a letter of another script can pass for a Latin one. */
-export function ascii(text: string): string {
-  return text.replace(/[^ -~]/g, escaped)
 }
 
 export function jsonLines(value: unknown): string[] {

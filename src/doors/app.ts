@@ -8,6 +8,7 @@ import { deedglassDoor } from './deedglass/door.ts'
 import { heronDoor } from './heron/door.ts'
 import { oauthDoor } from './login/door.ts'
 import { mcpDoor } from './mcp/door.ts'
+import { slackDoor } from './slack.ts'
 
 const METHODS = ['GET', 'POST', 'PUT', 'DELETE']
 
@@ -39,3 +40,4 @@ app.route('/', oauthDoor)
 app.route('/', mcpDoor)
 app.route('/t/:tenant/deedglass', deedglassDoor)
 app.route('/t/:tenant/heron', heronDoor)
+app.route('/t/:tenant/slack', slackDoor)

@@ -1,4 +1,4 @@
-// W3C trace context. The gateway makes no spans of its own, so the caller's context goes on unchanged.
+// W3C trace context. Unless the tenant exports spans, the caller's context goes on unchanged.
 import type { JsonObject } from '../core/json/value.ts'
 import type { CallChannel } from '../gate/upstream.ts'
 

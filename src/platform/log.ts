@@ -3,8 +3,18 @@ import { EgretError } from '../core/errors.ts'
 /** Named by OpenTelemetry's conventions. Never arguments, results, request text or anything a person typed. */
 export type LogAttributes = Record<string, string | number | boolean | undefined>
 
+const MAX_SLUGS = 10_000
+const slugs = new Map<unknown, string>()
+
+/** From now on, this isolate's lines about the tenant also give its slug. */
+export function noteSlug(tenantId: string, slug: string): void {
+  if (slugs.size >= MAX_SLUGS && !slugs.has(tenantId)) slugs.delete(slugs.keys().next().value)
+  slugs.set(tenantId, slug)
+}
+
 export function log(level: 'info' | 'warn' | 'error', event: string, attributes: LogAttributes): void {
-  console[level](JSON.stringify({ 'event.name': event, ...attributes }))
+  const slug = slugs.get(attributes['egret.tenant.id'])
+  console[level](JSON.stringify({ 'event.name': event, ...attributes, 'egret.tenant.slug': slug }))
 }
 
 /** Logs an error's kind and place. Its message is left out, because libraries quote their input there. */

@@ -10,6 +10,7 @@ import type { ActionFilter, ActionPage } from './activity/filter.ts'
 import { PrincipalRegistry } from './activity/principals.ts'
 import { ACTIVITY_MIGRATIONS } from './activity/schema.ts'
 import { SearchIndex, type VerdictCount } from './activity/search.ts'
+import { type PostedMessage, SlackMessages } from './activity/slack-messages.ts'
 import { currentUsage, type Usage } from './activity/usage.ts'
 import { migrate } from './sql.ts'
 
@@ -21,6 +22,7 @@ export class SqlActivity {
   readonly #approvals: ApprovalQueue
   readonly #principals: PrincipalRegistry
   readonly #health: DeliveryHealth
+  readonly #slack: SlackMessages
 
   constructor(storage: DurableObjectStorage, maxActions?: number) {
     migrate(storage, ACTIVITY_MIGRATIONS)
@@ -29,6 +31,7 @@ export class SqlActivity {
     this.#approvals = new ApprovalQueue(storage.sql)
     this.#principals = new PrincipalRegistry(storage.sql)
     this.#health = new DeliveryHealth(storage.sql)
+    this.#slack = new SlackMessages(storage.sql)
   }
 
   /** Entries may come late, out of order and more than once. */
@@ -93,6 +96,18 @@ export class SqlActivity {
     this.#health.noteEndpoint(endpoint)
   }
 
+  slackMessages(action: string): PostedMessage[] {
+    return this.#slack.of(action)
+  }
+
+  noteSlackMessage(message: PostedMessage): void {
+    this.#slack.note(message)
+  }
+
+  forgetSlackMessage(message: PostedMessage): void {
+    this.#slack.forget(message)
+  }
+
   deliveryHealth(): HealthReport {
     return this.#health.report(Date.now())
   }
@@ -102,6 +117,7 @@ export class SqlActivity {
     if (!this.#search.trim(oldestAction)) return 'unfinished'
     this.#approvals.dropExpired(now)
     const hasErasures = this.#principals.trim(now)
-    return hasErasures || !this.#search.isEmpty || !this.#approvals.isEmpty ? 'trimmed' : 'empty'
+    const hasMessages = this.#slack.trim(now)
+    return hasErasures || hasMessages || !this.#search.isEmpty || !this.#approvals.isEmpty ? 'trimmed' : 'empty'
   }
 }

@@ -1,6 +1,5 @@
 // The single writer of one tenant. Its public methods are what `tenantObject(env, id)` can call.
 
-import { webhooksSchema } from '../core/config/webhooks.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
@@ -13,8 +12,6 @@ import type { StandingApprovalView, StandingRequest } from '../core/wire/remembe
 import type { Head } from '../gate/journal/chain.ts'
 import type { StoredRecord } from '../gate/journal/journal.ts'
 import type { Confirmation } from '../gate/journal/message.ts'
-import type { Notices } from '../gate/journal/store.ts'
-import { webhookNotices } from '../gate/notices.ts'
 import type { ApprovedTargets } from '../gate/remembered/approved.ts'
 import type { Stop } from '../gate/tenant.ts'
 import type { Env } from '../platform/env.ts'
@@ -184,9 +181,9 @@ export class TenantService {
     })
   }
 
-  /** Logs what happened elsewhere, such as an erasure. `notices` go out with the record, as a session's do. */
-  logEvent(author: Author, event: AdminEvent, notices?: Notices): void {
-    this.#store.commit(author, { events: [event], notices })
+  /** Logs what happened elsewhere, such as an erasure. */
+  logEvent(author: Author, event: AdminEvent): void {
+    this.#store.commit(author, { events: [event] })
   }
 
   /** Tells isolates, through the lease, whether to ask a target's Breaker. */
@@ -195,10 +192,8 @@ export class TenantService {
     if (openBreakers.includes(target) === open) return
     const others = openBreakers.filter((other) => other !== target)
     const event = { event: open ? 'breaker.opened' : 'breaker.closed', data: { target } }
-    const webhooks = open ? webhooksSchema.parse(JSON.parse(this.config().text).webhooks ?? []) : []
-    const notices = webhookNotices(webhooks, ['breaker.opened'], Date.now(), event.data)
     const state = { openBreakers: open ? [...others, target] : others }
-    this.#store.commit(SYSTEM, { state, events: [event], notices })
+    this.#store.commit(SYSTEM, { state, events: [event] })
   }
 
   keys(): KeyView[] {

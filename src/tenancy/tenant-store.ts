@@ -1,4 +1,5 @@
 // A Tenant object's storage. A change, its documents and its log records commit together or not at all.
+import { parseTenantFile } from '../core/config/tenant-file.ts'
 import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
 import { type Digest, hashText } from '../core/crypto/hash.ts'
 import { type AdminEntry, TENANT_CHAIN } from '../core/evidence/record.ts'
@@ -8,8 +9,10 @@ import type { Clock } from '../gate/clock.ts'
 import type { Draft } from '../gate/journal/chain.ts'
 import { Journal } from '../gate/journal/journal.ts'
 import type { Notices } from '../gate/journal/store.ts'
+import { eventNotices, type Subscribers } from '../gate/notices.ts'
 import type { Env } from '../platform/env.ts'
 import { objectClock, queueSender } from '../platform/journal-ports.ts'
+import { noteSlug } from '../platform/log.ts'
 import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
 import { commitsTable, SqlJournalStore } from '../platform/sql-journal.ts'
 import type { Author } from './caller.ts'
@@ -42,7 +45,6 @@ export interface Change {
   blobs?: Record<string, string>
   state?: Partial<Pick<TenantState, 'stops' | 'windows' | 'openBreakers' | 'requiredTemplate'>>
   events?: AdminEvent[]
-  notices?: Notices
 }
 
 const MIGRATIONS = [commitsTable() + BLOBS_TABLE]
@@ -65,6 +67,7 @@ export class TenantStore {
   readonly #storage: DurableObjectStorage
   readonly #blobs: Blobs
   #cached: TenantState | undefined
+  #subscribers: (Subscribers & { config?: Digest }) | undefined
 
   constructor(id: string, storage: DurableObjectStorage, env: Env) {
     migrate(storage, MIGRATIONS)
@@ -79,6 +82,7 @@ export class TenantStore {
     const ports = { store: new SqlJournalStore(storage), clock, sender: queueSender(env) }
     const owner = { nextDue: () => Number.POSITIVE_INFINITY, forget: () => this.#forget() }
     this.journal = new Journal({ tenant: id, chain: TENANT_CHAIN }, ports, owner)
+    if (this.exists) noteSlug(id, this.state.slug)
   }
 
   get exists(): boolean {
@@ -145,8 +149,10 @@ export class TenantStore {
         this.#cached = { ...before, ...change.state, documents, version: before.version + 1 }
         this.#storage.kv.put(STATE, this.#cached)
       }
-      const drafts = (change.events ?? []).map((event) => draft(author, event))
-      if (drafts.length > 0) this.journal.append(drafts, change.notices)
+      const { events = [] } = change
+      const drafts = events.map((event) => draft(author, event))
+      const at = this.journal.now()
+      if (drafts.length > 0) this.journal.append(drafts, this.#notices(author, events, at), at)
     })
     const current = Object.values(documents)
     const replaced = Object.values(before.documents).filter((hash) => !current.includes(hash))
@@ -154,6 +160,19 @@ export class TenantStore {
       snapshotKey(this.id, hash),
       text,
     ])
+  }
+
+  /** Every record of the tenant's chain is an event, for those who ask in the tenant file as this commit leaves it. */
+  #notices({ role, keyId }: Author, events: AdminEvent[], at: number): Notices {
+    const { config } = this.state.documents
+    if (!this.#subscribers || this.#subscribers.config !== config) {
+      const { webhooks, telemetry } = this.read<JsonObject>('config')
+      const parsed = parseTenantFile({ webhooks, telemetry })
+      this.#subscribers = { config, webhooks: parsed.webhooks, telemetry: parsed.telemetry }
+    }
+    const actor = { role, key: keyId }
+    const told = events.map(({ event, data }) => ({ type: event, data: { ...data, actor } }))
+    return eventNotices(this.#subscribers, told, at)
   }
 
   #kvCopies(): Map<string, string> {

@@ -4,7 +4,7 @@ import { SECOND } from '../core/duration.ts'
 import { TENANT_SLUG } from '../core/names.ts'
 import { within } from '../core/timeout.ts'
 import type { Env } from '../platform/env.ts'
-import { logError } from '../platform/log.ts'
+import { logError, noteSlug } from '../platform/log.ts'
 import { MEMORY_BUDGET } from '../platform/memory.ts'
 import type { Remote } from '../platform/rpc.ts'
 import { BoundedMap } from './bounded-map.ts'
@@ -73,6 +73,7 @@ async function renew(env: Env, id: string, skipKv = false): Promise<LeasedTenant
     if (isTenantNotFound(error)) held.delete(id)
     throw error
   })
+  noteSlug(id, loaded.tenant.slug)
   // Renewals can finish out of order, and an older version must never replace a newer one.
   const current = held.get(id)
   if (current && current.tenant.version > loaded.tenant.version) return current.tenant

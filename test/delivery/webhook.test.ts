@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { Webhook } from 'standardwebhooks'
 import { expect, test } from 'vitest'
-import { retryTime } from '../../src/outbound/webhook.ts'
+import { retryTime } from '../../src/outbound/endpoint.ts'
 import { verifiedLog } from '../support/evidence.ts'
 import { ok } from '../support/gateway.ts'
 import type { Received } from '../support/http-server.ts'

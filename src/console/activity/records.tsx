@@ -23,6 +23,7 @@ interface Told {
 const KNOWN_BY: Record<AnswerEntry['via'], string> = {
   key: 'with their key',
   jwt: 'through the identity provider',
+  slack: 'in Slack',
   relay: 'on a platform’s word',
 }
 

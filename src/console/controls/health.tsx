@@ -4,6 +4,7 @@ import type { Page as Listed } from '../../core/wire/common.ts'
 import type { StatusReport } from '../../core/wire/status.ts'
 import type { UpstreamView } from '../../core/wire/tools.ts'
 import { LOG } from '../../gate/journal/message.ts'
+import { WEBHOOK_PREFIX } from '../../gate/notices.ts'
 import { callApi } from '../api.ts'
 import type { Page } from '../page.ts'
 import { label, number, span } from '../ui/format.ts'
@@ -40,16 +41,20 @@ function Breakers({ upstreams }: { upstreams: UpstreamView[] }): Html {
   )
 }
 
+function destinationName(destination: string): string {
+  return destination.startsWith(WEBHOOK_PREFIX) ? 'Webhook' : label(destination).replace('Otlp:', 'OpenTelemetry ')
+}
+
 function Delivery({ delivery }: Pick<StatusReport, 'delivery'>): Html {
   const rows = delivery.map(({ destination, host, lag_seconds, chains_behind, dead_letters }) => [
     destination === LOG ? (
       'The log'
     ) : host ? (
       <span>
-        Webhook at <Code>{host}</Code>
+        {destinationName(destination)} at <Code>{host}</Code>
       </span>
     ) : (
-      label(destination)
+      destinationName(destination)
     ),
     chains_behind > 0 ? (
       <Badge tone="warn">{span(lag_seconds * SECOND)} behind</Badge>

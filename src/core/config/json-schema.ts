@@ -16,6 +16,8 @@ const SECTIONS: Record<string, string> = {
   tests: 'Calls, each with the verdict that the policy must give it.',
   budgets: 'How many calls, or how much money.',
   webhooks: 'Where events are sent.',
+  slack: 'Asks for approvals in Slack.',
+  telemetry: 'The OpenTelemetry collector that calls and events are exported to.',
   identity: 'Whose JWTs are believed.',
   intents: 'Which calls must carry a signed intent.',
   authority: 'A remote judge that must also allow each call.',

@@ -2,13 +2,14 @@
 import { type EgressEnv, egressFault } from '../egress.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import { isBoundUrl } from './bindings.ts'
+import type { EndpointHeaders } from './endpoint.ts'
 import type { TenantConfig } from './tenant-file.ts'
 import { signingSecrets, WEBHOOK_KEY_FAULT, webhookKey } from './webhooks.ts'
 
 /** A value in the file, with its path. */
 type Found = [value: unknown, ...path: (string | number)[]]
 
-function outboundUrls({ upstreams, webhooks, identity, authority }: TenantConfig): Found[] {
+function outboundUrls({ upstreams, webhooks, slack, telemetry, identity, authority }: TenantConfig): Found[] {
   return [
     ...Object.entries(upstreams).flatMap(([name, upstream]) => {
       const urls: Found[] = [
@@ -19,6 +20,8 @@ function outboundUrls({ upstreams, webhooks, identity, authority }: TenantConfig
       return urls.filter(([url]) => typeof url === 'string' && !isBoundUrl(upstream, url))
     }),
     ...webhooks.map(({ url }, index): Found => [url, 'webhooks', index, 'url']),
+    [slack?.api_url, 'slack', 'api_url'],
+    [telemetry?.otlp, 'telemetry', 'otlp'],
     [identity?.jwks, 'identity', 'jwks'],
     [identity?.login && identity.issuer, 'identity', 'issuer'],
     [authority?.heron, 'authority', 'heron'],
@@ -26,7 +29,16 @@ function outboundUrls({ upstreams, webhooks, identity, authority }: TenantConfig
   ]
 }
 
-function secretNames({ upstreams, webhooks, identity, authority }: TenantConfig): Found[] {
+function headerSecrets(headers: EndpointHeaders, ...path: (string | number)[]): Found[] {
+  return Object.entries(headers).map(([name, value]) => [
+    typeof value !== 'string' && value.secret,
+    ...path,
+    'headers',
+    name,
+  ])
+}
+
+function secretNames({ upstreams, webhooks, slack, telemetry, identity, authority }: TenantConfig): Found[] {
   return [
     ...Object.entries(upstreams).flatMap(([name, { headers = {}, query = {}, oauth }]): Found[] => [
       ...Object.entries(query).map(
@@ -46,6 +58,11 @@ function secretNames({ upstreams, webhooks, identity, authority }: TenantConfig)
     ]),
     ...webhooks.map(({ secret }, index): Found => [secret, 'webhooks', index, 'secret']),
     ...webhooks.map(({ previous_secret }, index): Found => [previous_secret, 'webhooks', index, 'previous_secret']),
+    ...webhooks.map(({ url }, index): Found => [typeof url !== 'string' && url.secret, 'webhooks', index, 'url']),
+    ...webhooks.flatMap(({ headers }, index) => headerSecrets(headers, 'webhooks', index)),
+    ...headerSecrets(telemetry?.headers ?? {}, 'telemetry'),
+    [slack?.bot_token.secret, 'slack', 'bot_token'],
+    [slack?.signing_secret.secret, 'slack', 'signing_secret'],
     [identity?.login?.client_secret.secret, 'identity', 'login', 'client_secret'],
     [authority?.api_key.secret, 'authority', 'api_key'],
   ]

@@ -14,6 +14,8 @@ import { mcpSchema } from './mcp.ts'
 import { policySchema } from './policy.ts'
 import { redactSchema } from './redact.ts'
 import { catalogueSchema, contractsSchema, perimeterSchema, unwrapSchema } from './reduction.ts'
+import { slackSchema } from './slack.ts'
+import { telemetrySchema } from './telemetry.ts'
 import { testsSchema } from './tests.ts'
 import { upstreamsSchema } from './upstreams.ts'
 import { webhooksSchema } from './webhooks.ts'
@@ -54,6 +56,8 @@ export const tenantFileSchema = z.strictObject({
   redact: redactSchema.optional(),
   budgets: budgetsSchema.default([]),
   webhooks: webhooksSchema.default([]),
+  slack: slackSchema.optional(),
+  telemetry: telemetrySchema.optional(),
   authority: authoritySchema.optional(),
   identity: identitySchema.optional(),
   intents: intentsSchema.optional(),

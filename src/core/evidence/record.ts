@@ -125,8 +125,8 @@ export interface AnswerEntry {
   type: 'answer'
   action: string
   decision: 'approve' | 'decline'
-  /** How the person was known: by their key, by their identity provider, or on a platform's word. */
-  via: 'key' | 'jwt' | 'relay'
+  /** How the person was known: by their key, by their identity provider, on a platform's word, or by Slack. */
+  via: 'key' | 'jwt' | 'relay' | 'slack'
   /** Whether the detail holds a digest of the text that the person was shown. */
   shown_text: boolean
   /** The rules that held this call are not to hold its targets again in this session. */

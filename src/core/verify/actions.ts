@@ -59,7 +59,7 @@ interface Action {
   shown?: string[]
 }
 
-const RAN = ['EXECUTED', 'FAILED', 'ABANDONED']
+export const RAN: readonly string[] = ['EXECUTED', 'FAILED', 'ABANDONED']
 
 export class Actions {
   readonly #audit: Audit

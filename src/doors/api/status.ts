@@ -4,7 +4,7 @@ import { listOf, wholeList } from '../../core/wire/common.ts'
 import { type BudgetUseView, budgetUseSchema, type StatusReport, statusReportSchema } from '../../core/wire/status.ts'
 import { AUTHORITY } from '../../gate/authority/notices.ts'
 import { LOG } from '../../gate/journal/message.ts'
-import { webhookDestination } from '../../gate/notices.ts'
+import { OTLP, SLACK, webhookDestination } from '../../gate/notices.ts'
 import { activityOf } from '../../objects/activity.ts'
 import { ledgerOf } from '../../objects/ledger.ts'
 import { meterOf } from '../../objects/meter.ts'
@@ -14,13 +14,22 @@ import { defineRoute, type Route } from './route.ts'
 
 const MAX_HOLDERS = 1000
 
+/** The host of each destination that the tenant file names. A URL that is kept in a secret shows none. */
+function hostsOf({ config }: Visit['tenant']): Map<string, string | undefined> {
+  const { webhooks, authority, slack, telemetry } = config
+  const urls = new Map(webhooks.map((webhook) => [webhookDestination(webhook), webhook.url]))
+  if (authority) urls.set(AUTHORITY, authority.heron)
+  if (slack) urls.set(SLACK, slack.api_url)
+  if (telemetry) for (const signal of telemetry.signals) urls.set(OTLP[signal], telemetry.otlp)
+  return new Map(Array.from(urls, ([name, url]) => [name, typeof url === 'string' ? new URL(url).host : undefined]))
+}
+
 async function statusReport({ env, tenant }: Visit): Promise<StatusReport> {
   const [log, { backlog, deadLetters, endpoints }] = await Promise.all([
     ledgerOf(env, tenant.id).summary(),
     activityOf(env, tenant.id).deliveryHealth(),
   ])
-  const hosts = new Map(tenant.config.webhooks.map(({ url }) => [webhookDestination(url), new URL(url).host]))
-  if (tenant.config.authority) hosts.set(AUTHORITY, new URL(tenant.config.authority.heron).host)
+  const hosts = hostsOf(tenant)
   const destinations = new Set([LOG, ...hosts.keys(), ...[...backlog, ...deadLetters].map((row) => row.destination)])
   const delivery = Array.from(destinations, (destination) => {
     const behind = backlog.find((row) => row.destination === destination)

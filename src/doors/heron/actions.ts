@@ -20,6 +20,7 @@ import type { Tenant } from '../../gate/tenant.ts'
 import { readText } from '../body.ts'
 import { noteCall } from '../context.ts'
 import { checkArgsSize, reachSession, tenantUrl } from '../reach.ts'
+import { traceOf } from '../trace.ts'
 import { approvalFor } from './answers.ts'
 import { type HeronVisit, idBeside, parseBody } from './visit.ts'
 
@@ -41,6 +42,7 @@ export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
     recordMembers: { claimed_prev_hash: body.chain?.prev_hash },
     showsLink: true,
     waitLimits: NO_WAIT,
+    channel: { trace: traceOf(request) },
   }
   const approval = await approvalFor(visit, submission)
   const shown = await gate.submit({ ...submission, approval }).catch((error: unknown) => asConflict(error, body))

@@ -110,6 +110,8 @@ export interface Action {
   reportWithinMs?: number
   /** The gateway is not to run it until its caller asks, even once it is approved. */
   holdOnly?: true
+  /** The caller's W3C trace context, kept only where the tenant exports spans. */
+  traceparent?: string
   hold?: Hold
   consultation?: Consultation
   releasedAt?: number

@@ -1,7 +1,7 @@
 // What goes into the state machine, and what comes out.
 
-import type { WebhookEventType } from '../../core/config/webhooks.ts'
 import type { Digest } from '../../core/crypto/hash.ts'
+import type { EventName } from '../../core/events.ts'
 import type { AnswerEntry, HoldEntry, OutcomeEntry } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import type { ApprovalTerms } from '../../core/policy/advice.ts'
@@ -57,7 +57,8 @@ export type ActionEvent =
 /** What must be committed, and done, for events to have happened. */
 export interface Effects {
   records: Draft[]
-  webhooks: WebhookEventType[]
+  /** The events that webhooks and a collector are told of. */
+  webhooks: EventName[]
   /** The authority's own holds, of which it is told that people have been asked. */
   escalations: RemoteAction[]
   /** Replaces the stored payload; null removes it. */

@@ -13,6 +13,7 @@ import { adoptReduced, type Given, type ReducedCall, reduceCall } from '../../co
 import type { Action, Personal } from '../action/action.ts'
 import type { Transition } from '../action/events.ts'
 import { transition } from '../action/machine.ts'
+import { keptTraceparent } from '../action/trace.ts'
 import { chargesFor } from '../budgets.ts'
 import type { Session } from '../session/session.ts'
 import type { Call, Submission } from '../submission.ts'
@@ -96,6 +97,7 @@ export function decided(
     charges: chargesFor(tenant, session.opened, inputs, classification),
     reportWithinMs: submission.reportWithinMs,
     holdOnly: submission.holdOnly || undefined,
+    traceparent: keptTraceparent(tenant, submission.channel),
     phase: { name: 'decided' },
     last: { position, head: '' },
     personal: { argsHash, anchors: judgement.reduced.anchors, callId, metadata, votes, targets },

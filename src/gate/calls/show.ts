@@ -4,6 +4,7 @@ import { type Digest, hashText } from '../../core/crypto/hash.ts'
 import { signReceipt } from '../../core/evidence/receipt.ts'
 import type { RecordBody, Role } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
+import type { ApprovalTerms } from '../../core/policy/advice.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import type { Action } from '../action/action.ts'
 import { factsOf } from '../action/view.ts'
@@ -38,6 +39,8 @@ export interface Shown {
 export interface ActionFacts extends Pick<Shown, 'policy' | 'metadata'> {
   action: Omit<ActionView, 'receipt'>
   intentHash?: Digest
+  /** Who may answer it, where it was held. */
+  terms?: ApprovalTerms
 }
 
 const CALLERS: readonly Role[] = ['agent', 'platform']
@@ -96,6 +99,7 @@ export function describe(session: Session, action: Action): ActionFacts {
     policy,
     metadata: personal?.metadata,
     intentHash: decision?.detail?.intent_hash as Digest | undefined,
+    terms: action.hold?.terms,
   }
 }
 

@@ -1,5 +1,6 @@
 // The session's side of its upstreams: whom it calls them for, and what passes between them and the client meanwhile.
 import type { Action } from '../action/action.ts'
+import { isTraced, tracedChannel } from '../action/trace.ts'
 import { keyedId } from '../keys.ts'
 import { sessionSecrets } from '../session/opening.ts'
 import type { Session } from '../session/session.ts'
@@ -24,13 +25,14 @@ export async function callUpstream(
   { call: { tool, args, meta }, channel }: Pick<Submission, 'call' | 'channel'>,
 ): Promise<void> {
   const { upstreams, onError } = session.ports
+  const checked = channel && scanned(session, tenant, released, channel)
   const request = {
     ...upstreamUser(session, tenant),
     action: released.id,
     tool,
     args,
     meta,
-    channel: channel && scanned(session, tenant, released, channel),
+    channel: isTraced(tenant) ? tracedChannel(released, checked) : checked,
   }
   const answer = await upstreams.call(tenant, request).catch((error: unknown): UpstreamAnswer => {
     onError(error)

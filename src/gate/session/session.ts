@@ -164,7 +164,7 @@ export class Session {
     const history = entersHistory ? afterRelease(this.context.history, action.tool, action.classification) : undefined
     const context = this.context.change(this.journal.head.next, seen, history)
     const last = this.journal.head.next + records.length - 1
-    const notices = noticesOf(tenant.config.webhooks, this.opened.agent, change, last)
+    const notices = noticesOf(tenant.config, this.opened.agent, change, last)
     this.journal.append(records, notices, at, (commit, head) => {
       action = { ...action, last: { position: last, head: head.hash as Digest } }
       store.writeAction({ action, commit, keys, sealed, context })

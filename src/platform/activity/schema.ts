@@ -2,6 +2,7 @@ import { APPROVALS_MIGRATION } from './approvals.ts'
 import { ENDPOINTS_TABLE } from './delivery-health.ts'
 import { ERASURES_TABLE } from './principals.ts'
 import { BLOCKS_MIGRATION } from './search.ts'
+import { SLACK_MESSAGES_TABLE } from './slack-messages.ts'
 
 const RELEASE_1 = `
   CREATE TABLE actions (
@@ -20,4 +21,5 @@ const RELEASE_1 = `
 export const ACTIVITY_MIGRATIONS: readonly string[] = [
   RELEASE_1,
   ERASURES_TABLE + ENDPOINTS_TABLE + APPROVALS_MIGRATION + BLOCKS_MIGRATION,
+  SLACK_MESSAGES_TABLE,
 ]
