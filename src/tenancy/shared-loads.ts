@@ -48,7 +48,11 @@ export class SharedLoads<T> {
       )
       if (first) return first.value
     }
-    const message = 'The gateway timed out while loading what it needs for this request.'
-    throw new EgretError('unavailable', 'load_timeout', message, { retryAfterSeconds: 1 })
+    throw loadTimeout()
   }
+}
+
+export function loadTimeout(): EgretError {
+  const message = 'The gateway timed out while loading what it needs for this request.'
+  return new EgretError('unavailable', 'load_timeout', message, { retryAfterSeconds: 1 })
 }

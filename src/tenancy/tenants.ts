@@ -13,7 +13,7 @@ import { deploymentOf } from './deployment.ts'
 import { isTenantNotFound, LEASE_MS, type Lease, type Snapshot, slugKey, snapshotKey, tenantNotFound } from './lease.ts'
 import { type Assembly, assemble, type LeasedTenant } from './leased-tenant.ts'
 import { type Rate, RateLimiter, rateLimited } from './rate-limit.ts'
-import { SharedLoads, type WaitUntil } from './shared-loads.ts'
+import { loadTimeout, SharedLoads, type WaitUntil } from './shared-loads.ts'
 import type { TenantService } from './tenant-service.ts'
 
 interface Held extends Assembly {
@@ -31,7 +31,7 @@ const UNKNOWN_TENANTS: Rate = { requests: 50, windowMs: 10 * SECOND }
 
 const held = new BoundedMap<Held>(CACHE_CAPACITY)
 const idsBySlug = new BoundedMap<string>(MAX_SLUGS)
-const renewals = new SharedLoads<LeasedTenant>()
+const renewals = new SharedLoads<Held>()
 const earlyRenewals = new RateLimiter()
 const unknownTenants = new RateLimiter()
 
@@ -67,7 +67,7 @@ async function loadAssembly(env: Env, id: string, old: Held | undefined, skipKv:
     : assemble(id, keyring, await fetchChanges(env, id, lease, had), old)
 }
 
-async function renew(env: Env, id: string, skipKv = false): Promise<LeasedTenant> {
+async function renew(env: Env, id: string, skipKv = false): Promise<Held> {
   const askedAt = Date.now()
   const loaded = await loadAssembly(env, id, held.get(id), skipKv).catch((error: unknown) => {
     if (isTenantNotFound(error)) held.delete(id)
@@ -76,12 +76,13 @@ async function renew(env: Env, id: string, skipKv = false): Promise<LeasedTenant
   noteSlug(id, loaded.tenant.slug)
   // Renewals can finish out of order, and an older version must never replace a newer one.
   const current = held.get(id)
-  if (current && current.tenant.version > loaded.tenant.version) return current.tenant
-  held.set(id, { ...loaded, askedAt }, loaded.weight)
-  return loaded.tenant
+  if (current && current.tenant.version > loaded.tenant.version) return current
+  const renewed = { ...loaded, askedAt }
+  held.set(id, renewed, loaded.weight)
+  return renewed
 }
 
-function renewNow(env: Env, id: string, waitUntil: WaitUntil, skipKv = false): Promise<LeasedTenant> {
+function renewNow(env: Env, id: string, waitUntil: WaitUntil, skipKv = false): Promise<Held> {
   renewals.outdate(id)
   return renewals.wait(id, () => renew(env, id, skipKv), waitUntil)
 }
@@ -98,8 +99,15 @@ export async function tenantById(
     if (age >= RENEW_AFTER_MS) void renewals.ensure(id, () => renew(env, id), waitUntil)
     return current.tenant
   }
-  const renewed = await renewals.wait(id, () => renew(env, id), waitUntil)
-  return renewed.version >= minVersion ? renewed : renewNow(env, id, waitUntil)
+  let renewed = await renewals.wait(id, () => renew(env, id), waitUntil)
+  if (!isFresh(renewed) || renewed.tenant.version < minVersion) renewed = await renewNow(env, id, waitUntil)
+  if (!isFresh(renewed)) throw loadTimeout()
+  return renewed.tenant
+}
+
+/** A lease that is slow on its way can have run out when it arrives. */
+function isFresh({ askedAt }: Held): boolean {
+  return Date.now() - askedAt < LEASE_MS
 }
 
 /** Slugs that name no tenant count against `client`, the sender's address, where it is given. */
@@ -138,7 +146,7 @@ export async function tenantBySlug(
 
 /** For a key that may be newer than the lease. Past the rate limit it gives the tenant back as it is. */
 export async function renewEarly(env: Env, tenant: LeasedTenant, waitUntil: WaitUntil): Promise<LeasedTenant> {
-  return earlyRenewals.take(tenant.id, EARLY_RENEWALS) > 0 ? tenant : renewNow(env, tenant.id, waitUntil)
+  return earlyRenewals.take(tenant.id, EARLY_RENEWALS) > 0 ? tenant : (await renewNow(env, tenant.id, waitUntil)).tenant
 }
 
 /** Makes a change in the Tenant object, and has it in force in this isolate before returning. */

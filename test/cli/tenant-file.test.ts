@@ -25,7 +25,7 @@ it.each([
 })
 
 it('applies defaults, also to a section with nothing under it', () => {
-  expect(read('retention:\n').config.retention).toEqual({ details: '90d' })
+  expect(read('retention:\n').config.retention).toEqual({ details: '90d', context: '24h' })
 })
 
 it('gives each fault its line, in the order of the file', () => {

@@ -1,5 +1,5 @@
 import type { Clock } from '../../src/gate/clock.ts'
-import { Disk, storageOn } from './storage.ts'
+import { copy, Disk, storageOn } from './storage.ts'
 import { Injected, type World } from './world.ts'
 
 export interface Instance {
@@ -7,6 +7,7 @@ export interface Instance {
   clock: Clock
   /** Throws once this instance is gone. A dead instance sends nothing more. */
   check(): void
+  isAlive(): boolean
 }
 
 /** A Durable Object: one live instance at a time, over a disk and an alarm that outlive it. */
@@ -28,7 +29,7 @@ export class Host<Service extends object> {
 
   /** A request from outside the object. It fails if the instance ends before it is answered. */
   call<T>(name: string, use: (service: Service) => T | Promise<T>): Promise<T> {
-    return this.#world.across(name, async () => structuredClone(await this.#use(use)))
+    return this.#world.across(name, async () => copy(await this.#use(use)))
   }
 
   async #use<T>(use: (service: Service) => T | Promise<T>): Promise<T> {
@@ -60,6 +61,7 @@ export class Host<Service extends object> {
         storage: storageOn(world, this.disk, { check, crash: () => this.restart() }),
         clock,
         check,
+        isAlive: () => this.#live === live,
       })
     } catch (error) {
       this.restart()

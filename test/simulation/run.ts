@@ -1,9 +1,11 @@
 // npm run simulate -- [seeds] [first seed]. The seeds are shared among the machine's cores.
+// One seed in 25 runs the whole Worker, with its doors and leases. The others run the gate alone, which is quicker.
 import { once } from 'node:events'
 import { availableParallelism } from 'node:os'
 import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads'
 
 if (isMainThread) {
+  await (await import('../../scripts/build-worker.ts')).buildWorker()
   const [count = 50_000, first = 1] = process.argv.slice(2).map(Number)
   const threads = Math.min(count, availableParallelism())
   const shares = await Promise.all(
@@ -19,9 +21,11 @@ if (isMainThread) {
   console.log(`${total('seeds')} seeds, ${total('actions')} actions, ${total('faults')} faults: every promise held.`)
 } else {
   const { simulate } = await import('./simulate.ts')
+  const { simulateDoors } = await import('./doors/simulate.ts')
+  const isolates = (await import('./doors/isolate.ts')).newIsolates()
   const share = { seeds: 0, actions: 0, faults: 0 }
   for (let seed = workerData.from; seed < workerData.to; seed += workerData.step) {
-    const { faults, outcomes } = await simulate(seed)
+    const { faults, outcomes } = await (seed % 25 === 0 ? simulateDoors(seed, isolates) : simulate(seed))
     share.seeds++
     share.actions += outcomes.length
     for (const strikes of faults.values()) share.faults += strikes

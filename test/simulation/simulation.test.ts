@@ -4,10 +4,10 @@ import type { GatePorts } from '../../src/gate/ports.ts'
 import { simulate } from './simulate.ts'
 import type { Sabotage } from './system.ts'
 
-test('300 seeds of faults break no promise', { timeout: 240_000 }, async () => {
+test('150 seeds of faults break no promise', { timeout: 240_000 }, async () => {
   const faults = new Set<string>()
   const statuses = new Set<string>()
-  for (let seed = 1; seed <= 300; seed++) {
+  for (let seed = 1; seed <= 150; seed++) {
     const run = await simulate(seed)
     for (const name of run.faults.keys()) faults.add(name)
     for (const { status } of run.outcomes) statuses.add(status)

@@ -1,4 +1,5 @@
 // The real gate, journal, meter, index, ledger and delivery, joined by ports that fail.
+
 import { TENANT_CHAIN } from '../../src/core/evidence/record.ts'
 import { deliverToLog, type LogPorts } from '../../src/delivery/log.ts'
 import { deliverNotices } from '../../src/delivery/notices.ts'
@@ -14,6 +15,7 @@ import { SqlMeter } from '../../src/platform/sql-meter.ts'
 import { SqlSessionStore } from '../../src/platform/sql-session.ts'
 import { memoryLedger } from '../support/memory-ledger.ts'
 import { Host, type Instance } from './host.ts'
+import { copy } from './storage.ts'
 import { TENANT } from './tenant.ts'
 import { Injected, type World } from './world.ts'
 
@@ -85,9 +87,7 @@ export class System {
       store: new SqlSessionStore(storage),
       clock,
       sender: {
-        send: whileLive((message: OutboxMessage) =>
-          world.across('send', () => this.#enqueue(structuredClone(message))),
-        ),
+        send: whileLive((message: OutboxMessage) => world.across('send', () => this.#enqueue(copy(message)))),
         reportBacklog: () => undefined,
       },
       tenant: async () => (world.chance(0.1) ? world.across('lease', () => this.tenant) : this.tenant),
@@ -115,8 +115,8 @@ export class System {
   }
 
   async #runTool({ action, args }: UpstreamCall, { disk }: Host<Gate>): Promise<UpstreamAnswer> {
-    const stored = disk.query('SELECT bodies FROM commits').flatMap(({ bodies }) => bodies.split('\n').map(JSON.parse))
-    const wasReleased = stored.some((body) => body.type === 'release' && body.action === action)
+    const stored: string[] = disk.query('SELECT bodies FROM commits').flatMap(({ bodies }) => bodies.split('\n'))
+    const wasReleased = stored.some((body) => body.includes('"type":"release"') && JSON.parse(body).action === action)
     if (this.#world.strikes('upstream unreachable')) return { kind: 'unsent', code: 'unreachable', message: '' }
     await this.#world.across('upstream', () => this.runs.push({ action, job: args.job, wasReleased }))
     if (this.#world.chance(0.1)) return { kind: 'failed', code: 'http_400', message: 'No.' }

@@ -152,6 +152,20 @@ describe('the lease', () => {
     expect(await tenant()).toBe(before)
   })
 
+  it('is not used where it ran out on its way', async () => {
+    const { id, api, tenant, faults, pass } = await setUp()
+    await tenant()
+    pass(5000)
+    faults.object = async () => {
+      faults.object = undefined
+      const answer = await real.TENANT.getByName(id).lease(id)
+      await api('PUT', '/v1/stops/tenant')
+      pass(6000)
+      return answer as never
+    }
+    expect((await tenant()).stops).toEqual([{ scope: 'tenant' }])
+  })
+
   it('is renewed at once for a caller who has seen a later version', async () => {
     const { id, env, waitUntil, tenant, object } = await setUp()
     const { version } = await tenant()
