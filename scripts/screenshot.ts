@@ -29,7 +29,7 @@ const gateway = await startLocalGateway({ port: 0, stateDir, onLog: () => {} })
 const tools = await startToolServer(0, () => {})
 try {
   const acme = await ensureTenant(gateway, stateDir, 'acme', (tools.address() as AddressInfo).port)
-  const page = await browser.newPage({ viewport: { width: 1240, height: 696 }, deviceScaleFactor: 1.5 })
+  const page = await browser.newPage({ viewport: { width: 1240, height: 760 }, deviceScaleFactor: 1.5 })
   await page.goto(await holdCall(acme))
   await page.getByLabel('Key').fill(acme.keys.approver)
   await page.keyboard.press('Enter')

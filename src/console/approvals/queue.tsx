@@ -33,14 +33,22 @@ function sums(calls: HeldSummary[]): string[] {
   )
 }
 
-function Total({ visit, selected: { all, fitting } }: { visit: ConsoleVisit; selected: Selected }): Html {
+function Total({
+  visit,
+  selected: { all, fitting },
+  isPart,
+}: {
+  visit: ConsoleVisit
+  selected: Selected
+  isPart: boolean
+}): Html {
   const unreadable = fitting.filter(({ amount }) => amount === 'unreadable').length
   const amounts = [...sums(fitting), ...(unreadable > 0 ? [several(unreadable, 'unreadable amount')] : [])]
   return (
     <>
       <strong>
         {fitting.length < all.length && `${number(fitting.length)} of `}
-        {several(all.length, 'call')} waiting
+        {several(all.length, 'call')} {isPart ? 'listed here' : 'waiting'}
       </strong>
       {visit.caller.role === 'approver' &&
         fitting.length > 0 &&
@@ -64,7 +72,7 @@ function Filters({ visit, all }: { visit: ConsoleVisit; all: HeldSummary[] }): H
           label="Search"
           name="q"
           from={query}
-          placeholder="An address, amount, person or argument"
+          placeholder="Address, amount, name, …"
           maxlength={MAX_SEARCH_CHARS}
         />
         {caller.role === 'approver' && (
@@ -145,7 +153,7 @@ export const queuePage: Page = {
     const selected = await select(visit, held.ids, selection)
     const total = (
       <span id="total" role="status" data-live>
-        <Total visit={visit} selected={selected} />
+        <Total visit={visit} selected={selected} isPart={Boolean(held.next ?? selection.after)} />
       </span>
     )
     const content = (

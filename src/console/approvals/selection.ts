@@ -8,8 +8,8 @@ import type { HeldSummary } from '../../gate/calls/held-summary.ts'
 import type { ConsoleVisit } from '../page.ts'
 
 export const SORTS = {
-  expiry: 'Soonest to expire',
-  amount: 'Largest amount',
+  expiry: 'Time left',
+  amount: 'Amount',
   newest: 'Newest',
   oldest: 'Oldest',
 } as const
