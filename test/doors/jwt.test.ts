@@ -38,6 +38,14 @@ it('knows an approver by the claims that the tenant requires', async () => {
   expect(await ok(whoami(sign({})))).toMatchObject({ role: 'approver', name: 'ann@acme.example', via: 'jwt' })
 })
 
+it('gives the admin and auditor roles by claims, but never to a token that an agent holds', async () => {
+  const roles = { admins: { require: { groups: 'it' } }, auditors: { require: { groups: 'audit' } } }
+  const { url } = await gateway.tenant({ identity: { ...identity, ...roles } })
+  const roleOf = async (claims: object) => (await ok(whoami(sign(claims), url))).role
+  expect([await roleOf({ groups: ['it'] }), await roleOf({ groups: ['audit'] })]).toEqual(['admin', 'auditor'])
+  expect(await roleOf({ groups: ['it'], scope: 'tools', client_id: 'desktop' })).toBe('agent')
+})
+
 it('takes a token that fits both as an agent acting for that person', async () => {
   const token = sign({ scope: 'openid tools', client_id: 'desktop' })
   expect(await ok(whoami(token))).toMatchObject({ role: 'agent', name: 'desktop', principal: 'ann@acme.example' })

@@ -1,6 +1,7 @@
 // Asks a person whether a client may act for them. It asks every time, so no earlier answer can serve another client.
 import { equalBytes } from '@noble/ciphers/utils.js'
 import { utf8 } from '../../core/crypto/bytes.ts'
+import { durationMs, isoTime } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
 import { findTenant } from '../../doors/admit.ts'
 import type { DoorContext } from '../../doors/context.ts'
@@ -19,7 +20,7 @@ import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
 import { withQuery } from '../page.ts'
 import { htmlResponse, redirect } from '../respond.ts'
 import { PublicLayout } from '../ui/layout.tsx'
-import { Facts, Notice } from '../ui/parts.tsx'
+import { Notice, Time } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
 import { baseOf, readForm } from '../visit.ts'
 import { loginFailure } from './failure.tsx'
@@ -38,12 +39,24 @@ function formToken({ tenant, person, path }: Asking): string {
 
 function placeOf(redirectUri: string): string {
   const { protocol, host } = new URL(redirectUri)
-  return protocol === 'https:' ? host : 'a program on this device'
+  if (protocol === 'https:') return host
+  return protocol === 'http:' ? 'a program on this device' : `whatever opens ${protocol} links`
+}
+
+/** The value has a line to itself, since a narrow column would break an address anywhere. */
+function Fact({ name, children }: { name: string; children: string }): Html {
+  return (
+    <div>
+      <p class="hint">{name}</p>
+      <Code>{children}</Code>
+    </div>
+  )
 }
 
 function Consent({ asking }: { asking: Asking }): Html {
   const { tenant, request, person, path } = asking
   const { client, redirectUri, upstream } = request
+  const endsAt = Date.now() + durationMs(loginOf(tenant).login.lifetime)
   const named = { name: client.name, redirectUri }
   return (
     <form class="card pad stack" method="post">
@@ -53,7 +66,7 @@ function Consent({ asking }: { asking: Asking }): Html {
         </h1>
         <p class="muted">
           It could use {upstream ? <>the {upstream} tools</> : 'all the tools'} of {tenant.slug} in your name, as far as
-          the policy lets it, for up to {loginOf(tenant).login.lifetime}.
+          the policy lets it, until <Time at={isoTime(endsAt)} /> UTC.
         </p>
       </header>
       {listedName(tenant, named) === undefined && (
@@ -62,14 +75,10 @@ function Consent({ asking }: { asking: Asking }): Html {
           have just asked that to connect.
         </Notice>
       )}
-      <Facts
-        of={{
-          'Signed in as': <Text>{person.principal.ref}</Text>,
-          'Redirects to': <Code>{new URL(redirectUri).href}</Code>,
-          'Described by': client.publisher,
-          'Logged as': <Code>{agentNameOf(tenant, named)}</Code>,
-        }}
-      />
+      <Fact name="Signed in as">{person.principal.ref}</Fact>
+      <Fact name="Redirects to">{new URL(redirectUri).href}</Fact>
+      {client.publisher && <Fact name="Described by">{client.publisher}</Fact>}
+      <Fact name="Logged as">{agentNameOf(tenant, named)}</Fact>
       <input type="hidden" name="csrf" value={formToken(asking)} />
       <div class="row">
         <button class="primary" type="submit" name="decision" value="allow">

@@ -18,7 +18,7 @@ const SECTIONS: Record<string, string> = {
   webhooks: 'Where events are sent.',
   slack: 'Asks for approvals in Slack.',
   telemetry: 'The OpenTelemetry collector that calls and events are exported to.',
-  identity: 'Whose JWTs are believed.',
+  identity: 'Where people sign in, and whose JWTs are believed.',
   intents: 'Which calls must carry a signed intent.',
   authority: 'A remote judge that must also allow each call.',
   limits: "Each key's request rate.",

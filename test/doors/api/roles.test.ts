@@ -37,6 +37,8 @@ const ADMITTED: Record<string, string> = {
   'GET /t/{tenant}/v1/keys': ADMINS,
   'POST /t/{tenant}/v1/keys': ADMINS,
   'DELETE /t/{tenant}/v1/keys/{id}': ADMINS,
+  'GET /t/{tenant}/v1/sign-ins': ADMINS,
+  'DELETE /t/{tenant}/v1/sign-ins': ADMINS,
   'GET /t/{tenant}/v1/secrets': ADMINS,
   'PUT /t/{tenant}/v1/secrets/{name}': ADMINS,
   'DELETE /t/{tenant}/v1/secrets/{name}': ADMINS,

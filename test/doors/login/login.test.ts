@@ -1,8 +1,10 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import { afterAll, describe, expect, it } from 'vitest'
 import { type Answer, client, ok, startGateway } from '../../support/gateway.ts'
+import { countHops } from '../../support/hop-counter.ts'
 import { recordingServer } from '../../support/http-server.ts'
 import { actionOf, mockServer, rawClient, tool } from '../../support/mcp.ts'
 import { CALLBACK, consent, csrfIn, officialClient, pingStatus, plainClient } from '../../support/oauth-client.ts'
@@ -17,9 +19,9 @@ const accounts = {
   zebulon: { name: 'Zebulon Quark' },
 }
 const [gateway, idp, notes] = await Promise.all([
-  startGateway({ stateDir }),
+  startGateway({ stateDir, adjust: countHops }),
   startProvider(accounts),
-  mockServer([tool('echo'), tool('pay'), tool('deploy'), tool('quote')]),
+  mockServer([tool('echo'), tool('pay'), tool('deploy')]),
 ])
 afterAll(async () => {
   await Promise.all([gateway.close(), idp.close(), notes.close()])
@@ -96,6 +98,31 @@ describe("the provider's answer", () => {
     expect((await userAgent('bob').step(href)).status).toBe(400)
     expect((await browser.step(href)).status).toBe(303)
     expect((await browser.step(href, undefined, { cookie })).text).toContain('invalid_grant')
+  })
+
+  it('is refused where its ID token has a wrong audience, issuer, nonce, expiry or signer', async () => {
+    const [own, stranger] = await Promise.all([generateKeyPair('ES256'), generateKeyPair('ES256')])
+    let idToken = ''
+    const mock = await recordingServer(async () => ({
+      ...Object.fromEntries(
+        ['issuer', 'authorization_endpoint', 'token_endpoint', 'jwks_uri'].map((name) => [name, mock.url]),
+      ),
+      id_token_signing_alg_values_supported: ['ES256'],
+      keys: [await exportJWK(own.publicKey)],
+      ...{ access_token: 'a', token_type: 'Bearer', id_token: idToken },
+    }))
+    const { url } = await idp.tenant(gateway, { identity: { issuer: mock.url } })
+    const statusWith = async (change: object, key = own.privateKey) => {
+      const { state, nonce } = Object.fromEntries(new URL((await ann.step(`${url}/login`)).next!).searchParams)
+      const claims = { iss: mock.url, aud: 'egret', sub: 'u1', nonce, exp: Date.now() / 1000 + 60, ...change }
+      idToken = await new SignJWT(claims).setIssuedAt().setProtectedHeader({ alg: 'ES256' }).sign(key)
+      return (await ann.step(`${url}/login/callback?code=c&state=${state}`)).status
+    }
+    for (const change of [{ aud: 'other' }, { iss: 'https://other.example' }, { nonce: 'other' }, { exp: 1 }]) {
+      expect(await statusWith(change), JSON.stringify(change)).toBe(400)
+    }
+    expect([await statusWith({}, stranger.privateKey), await statusWith({})]).toEqual([400, 303])
+    await mock.close()
   })
 
   it('leads only to a page of the tenant', async () => {
@@ -195,6 +222,21 @@ describe('a token', () => {
     expect(await statuses(one.access_token)).toEqual([401, 200, 401, 401])
     expect(await statuses(all.refresh_token)).toEqual([401, 401, 401, 401])
     expect((await client(tenant.url, all.access_token).get('/v1/whoami')).body.error.code).toBe('wrong_audience')
+  })
+
+  it('costs a warm call no more hops than a key does', async () => {
+    const hopsWith = async (key: string) => {
+      await callAs(key)
+      const { headers } = await rawClient(tenant, { key }).send('tools/call', { name: 'notes__echo' }, { hops: '?' })
+      // The lease is renewed every few seconds, whoever calls.
+      return headers
+        .get('hops')!
+        .split(',')
+        .filter((hop) => hop !== 'TENANT.lease')
+    }
+    const byKey = await hopsWith(tenant.agent.key)
+    expect(byKey).toEqual([expect.stringMatching(/^SESSION\./)])
+    expect(await hopsWith((await plain.signIn(ann)).access_token)).toEqual(byKey)
   })
 
   it('is rotated, and an old one ends the sign-in', async () => {
@@ -329,9 +371,10 @@ describe('the console', () => {
   })
 })
 
-it('ends all that an erased person signed in to, and leaves no trace of them', async () => {
+it('ends all that an erased person signed in to, and signing in leaves no trace of them', async () => {
   const browser = userAgent('zebulon')
   const [tokens, code] = [await plain.signIn(browser), await plain.code(browser)]
+  expect(await pingStatus(mcpUrl, tokens.access_token)).toBe(200)
   const files = () => readdirSync(stateDir, { recursive: true, withFileTypes: true }).filter((file) => file.isFile())
   const holding = (pattern: RegExp) =>
     files()
