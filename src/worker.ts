@@ -1,3 +1,4 @@
+import { connectionsDoor } from './console/connections/door.tsx'
 import { consoleDoor } from './console/door.ts'
 import { loginDoor } from './console/login/door.ts'
 import { consume } from './delivery/consumer.ts'
@@ -18,6 +19,7 @@ export { TenantObject } from './objects/tenant.ts'
 
 // The console is built on the doors, so it is mounted from outside them.
 app.route('/t/:tenant/console', consoleDoor)
+app.route('/t/:tenant/connections', connectionsDoor)
 app.route('/t/:tenant', loginDoor)
 
 /**

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { Command, CommanderError } from 'commander'
 import { registerApprovals, registerExport, registerTail } from './commands/activity.ts'
 import { registerConfig } from './commands/config.ts'
+import { registerConnections } from './commands/connections.ts'
 import { registerDeploy } from './commands/deploy.ts'
 import { registerDev } from './commands/dev.ts'
 import { registerKeys } from './commands/keys.ts'
@@ -19,7 +20,14 @@ import { PACKAGE_ROOT } from './package-root.ts'
 
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Run a gateway:': [registerDev, registerDeploy],
-  'Set up a tenant:': [registerTenantFile, registerConfig, registerPolicy, registerKeys, registerSecrets],
+  'Set up a tenant:': [
+    registerTenantFile,
+    registerConfig,
+    registerPolicy,
+    registerKeys,
+    registerSecrets,
+    registerConnections,
+  ],
   'Guard tools on this machine:': [registerMcp, registerHook],
   'Watch and step in:': [registerTail, registerApprovals, registerStop],
   'Evidence:': [registerExport, registerVerify, registerVerifyDeeds],

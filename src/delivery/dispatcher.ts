@@ -2,7 +2,7 @@
 // dispatcher, which belongs to one tenant and destination and does the waiting.
 import type { OutboxMessage } from '../gate/journal/message.ts'
 import { SLACK } from '../gate/notices.ts'
-import { BreakerObject } from '../objects/breaker.ts'
+import { ConnectionsObject } from '../objects/connections.ts'
 import type { Env } from '../platform/env.ts'
 import { logError } from '../platform/log.ts'
 import { expose, remote } from '../platform/rpc.ts'
@@ -97,7 +97,7 @@ class Dispatcher {
  * export { BreakerObject } from 'egret-gateway/worker'
  * ```
  */
-export class OutboundObject extends BreakerObject {
+export class OutboundObject extends ConnectionsObject {
   readonly #dispatcher = new Dispatcher(this.env, (work) => this.ctx.waitUntil(work))
 
   static {

@@ -130,7 +130,8 @@ export async function callerOfJwt(env: Env, identity: Identity, token: string): 
   const aliases = aliasesIn(payload, [approvers?.name_claim, agents?.principal_claim])
   const proof = { via: 'jwt', aliases, expiresAt: Math.min(Number(payload.exp) * SECOND, LATEST_TIME) } as const
   // A token that an agent holds for a person often carries that person's groups. It must never approve.
-  if (agents && meets(payload, agents.require)) return { ...agentOf(payload, agents, approvers?.name_claim), ...proof }
+  if (agents && meets(payload, agents.require))
+    return { ...agentOf(payload, agents, approvers?.name_claim), ...proof, subjectToken: token }
   const [role, ...otherRoles] = rolesIn(payload, identity)
   if (role === undefined && lacksOnlyScope(payload, identity)) throw missingScope(agentScopes(identity))
   if (role === undefined) throw unmapped('it lacks the claims that `identity` requires')

@@ -55,7 +55,7 @@ export function reachSession(
   return {
     gate: sessionOf(env, tenant, locator),
     actor,
-    session: { id, agent, principal, aliases: caller.principal && caller.aliases },
+    session: { id, agent, principal, aliases: caller.principal && caller.aliases, subjectToken: caller.subjectToken },
   }
 }
 

@@ -10,10 +10,12 @@ import type { InputKind } from '../gate/upstream.ts'
 import { Credentials } from '../outbound/credentials.ts'
 import { shownInputSchema } from '../outbound/http-schema.ts'
 import type { ListKind } from '../outbound/mcp/listing.ts'
-import { type Listing, Lists, readable } from '../outbound/mcp/lists.ts'
+import { index, type Listing, Lists, readable } from '../outbound/mcp/lists.ts'
 import { isHeld } from '../outbound/mcp/pins.ts'
 import type { Target } from '../outbound/target.ts'
 import { toolFilter } from '../outbound/tool-filter.ts'
+import { NotConnectedError } from '../outbound/user-oauth/user-token.ts'
+import { connectTool } from '../outbound/user-oauth/user-tools.ts'
 import { hasRole } from '../tenancy/caller.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
 import { reachSession, type Visit } from './reach.ts'
@@ -58,6 +60,7 @@ export class UpstreamLists {
   readonly #session: string | undefined
   readonly #inputs: readonly InputKind[]
   readonly #lists: Lists
+  #principal: Promise<string | undefined> | undefined
   #secrets: Promise<Record<string, string>> | undefined
 
   constructor(visit: Visit & { waitUntil: WaitUntil }, session?: string, inputs: readonly InputKind[] = []) {
@@ -67,8 +70,35 @@ export class UpstreamLists {
     this.#lists = new Lists(visit.waitUntil)
   }
 
+  /** Lists as this principal, for a caller that may name one. */
+  forPrincipal(ref: string | undefined): this {
+    if (ref === undefined) return this
+    const { caller } = this.#visit
+    if (caller.session || (caller.principal?.ref ?? ref) !== ref) {
+      const message = 'This credential is bound to its own principal.'
+      throw new EgretError('permission', 'principal_forbidden', message, { param: 'principal' })
+    }
+    this.#principal = Promise.resolve(ref)
+    return this
+  }
+
+  /** Until the principal has connected an upstream that needs it, its only tool is the one that gives the link. */
   async listing(target: Target, kind: ListKind, freshness: Freshness): Promise<Listing> {
-    const credentials = new Credentials(target, { secrets: await this.#sessionSecrets(target) })
+    try {
+      return await this.#listing(target, kind, freshness)
+    } catch (error) {
+      if (!(error instanceof NotConnectedError && error.answer.connectPath)) throw error
+      const entries = index(kind, kind === 'tools' ? [connectTool(target)] : [])
+      return { entries, fetchedAt: Date.now(), triedAt: Date.now(), pins: null, tenantVersion: target.tenant.version }
+    }
+  }
+
+  async #listing(target: Target, kind: ListKind, freshness: Freshness): Promise<Listing> {
+    const credentials = await Credentials.of(target, {
+      secrets: await this.#sessionSecrets(target),
+      principal: target.config.user_oauth && (await this.#sessionPrincipal()),
+      subjectToken: this.#visit.caller.subjectToken,
+    })
     const isInspected = hasRole(this.#visit.caller, ['admin'])
     const lister = { target: { ...target, isInspected }, credentials, inputs: this.#inputs }
     return freshness === 'fresh' ? this.#lists.fresh(lister, kind) : this.#lists.recent(lister, kind, freshness)
@@ -96,6 +126,14 @@ export class UpstreamLists {
         const shown = maskedDefinition(target.tenant.config.redact, tool, { ...definition, inputSchema })
         return { name: tool, target, definition: shown, hash }
       })
+  }
+
+  async #sessionPrincipal(): Promise<string | undefined> {
+    const own = this.#visit.caller.principal?.ref
+    if (own !== undefined || this.#session === undefined) return own ?? this.#principal
+    const { gate, actor, session } = reachSession(this.#visit, { id: this.#session })
+    this.#principal ??= gate.principal(actor, session)
+    return this.#principal
   }
 
   async #sessionSecrets({ config: { headers = {} } }: Target): Promise<Record<string, string>> {

@@ -210,6 +210,13 @@ export class Gate {
     return sessionSecrets(this.#session, tenant)
   }
 
+  /** Whose connections the session's lists are read with. */
+  principal(actor: Actor, ref: SessionRef): string | undefined {
+    const { info } = this.#session
+    checkOwner(info, actor, ref)
+    return info?.personal?.principal?.ref
+  }
+
   async erase(ofPrincipal?: string): Promise<boolean> {
     return this.#link.erase(await this.#tenant(), ofPrincipal)
   }

@@ -29,6 +29,8 @@ export interface SessionRef {
   principal?: Principal
   /** The other names that the principal's token gives. */
   aliases?: string[]
+  /** The principal's JWT, for an upstream that exchanges it. It is never stored. */
+  subjectToken?: string
   /** A call does not open the session, and fails where nothing has. */
   mustBeOpen?: boolean
 }

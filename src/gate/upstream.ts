@@ -9,6 +9,16 @@ export interface UpstreamUser {
   owner: string
   /** The session's own credentials, by name. */
   secrets: Readonly<Record<string, string>>
+  /** Whose connections are used. */
+  principal?: string
+  subjectToken?: string
+}
+
+/** The call is to run in its principal's own account, and the gateway has no access to that. */
+export interface NotConnected {
+  reason: string
+  /** Where they can connect it, on the gateway's origin. */
+  connectPath?: string
 }
 
 export type ToolLookup =
@@ -21,6 +31,7 @@ export type ToolLookup =
     }
   /** No upstream has it; its definition differs from the pinned one; or its upstream could not be listed. */
   | { status: 'unknown' | 'changed' | 'unavailable'; reason: string }
+  | ({ status: 'not_connected' } & NotConnected)
 
 /** What an upstream can ask a client for in the middle of a call. `form` and `url` are MCP's elicitations. */
 export const INPUT_KINDS = ['form', 'url', 'sampling', 'sampling-tools', 'roots'] as const
@@ -86,7 +97,7 @@ export interface Upstreams<T extends Tenant = Tenant> {
   /** Whether the breaker lets a call through. */
   allow(tenant: T, tool: string): Promise<boolean>
   /** Sends the call at most once. A rejection is taken as `unknown`. */
-  call(tenant: T, call: UpstreamCall): Promise<UpstreamAnswer>
+  call(tenant: T, call: UpstreamCall): Promise<UpstreamAnswer | ({ kind: 'not_connected' } & NotConnected)>
   /** Connects a later request to a call that is running. Does nothing where it is not. */
   attach(action: string, channel: CallChannel): void
 }

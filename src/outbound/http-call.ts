@@ -50,7 +50,7 @@ export async function callHttp(
     received = response.headers
     if (response.ok)
       return { answer: { kind: 'executed', result: await readResult(response, deadline) }, answered: true }
-    if (response.status === 401) credentials.refused()
+    credentials.refused({ status: response.status, header: response.headers.get('www-authenticate') })
     return statusAttempt(response.status, true, await readResult(response, deadline).catch(() => undefined))
   }
   const attempt = await deadline.run(exchange).catch((error: unknown): Attempt => {

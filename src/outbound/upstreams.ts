@@ -6,14 +6,7 @@ import { EgretError } from '../core/errors.ts'
 import { argumentsFault, withDeclaredNumbers } from '../core/json/schema-numbers.ts'
 import { isJsonObject, type JsonObject } from '../core/json/value.ts'
 import { changedReason } from '../core/mcp/answers.ts'
-import type {
-  CallChannel,
-  ToolLookup,
-  UpstreamAnswer,
-  UpstreamCall,
-  Upstreams,
-  UpstreamUser,
-} from '../gate/upstream.ts'
+import type { CallChannel, ToolLookup, UpstreamCall, Upstreams, UpstreamUser } from '../gate/upstream.ts'
 import type { Env } from '../platform/env.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
 import type { WaitUntil } from '../tenancy/shared-loads.ts'
@@ -30,12 +23,18 @@ import { METHODS_BY_TOOL } from './mcp/names.ts'
 import { isHeld } from './mcp/pins.ts'
 import type { StoredSessions } from './mcp/stored-sessions.ts'
 import { breakerOf, httpToolOf, splitTool, type Target, targetNamed } from './target.ts'
+import { NotConnectedError } from './user-oauth/user-token.ts'
+import { CONNECT_TOOL, connectedResult } from './user-oauth/user-tools.ts'
 
 const DEFAULT_TIMEOUT = { http: '30s', mcp: '60s' } as const
 const DEFAULT_MAX_TIMEOUT = '10m'
 
 /** The members of each other request that go upstream. A caller cannot add `_meta` or a continuation. */
 const REQUEST_PARAMS: readonly string[] = ['uri', 'name', 'arguments', 'ref', 'argument', 'context']
+
+type Send = (credentials: Credentials, deadline: Deadline) => Promise<Attempt>
+
+const ANY_ARGUMENTS: ToolLookup = { status: 'ready', argsFault: () => null }
 
 const httpLookups = new WeakMap<HttpToolConfig, ToolLookup>()
 
@@ -88,20 +87,23 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
   async find(tenant: LeasedTenant, tool: string, user: UpstreamUser, channel?: CallChannel): Promise<ToolLookup> {
     const [target, name] = this.#resolve(tenant, tool)
     if (!target) return unknownTool(tool)
-    if (!target.config.mcp) {
-      const httpTool = httpToolOf(target, name)
-      return httpTool ? findHttp(target, httpTool) : unknownTool(tool)
-    }
-    if (METHODS_BY_TOOL.has(name)) return { status: 'ready', argsFault: () => null }
+    const { mcp, user_oauth } = target.config
+    const httpTool = httpToolOf(target, name)
+    if (!mcp && !httpTool) return unknownTool(tool)
+    const known = httpTool ? findHttp(target, httpTool) : METHODS_BY_TOOL.has(name) ? ANY_ARGUMENTS : undefined
+    if (known && !user_oauth) return known
     try {
-      const lister = { target, credentials: new Credentials(target, user), inputs: channel?.inputs ?? [] }
-      const { listed, held } = await this.#listed(lister, name)
-      if (!listed) return unknownTool(tool)
+      const credentials = await Credentials.of(target, user)
+      if (known) return known
+      const { listed, held } = await this.#listed({ target, credentials, inputs: channel?.inputs ?? [] }, name)
+      if (!listed) return user_oauth && name === CONNECT_TOOL ? ANY_ARGUMENTS : unknownTool(tool)
       if (!held) return { status: 'ready', definition: listed.hash, argsFault: (args) => mcpArgsFault(listed, args) }
       return { status: 'changed', reason: changedReason(tool) }
     } catch (error) {
+      if (error instanceof NotConnectedError) return { status: 'not_connected', ...error.answer }
       if (!(error instanceof EgretError)) throw error
-      return { status: 'unavailable', reason: `The upstream "${target.name}" could not be listed. ${error.message}` }
+      const step = known ? 'used' : 'listed'
+      return { status: 'unavailable', reason: `The upstream "${target.name}" could not be ${step}. ${error.message}` }
     }
   }
 
@@ -123,23 +125,35 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     return !target || breakerOf(target).allow(timeoutOf(target, name))
   }
 
-  async call(tenant: LeasedTenant, call: UpstreamCall): Promise<UpstreamAnswer> {
+  async call(tenant: LeasedTenant, call: UpstreamCall): ReturnType<Upstreams['call']> {
     const [target, name] = this.#resolve(tenant, call.tool)
-    let send: (deadline: Deadline) => Promise<Attempt>
+    let send: Send
     let credentials: Credentials
     // Made before anything is awaited, so that a request which joins this call always finds it.
     const relay = new CallRelay(call.action, call.channel)
     this.#relays.set(call.action, relay)
     try {
       if (!target) throw removed()
-      credentials = new Credentials(target, call)
+      credentials = await Credentials.of(target, call)
       send = await this.#prepare({ target, credentials, inputs: call.channel?.inputs ?? [] }, name, call, relay)
+      // A list may still be under way with the first, and its refusal must never have the call sent again.
+      if (credentials.userToken) credentials = await Credentials.of(target, call)
     } catch (error) {
       this.#relays.delete(call.action)
-      return failedAttempt(error, false).answer
+      return unsent(error)
     }
-    const attempt = send(new Deadline(timeoutOf(target, name)))
-    const { answer, answered } = await attempt.finally(() => this.#relays.delete(call.action))
+    const deadline = new Deadline(timeoutOf(target, name))
+    let attempt: Attempt
+    try {
+      attempt = await credentials.renewing(() => send(credentials, deadline))
+    } catch (error) {
+      // Sending gives its failures as values, so this is from renewing a token that was turned away.
+      if (error instanceof EgretError) return unsent(error)
+      throw error
+    } finally {
+      this.#relays.delete(call.action)
+    }
+    const { answer, answered } = attempt
     if (answered !== null) await breakerOf(target).report(answered)
     return credentials.redact(answer)
   }
@@ -164,22 +178,28 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
   }
 
   /** Everything that can fail before a request leaves. */
-  async #prepare(
-    lister: Lister,
-    name: string,
-    call: UpstreamCall,
-    relay: CallRelay,
-  ): Promise<(deadline: Deadline) => Promise<Attempt>> {
-    const { target, credentials } = lister
+  async #prepare(lister: Lister, name: string, call: UpstreamCall, relay: CallRelay): Promise<Send> {
+    const { target } = lister
+    if (
+      target.config.user_oauth &&
+      target.config.mcp &&
+      name === CONNECT_TOOL &&
+      !(await this.#listed(lister, name)).listed
+    ) {
+      relay.tell({ method: 'notifications/tools/list_changed' })
+      await relay.flush()
+      return async () => ({ answer: { kind: 'executed', result: connectedResult(target) }, answered: null })
+    }
     if (target.config.mcp) {
       const request = await this.#mcpRequest(lister, name, call.args)
       const sessions = this.#sessions.of(target)
       const maxTimeoutMs = maxTimeoutOf(target, name)
-      return (deadline) => callMcp({ target, credentials, deadline, sessions, maxTimeoutMs }, request, call, relay)
+      return (credentials, deadline) =>
+        callMcp({ target, credentials, deadline, sessions, maxTimeoutMs }, request, call, relay)
     }
     const tool = httpToolOf(target, name)
     if (!tool) throw removed()
-    return (deadline) => callHttp(target, tool, call, credentials, deadline)
+    return (credentials, deadline) => callHttp(target, tool, call, credentials, deadline)
   }
 
   async #mcpRequest(lister: Lister, name: string, args: JsonObject): Promise<McpRequest> {
@@ -197,6 +217,12 @@ class TenantUpstreams implements Upstreams<LeasedTenant> {
     const needsTask = Object(execution).taskSupport === 'required'
     return { method: 'tools/call', params, needsTask, headers: argumentHeaders(listed.mirrored, args) }
   }
+}
+
+function unsent(error: unknown): Awaited<ReturnType<Upstreams['call']>> {
+  return error instanceof NotConnectedError
+    ? { kind: 'not_connected', ...error.answer }
+    : failedAttempt(error, false).answer
 }
 
 function removed(): EgretError {

@@ -22,6 +22,8 @@ export interface Caller {
   principal?: { ref: string; labels: Record<string, string> }
   /** Every name that a JWT gives for its person, who is the principal of an agent's token or else the approver. */
   aliases?: string[]
+  /** An agent's JWT itself, for the upstreams that exchange it. */
+  subjectToken?: string
   /** When the credential lapses, in epoch milliseconds. */
   expiresAt?: number
 }

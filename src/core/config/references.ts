@@ -16,6 +16,9 @@ function outboundUrls({ upstreams, webhooks, slack, telemetry, identity, authori
         [upstream.mcp, 'upstreams', name, 'mcp'],
         [upstream.http, 'upstreams', name, 'http'],
         [upstream.oauth?.token_url, 'upstreams', name, 'oauth', 'token_url'],
+        ...(['token_url', 'revocation_url', 'issuer'] as const).map(
+          (field): Found => [upstream.user_oauth?.[field], 'upstreams', name, 'user_oauth', field],
+        ),
       ]
       return urls.filter(([url]) => typeof url === 'string' && !isBoundUrl(upstream, url))
     }),
@@ -40,7 +43,7 @@ function headerSecrets(headers: EndpointHeaders, ...path: (string | number)[]): 
 
 function secretNames({ upstreams, webhooks, slack, telemetry, identity, authority }: TenantConfig): Found[] {
   return [
-    ...Object.entries(upstreams).flatMap(([name, { headers = {}, query = {}, oauth }]): Found[] => [
+    ...Object.entries(upstreams).flatMap(([name, { headers = {}, query = {}, oauth, user_oauth }]): Found[] => [
       ...Object.entries(query).map(
         ([field, { secret, from }]): Found => [
           from === 'session' ? undefined : secret,
@@ -55,6 +58,7 @@ function secretNames({ upstreams, webhooks, slack, telemetry, identity, authorit
         return [secret, 'upstreams', name, 'headers', header]
       }),
       [oauth?.client_secret.secret, 'upstreams', name, 'oauth', 'client_secret'],
+      [user_oauth?.client_secret?.secret, 'upstreams', name, 'user_oauth', 'client_secret'],
     ]),
     ...webhooks.map(({ secret }, index): Found => [secret, 'webhooks', index, 'secret']),
     ...webhooks.map(({ previous_secret }, index): Found => [previous_secret, 'webhooks', index, 'previous_secret']),

@@ -18,6 +18,7 @@ import { slackSchema } from './slack.ts'
 import { telemetrySchema } from './telemetry.ts'
 import { testsSchema } from './tests.ts'
 import { upstreamsSchema } from './upstreams.ts'
+import { connectionsSchema } from './user-oauth.ts'
 import { webhooksSchema } from './webhooks.ts'
 
 export const MAX_TENANT_FILE_BYTES: number = 8 * 1024 * 1024
@@ -46,6 +47,7 @@ export const tenantFileSchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. The gateway ignores it.'),
   perimeter: perimeterSchema.optional(),
   upstreams: upstreamsSchema.default({}),
+  connections: connectionsSchema.optional(),
   local_servers: localServersSchema.optional(),
   mcp: mcpSchema.optional().describe('How the MCP endpoint shows the tools.'),
   unwrap: unwrapSchema.default([]),

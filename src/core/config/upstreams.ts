@@ -7,6 +7,7 @@ import { bindingName } from './bindings.ts'
 import { duration, identifier, secretRef } from './fields.ts'
 import { headerName, headerText, timeout } from './http-fields.ts'
 import { httpToolSchema } from './http-tool.ts'
+import { userOAuthFaults, userOAuthSchema } from './user-oauth.ts'
 
 const MAX_UPSTREAMS = 200
 const MAX_HTTP_TOOLS = 5000
@@ -60,6 +61,7 @@ const upstream = z
       .optional()
       .describe('Secrets that every request carries in its query string, for an API that takes its key there.'),
     oauth: oauth.optional(),
+    user_oauth: userOAuthSchema.optional(),
     timeout: timeout.optional(),
     max_timeout: duration('100ms', '1h')
       .optional()
@@ -97,7 +99,13 @@ const upstream = z
     const names = Object.keys(value.headers ?? {}).map((name) => name.toLowerCase())
     if (new Set(names).size < names.length) fault('names one header twice', 'headers')
     if (value.oauth && names.includes('authorization')) fault('and an authorization header exclude each other', 'oauth')
-    const secret = Object.entries({ ...value.headers, ...(value.oauth && { authorization: value.oauth }) })
+    if (value.user_oauth) {
+      if (value.oauth) fault('and oauth exclude each other', 'user_oauth')
+      if (names.includes('authorization')) fault('and an authorization header exclude each other', 'user_oauth')
+      for (const [field, message] of userOAuthFaults(value.user_oauth, isMcp)) fault(message, 'user_oauth', field)
+    }
+    const bearer = value.oauth ?? value.user_oauth
+    const secret = Object.entries({ ...value.headers, ...(bearer && { authorization: bearer }) })
       .filter(([, given]) => typeof given !== 'string')
       .map(([name]) => name.toLowerCase())
     for (const [name, tool] of Object.entries(value.tools ?? {})) {

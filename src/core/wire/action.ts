@@ -85,7 +85,13 @@ export const actionSchema = z.object({
   ended_at: time.optional(),
   deadline: time.optional().describe('When a released call with no outcome becomes `unknown`.'),
   refusal: z
-    .object({ by: z.enum(REFUSERS), code: z.string(), rule: z.string().optional(), resets_at: time.optional() })
+    .object({
+      by: z.enum(REFUSERS),
+      code: z.string(),
+      rule: z.string().optional(),
+      resets_at: time.optional(),
+      connect_url: z.string().optional().describe('With `not_connected`: where the principal connects their account.'),
+    })
     .optional()
     .describe('Who kept the call from running.'),
   transform: jsonObject.optional().describe('MODIFY: the narrowing that is asked for.'),

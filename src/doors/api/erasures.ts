@@ -5,6 +5,7 @@ import { activityOf } from '../../objects/activity.ts'
 import { sessionOf } from '../../objects/session.ts'
 import { tenantObject } from '../../tenancy/clients.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
+import { eraseConnections } from '../connections/removal.ts'
 import type { Visit } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
 
@@ -14,6 +15,7 @@ const SESSIONS_AT_ONCE = 20
 
 const erasedSchema = z.object({
   sessions: z.int().describe('How many sessions this request erased.'),
+  connections: z.int().optional().describe("How many of the principal's connections it revoked."),
   complete: z.boolean().describe('False where the principal has more sessions. Send the request again.'),
 })
 
@@ -55,7 +57,8 @@ export const erasureRoutes: Route[] = [
         const erased = await Promise.all(batch.map((locator) => sessionOf(env, tenant, locator).erase(principal)))
         sessions += erased.filter(Boolean).length
       }
-      return { sessions, complete: taken.length === locators.length }
+      const connections = await eraseConnections(context, body.principal)
+      return { sessions, connections, complete: taken.length === locators.length }
     },
   }),
 ]

@@ -22,6 +22,7 @@ import { deploymentOf } from '../../tenancy/deployment.ts'
 import { isTenantNotFound, tenantNotFound } from '../../tenancy/lease.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
 import { OPERATOR } from '../authenticate.ts'
+import { revokeAllConnections } from '../connections/removal.ts'
 import { defineRootRoute, type Route } from './route.ts'
 
 const REWRAP_PAGE = 100
@@ -90,6 +91,7 @@ export const operatorRoutes: Route[] = [
     response: deletedTenantSchema,
     handle: async ({ env, params, waitUntil }) => {
       const { id, slug } = await listedTenant(env, params.slug)
+      await revokeAllConnections(env, id, waitUntil)
       await changeTenant({ env, tenant: { id, slug }, waitUntil }, (object) => object.delete(slug))
       return { id, slug, deleted: true }
     },

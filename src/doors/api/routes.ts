@@ -6,6 +6,7 @@ import { actionRoutes } from './actions.ts'
 import { activityRoutes } from './activity.ts'
 import { approvalRoutes } from './approvals.ts'
 import { configRoutes } from './config.ts'
+import { connectionRoutes } from './connections.ts'
 import { controlRoutes } from './controls.ts'
 import { erasureRoutes } from './erasures.ts'
 import { evidenceRoutes } from './evidence.ts'
@@ -28,6 +29,7 @@ export const routes: readonly Route[] = [
   ...sessionRoutes,
   ...toolRoutes,
   ...localServerRoutes,
+  ...connectionRoutes,
   ...approvalRoutes,
   ...rememberedRoutes,
   ...activityRoutes,

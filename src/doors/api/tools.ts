@@ -9,7 +9,7 @@ import { exposedName } from '../../core/mcp/exposed-names.ts'
 import { classify } from '../../core/policy/classify.ts'
 import { compareNames } from '../../core/policy/patterns.ts'
 import { listOf, pageQuery, wholeList } from '../../core/wire/common.ts'
-import { sessionId } from '../../core/wire/requests.ts'
+import { reference, sessionId } from '../../core/wire/requests.ts'
 import {
   acceptChangesSchema,
   type ToolChange,
@@ -20,8 +20,9 @@ import {
   type UpstreamView,
   upstreamSchema,
 } from '../../core/wire/tools.ts'
-import { type Acceptance, accept, type PinnedServer, pinsOf } from '../../outbound/mcp/pins.ts'
+import { type Acceptance, accept, type Pin, type PinnedServer, pinsOf } from '../../outbound/mcp/pins.ts'
 import { allTargets, breakerOf, splitTool, type Target, targetNamed } from '../../outbound/target.ts'
+import { changesAmongUsers, prepareAcceptance } from '../../outbound/user-oauth/user-tools.ts'
 import type { Env } from '../../platform/env.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
@@ -33,6 +34,7 @@ const toolsQuery = pageQuery.extend({
   upstream: z.string().optional(),
   agent: agentName.optional().describe("Whose rules hide tools. An agent's own always do."),
   session: sessionId.optional().describe("List with this session's upstream credentials."),
+  principal: reference.optional().describe("List with this principal's connections."),
 })
 
 function upstreamNamed({ env, tenant }: RouteContext, name: string, param: string): Target {
@@ -63,7 +65,7 @@ async function listTools(context: RouteContext<undefined, z.output<typeof toolsQ
   const { limit, cursor = '', upstream } = query
   const targets = upstream === undefined ? allTargets(env, tenant) : [upstreamNamed(context, upstream, 'upstream')]
   const agent = caller.role === 'agent' ? caller.name : (query.agent ?? caller.name)
-  const lists = new UpstreamLists(context, query.session)
+  const lists = new UpstreamLists(context, query.session).forPrincipal(query.principal)
   const { items, unavailable } = await gather(targets, (target) =>
     lists.tools(target, agent, cursor ? () => true : 'fresh'),
   )
@@ -74,8 +76,16 @@ async function listTools(context: RouteContext<undefined, z.output<typeof toolsQ
 }
 
 function changesOf(target: PinnedServer): ToolChange[] {
-  if (target.config.pin === false) return []
-  return [...pinsOf(target)].flatMap(([name, { changed, ...pinned }]) => {
+  return target.config.pin === false || target.config.user_oauth ? [] : changesIn(target, pinsOf(target))
+}
+
+async function usersChangesOf(target: Target): Promise<ToolChange[]> {
+  const { mcp, pin, user_oauth } = target.config
+  return mcp && user_oauth && pin !== false ? changesIn(target, await changesAmongUsers(target)) : []
+}
+
+function changesIn(target: PinnedServer, pins: Iterable<[string, Pin]>): ToolChange[] {
+  return [...pins].flatMap(([name, { changed, ...pinned }]) => {
     if (!changed) return []
     const members = Object.keys({ ...pinned.definition, ...changed.definition }).filter(
       (member) => canonicalize([pinned.definition[member]]) !== canonicalize([changed.definition[member]]),
@@ -91,7 +101,9 @@ export function knownChanges(env: Env, tenant: LeasedTenant): ToolChange[] {
 
 /** As the tenant stands after whatever this request has changed. */
 async function presentChanges({ env, tenant, waitUntil }: RouteContext): Promise<ToolChange[]> {
-  return knownChanges(env, await tenantById(env, tenant.id, { waitUntil }))
+  const present = await tenantById(env, tenant.id, { waitUntil })
+  const amongUsers = await Promise.all(allTargets(env, present).map(usersChangesOf))
+  return [...knownChanges(env, present), ...amongUsers.flat()]
 }
 
 async function upstreamView(target: Target): Promise<UpstreamView> {
@@ -99,7 +111,7 @@ async function upstreamView(target: Target): Promise<UpstreamView> {
   return {
     name: target.name,
     kind: target.config.mcp ? 'mcp' : 'http',
-    held_tools: changesOf(target).length,
+    held_tools: changesOf(target).length + (await usersChangesOf(target)).length,
     breaker: { ...breaker, next_probe_at: probeAt === undefined ? undefined : isoTime(probeAt) },
   }
 }
@@ -143,7 +155,14 @@ export const toolRoutes: Route[] = [
         localServers.find(({ name }) => name === upstream) ?? upstreamNamed(context, upstream, 'tools'),
         new Map(tools.map(([tool, hash]) => [splitTool(tool)[1], hash])),
       ])
-      await accept(accepted, caller, waitUntil)
+      const perUser = accepted.filter(([{ config }]) => config.user_oauth)
+      const steps = await Promise.all(perUser.map(([server, hashes]) => prepareAcceptance(server as Target, hashes)))
+      await accept(
+        accepted.filter((one) => !perUser.includes(one)),
+        caller,
+        waitUntil,
+      )
+      for (const step of steps) await step(caller, waitUntil)
       return wholeList(await presentChanges(context))
     },
   }),

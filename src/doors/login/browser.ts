@@ -53,7 +53,7 @@ export function clearLoginCookie(c: DoorContext, tenant: LeasedTenant): string {
   return setCookie(c, COOKIE, '', homeOf(tenant), 0)
 }
 
-function redirect(location: string, ...cookies: string[]): Response {
+export function redirect(location: string, ...cookies: string[]): Response {
   const headers = new Headers({ location, 'cache-control': 'no-store' })
   for (const cookie of cookies) headers.append('set-cookie', cookie)
   return new Response(null, { status: 303, headers })

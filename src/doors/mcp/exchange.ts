@@ -11,6 +11,7 @@ import type { CallChannel } from '../../gate/upstream.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import { errorHeaders, logAfter, noteCall } from '../context.ts'
 import { checkArgsSize, reachAction, reachSession, tenantUrl } from '../reach.ts'
+import { CONNECT_KEY, connectRequest, hasConnected } from './connect.ts'
 import type { McpVisit, Peer } from './peer.ts'
 import { openChannel, readInputResponses } from './relay.ts'
 import { Reply } from './reply.ts'
@@ -76,23 +77,33 @@ export class Exchange {
     )
     if (!call.target.config.mcp) channel.notify = undefined
 
-    const approval = answers?.[APPROVAL_KEY]
+    const approval = answers?.[APPROVAL_KEY] ?? answers?.[CONNECT_KEY]
     const refusedLink = approval && 'result' in approval && approval.result.action !== 'accept'
     const showsLink = peer.isModern && peer.inputs.includes('url') && !refusedLink
     const pendingMs = showsLink ? (state ? LEG_MS : 0) : visit.holdWaitMs
     const waitLimits = { runningMs: LEG_MS, pendingMs: Math.min(pendingMs, LEG_MS) }
-    const answering = state?.awaits === 'approval' ? channel : { ...channel, answers, round: state?.round }
+    const answering = state && state.awaits !== 'input' ? channel : { ...channel, answers, round: state?.round }
 
     let action = await (state
       ? this.#follow(state.action, answering, waitLimits)
       : this.#submit(call, answering, waitLimits))
+    const awaitsConnection = state?.awaits === 'connection'
+    if (awaitsConnection && showsLink && (await hasConnected(visit, call.target.name, action, LEG_MS))) {
+      action = await this.#submit(call, channel, { ...waitLimits, pendingMs: 0 }, action.id)
+    }
     while (action.status === 'running' && !reply.hasEnded && !this.#isUnwanted) {
       reply.keepAlive()
       action = await this.#follow(action.id, channel, waitLimits)
     }
     noteCall(visit.request, action, { traceparent: channel.trace?.traceparent, mcpMethod: this.#method })
     if (reply.hasEnded) return
-    const waited = state?.awaits === 'approval' ? state.round + 1 : 0
+    const waited = state && state.awaits !== 'input' && state.action === action.id ? state.round + 1 : 0
+    // An approved call that then needs a connection has not yet shown that link.
+    const round = awaitsConnection ? waited : 0
+    if (action.refusal?.connect_url && showsLink && round < APPROVAL_LEGS) {
+      const requests = round ? undefined : connectRequest(action, call.target.name)
+      return this.#askClient(call, { action: action.id, awaits: 'connection', round }, requests)
+    }
     if (action.status === 'pending_approval' && showsLink && waited < APPROVAL_LEGS) {
       this.#askClient(
         call,
@@ -122,12 +133,19 @@ export class Exchange {
     return this.#reply.isAbandoned || this.#interest.cancelled
   }
 
-  async #submit({ tool, args }: RoutedCall, channel: CallChannel, waitLimits: WaitLimits): Promise<ActionView> {
+  /** `after` is this call's refusal for want of a connection. That has used up the client's key, and is the new try's. */
+  async #submit(
+    { tool, args }: RoutedCall,
+    channel: CallChannel,
+    waitLimits: WaitLimits,
+    after?: string,
+  ): Promise<ActionView> {
     const visit = this.#visit
     const key = this.#meta[IDEMPOTENCY_META_KEY]
     if (key !== undefined && !(typeof key === 'string' && /^.{1,512}$/.test(key))) {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${IDEMPOTENCY_META_KEY} must be 1 to 512 characters.`)
     }
+    const id = after === undefined ? key : `connected\n${after}`
     const { gate, actor, session } = reachSession(visit, { id: visit.session })
     const { action } = await gate.submit({
       actor,
@@ -136,7 +154,10 @@ export class Exchange {
       tenantUrl: tenantUrl(visit.request, visit.tenant),
       call: { tool, args },
       mode: 'gateway',
-      keys: [key === undefined ? SAME_CALL : idempotencyKey(visit.tenant, key)],
+      keys: [
+        ...(id === undefined ? [] : [idempotencyKey(visit.tenant, id)]),
+        ...(key === undefined ? [SAME_CALL] : []),
+      ],
       waitLimits,
       channel,
     })

@@ -11,13 +11,13 @@ import type { RoutedCall } from './routing.ts'
 
 export interface RequestState {
   action: string
-  awaits: 'approval' | 'input'
-  /** Which of the upstream's rounds of questions, or how often the client has waited for approval. */
+  awaits: 'approval' | 'input' | 'connection'
+  /** Which of the upstream's rounds of questions, or how often the client has waited for a person. */
   round: number
 }
 
 const LIFE_MS = HOUR
-const STATE = /^(1\.(act_\w{26})\.(approval|input)\.(\d{1,6})\.(\d{1,15}))\.([0-9a-f]{64})$/
+const STATE = /^(1\.(act_\w{26})\.(approval|input|connection)\.(\d{1,6})\.(\d{1,15}))\.([0-9a-f]{64})$/
 
 function signature({ tenant, caller, session }: McpVisit, { tool, args }: RoutedCall, claims: string): string {
   const holder = [caller.role, caller.name, caller.principal?.ref, caller.session?.id ?? session]

@@ -13,6 +13,7 @@ import {
 } from '../../core/mcp/answers.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { IMPLEMENTATION } from '../../outbound/mcp/handshake.ts'
+import { connectError } from './connect.ts'
 import type { Peer } from './peer.ts'
 import type { Outcome } from './reply.ts'
 import type { RoutedCall } from './routing.ts'
@@ -79,6 +80,8 @@ export function outcomeOf(peer: Peer, method: string, call: RoutedCall, action: 
   const answer = (own: JsonObject): Outcome => inEra(peer, method, withFacts(own, action))
 
   if (failure?.code === 'mcp_error' && isJsonObject(result)) return result as Outcome
+  if (refusal?.connect_url && !peer.isModern && peer.inputs.includes('url'))
+    return connectError(action, call.target.name)
   if (refusal?.code === 'unknown_tool')
     return { error: { code: ProtocolErrorCode.InvalidParams, message: action.reason } }
   if (method === 'tools/call') return answer(toolResult(peer, call, action))

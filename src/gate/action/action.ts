@@ -41,7 +41,7 @@ export interface Ending {
   status: FinalStatus
   outcome: Outcome
   /** Present where the call certainly did not run. */
-  refusal?: Refusal & { resetsAt?: number }
+  refusal?: Refusal & { resetsAt?: number; connectUrl?: string }
   /** Stands in for the verdict's own reason. */
   reason?: string
 }

@@ -6,7 +6,7 @@ import type { Decision } from '../../core/policy/decide.ts'
 import type { Verdict } from '../../core/policy/vocabulary.ts'
 import type { Shortfall } from '../budgets.ts'
 import type { Tenant } from '../tenant.ts'
-import type { ToolLookup } from '../upstream.ts'
+import type { NotConnected, ToolLookup } from '../upstream.ts'
 import type { Action, Ending } from './action.ts'
 import { coveringStop } from './stops.ts'
 
@@ -44,8 +44,20 @@ export function stopDenial(tenant: Tenant, agent: string, { tool, calledAs }: Ac
   return { status: 'denied', refusal: { by: 'stop', code: `${scope}_stopped` }, reason }
 }
 
-export function lookupDenial(lookup: ToolLookup | undefined): Denial | undefined {
+/** `gatewayUrl` is any URL on the origin that the caller reached. */
+export function notConnectedDenial({ reason, connectPath }: NotConnected, gatewayUrl: string | undefined): Denial {
+  const connectUrl = connectPath && URL.parse(connectPath, gatewayUrl)?.href
+  const remedy = connectUrl ? ` Give them this link, and make a new call once they have connected: ${connectUrl}` : ''
+  return {
+    status: 'failed',
+    refusal: { by: 'gateway', code: 'not_connected', connectUrl },
+    reason: `${reason} The call did not run.${remedy}`,
+  }
+}
+
+export function lookupDenial(lookup: ToolLookup | undefined, gatewayUrl: string | undefined): Denial | undefined {
   if (lookup === undefined || lookup.status === 'ready') return undefined
+  if (lookup.status === 'not_connected') return notConnectedDenial(lookup, gatewayUrl)
   const { status, reason } = lookup
   if (status === 'unavailable')
     return { status: 'failed', refusal: { by: 'gateway', code: 'upstream_unavailable' }, reason }

@@ -27,8 +27,8 @@ function rulingOf(action: Action): Pick<ActionSummary, 'verdict' | 'effect' | 'r
 
 export function refusalOf({ phase }: Action): ActionView['refusal'] {
   if (phase.name !== 'ended' || !phase.refusal) return undefined
-  const { resetsAt, ...refusal } = phase.refusal
-  return { ...refusal, resets_at: optionalTime(resetsAt) }
+  const { resetsAt, connectUrl, ...refusal } = phase.refusal
+  return { ...refusal, resets_at: optionalTime(resetsAt), connect_url: connectUrl }
 }
 
 export function approvalOf(action: Action, withNames: boolean): ApprovalView | undefined {

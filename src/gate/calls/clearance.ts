@@ -86,7 +86,7 @@ async function awaitedDenial(session: Session, tenant: Tenant, action: Action): 
   const { upstreams, meter } = session.ports
   if (action.mode === 'gateway' && action.hold) {
     const lookup = await upstreams.find(tenant, calledName(action), upstreamUser(session, tenant))
-    if (lookup.status !== 'ready') return lookupDenial(lookup)
+    if (lookup.status !== 'ready') return lookupDenial(lookup, action.hold.url)
     if (lookup.definition !== action.definition) return REDEFINED
   }
   const shortfall = action.charges.length > 0 ? await meter.reserve(action.id, action.charges) : null

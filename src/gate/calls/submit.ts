@@ -160,7 +160,7 @@ function eventAfterDecision(
     (approval?.status === 'declined' ? DECLINED : undefined) ??
     stopDenial(tenant, session.opened.agent, action) ??
     policyDenial(decision, advice) ??
-    lookupDenial(lookup) ??
+    lookupDenial(lookup, tenantUrl) ??
     (approval?.status === 'pending' ? stillHeldDenial(approval.reason) : undefined)
   if (denial) return { type: 'refuse', denial }
   if (needsApproval({ decision }) && !approval && !action.remembered) {

@@ -1,5 +1,6 @@
 // The session's side of its upstreams: whom it calls them for, and what passes between them and the client meanwhile.
 import type { Action } from '../action/action.ts'
+import { notConnectedDenial } from '../action/denials.ts'
 import { isTraced, tracedChannel } from '../action/trace.ts'
 import { keyedId } from '../keys.ts'
 import { sessionSecrets } from '../session/opening.ts'
@@ -14,7 +15,12 @@ export function upstreamUser(session: Session, tenant: Tenant, unopened: Session
   const { info } = session
   const principal = info?.personal ? info.personal.principal : unopened.principal
   const owner = keyedId(tenant, `owner|${JSON.stringify([info?.agent ?? unopened.agent, principal?.ref])}`)
-  return { owner, secrets: sessionSecrets(session, tenant) }
+  return {
+    owner,
+    secrets: sessionSecrets(session, tenant),
+    principal: principal?.ref,
+    subjectToken: unopened.subjectToken,
+  }
 }
 
 /** The release is committed. A crash from here until the outcome commits leaves the call `unknown`. */
@@ -22,12 +28,17 @@ export async function callUpstream(
   session: Session,
   tenant: Tenant,
   released: Action,
-  { call: { tool, args, meta }, channel }: Pick<Submission, 'call' | 'channel'>,
+  {
+    call: { tool, args, meta },
+    channel,
+    tenantUrl,
+    session: ref,
+  }: Pick<Submission, 'call' | 'channel'> & Partial<Pick<Submission, 'tenantUrl' | 'session'>>,
 ): Promise<void> {
   const { upstreams, onError } = session.ports
   const checked = channel && scanned(session, tenant, released, channel)
   const request = {
-    ...upstreamUser(session, tenant),
+    ...upstreamUser(session, tenant, { subjectToken: ref?.subjectToken }),
     action: released.id,
     tool,
     args,
@@ -39,7 +50,10 @@ export async function callUpstream(
     return { kind: 'unknown', code: 'gateway_error', message: 'The gateway failed while the call was under way.' }
   })
   const action = session.action(released.position) ?? released
-  session.apply(tenant, action, answeredEvent(tenant, action, answer))
+  if (answer.kind === 'not_connected') {
+    const ending = { ...notConnectedDenial(answer, tenantUrl ?? action.hold?.url), outcome: 'FAILED' } as const
+    session.apply(tenant, action, { type: 'answered', ending, output: {} })
+  } else session.apply(tenant, action, answeredEvent(tenant, action, answer))
 }
 
 /** Connects a later request to a call that may be running. */

@@ -125,7 +125,8 @@ export class Connection {
       return { answer: sent ? { kind: 'failed', ...said, result } : { kind: 'unsent', ...said }, answered: true }
     }
     if (error instanceof SdkHttpError) {
-      if (error.status === 401) this.#use.credentials.refused()
+      const challenge = { status: error.status, header: String(error.data.challenge ?? '') }
+      this.#use.credentials.refused(challenge, !this.#wasAnswered)
       return statusAttempt(error.status, sent)
     }
     const attempt = failedAttempt(error, sent)

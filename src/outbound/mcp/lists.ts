@@ -13,6 +13,7 @@ import { withConnectionLimit } from '../connections.ts'
 import type { Credentials } from '../credentials.ts'
 import { breakerOf, type Target } from '../target.ts'
 import { toolFilter } from '../tool-filter.ts'
+import { observeForUser } from '../user-oauth/user-tools.ts'
 import { type MirroredArgument, mirroredArguments } from './headers.ts'
 import { fetchList, LISTS, type ListKind } from './listing.ts'
 import { gateName } from './names.ts'
@@ -132,10 +133,16 @@ export class Lists {
 
   async #fetch({ target, credentials, inputs }: Lister, kind: ListKind, key: string): Promise<Listing> {
     this.#env ??= withConnectionLimit(target.env)
-    const { items, chars } = await fetchList({ ...target, env: this.#env }, credentials, kind, inputs)
+    const limited = { ...target, env: this.#env }
+    const { items, chars } = await credentials.renewing(() => fetchList(limited, credentials, kind, inputs))
     const isKept = ({ name }: JsonObject): boolean => toolFilter(target).keeps(String(name), gateName(String(name)))
     const entries = index(kind, kind === 'tools' ? items.filter(isKept) : items)
-    const tenant = kind === 'tools' ? await observe(target, entries, this.#waitUntil) : target.tenant
+    const { userToken } = credentials
+    const pin = (): Promise<Target['tenant']> =>
+      userToken
+        ? observeForUser(target, userToken, entries, this.#waitUntil)
+        : observe(target, entries, this.#waitUntil)
+    const tenant = kind === 'tools' ? await pin() : target.tenant
     const pins = pinsVersion({ tenant, name: target.name })
     const listing = { entries, fetchedAt: Date.now(), triedAt: Date.now(), pins, tenantVersion: tenant.version }
     listings.set(key, listing, chars + key.length)

@@ -14,7 +14,7 @@ import type { Target } from '../target.ts'
 
 /** An upstream, or a local server: one that a caller runs, and whose tools it reports. */
 export interface PinnedServer extends Pick<Target, 'env' | 'tenant' | 'name'> {
-  config: Pick<Target['config'], 'pin' | 'trusted'>
+  config: Pick<Target['config'], 'pin' | 'trusted' | 'user_oauth'>
   isLocal?: true
 }
 
@@ -23,9 +23,11 @@ type PinsOwner = Pick<PinnedServer, 'tenant' | 'name' | 'isLocal'>
 export interface Definition {
   hash: Digest
   definition: JsonObject
+  /** In one principal's list: it differs from their own pin. */
+  differsForUser?: boolean
 }
 
-interface Pin extends Definition {
+export interface Pin extends Definition {
   /** What the server now says instead. */
   changed?: Definition
 }
@@ -67,8 +69,16 @@ export function pinsOf(server: PinsOwner): Pins {
   return pins
 }
 
-export function isHeld(target: PinnedServer, tool: string, { hash }: Definition): boolean {
+export const acceptedName = ({ name }: PinsOwner): string => `accepted/${name}`
+
+/** Where pins are each principal's: the changed definitions that an admin has accepted for all of them. */
+export function acceptedHashes(server: PinsOwner): ReadonlySet<Digest> {
+  return new Set(server.tenant.document<{ v: 1; hashes: Digest[] }>(acceptedName(server))?.hashes)
+}
+
+export function isHeld(target: PinnedServer, tool: string, { hash, differsForUser }: Definition): boolean {
   if (target.config.pin === false) return false
+  if (target.config.user_oauth) return differsForUser === true && !acceptedHashes(target).has(hash)
   const pin = pinsOf(target).get(tool)
   return pin?.hash !== hash || pin.changed !== undefined
 }
@@ -112,13 +122,17 @@ export async function accept(
     await revise(target, author, waitUntil, (pins) => repin(target.name, pins, hashes))
 }
 
+export function noSuchChange(upstream: string, name: string): EgretError {
+  const message = `${upstream}.${name} has no change with this hash. List the changes again.`
+  return new EgretError('conflict', 'no_such_change', message, { param: 'tools' })
+}
+
 function repin(upstream: string, pins: Map<string, Pin>, hashes: Acceptance): AdminEvent[] {
   const changes = [...hashes].flatMap(([name, hash]) => {
     const pin = pins.get(name)
     if (pin?.hash === hash && !pin.changed) return []
     if (pin?.changed?.hash !== hash) {
-      const message = `${upstream}.${name} has no change with this hash. List the changes again.`
-      throw new EgretError('conflict', 'no_such_change', message, { param: 'tools' })
+      throw noSuchChange(upstream, name)
     }
     pins.set(name, pin.changed)
     return [changeEvent('tool.accepted', upstream, name, pin, hash)]
@@ -126,12 +140,12 @@ function repin(upstream: string, pins: Map<string, Pin>, hashes: Acceptance): Ad
   return summarised(changes, 'tools.accepted', upstream)
 }
 
-function changeEvent(event: string, upstream: string, name: string, pin: Pin, hash: Digest): AdminEvent {
+export function changeEvent(event: string, upstream: string, name: string, pin: Pin, hash: Digest): AdminEvent {
   return { event, data: { tool: `${upstream}.${name}`, pinned: pin.hash, definition: hash } }
 }
 
 /** One commit holds only so many records. */
-function summarised(changes: AdminEvent[], event: string, upstream: string): AdminEvent[] {
+export function summarised(changes: AdminEvent[], event: string, upstream: string): AdminEvent[] {
   if (changes.length <= MAX_NAMED_CHANGES) return changes
   return [{ event, data: { upstream, count: changes.length, hashes: hashCanonical(changes) } }]
 }

@@ -165,7 +165,8 @@ export abstract class Transport {
 export async function statusError(response: Response): Promise<SdkHttpError> {
   const { status, statusText } = response
   const text = await readAnswer(response, MAX_ERROR_BYTES).then(fromUtf8, () => '')
-  return new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, `HTTP ${status}`, { status, statusText, text })
+  const data = { status, statusText, text, challenge: response.headers.get('www-authenticate') }
+  return new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, `HTTP ${status}`, data)
 }
 
 export function streamEnded(): EgretError {

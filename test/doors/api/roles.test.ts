@@ -50,6 +50,11 @@ const ADMITTED: Record<string, string> = {
   'POST /t/{tenant}/v1/tools/changes/accept': ADMINS,
   'POST /t/{tenant}/v1/local-servers/{name}/tools': 'platform agent token',
   'DELETE /t/{tenant}/v1/local-servers/{name}': ADMINS,
+  'GET /t/{tenant}/v1/connections': 'operator admin platform',
+  'POST /t/{tenant}/v1/connections/confirm': 'platform',
+  'POST /t/{tenant}/v1/connections/{upstream}/link': 'operator admin platform agent',
+  'PUT /t/{tenant}/v1/connections/{upstream}': 'platform',
+  'DELETE /t/{tenant}/v1/connections/{upstream}': 'operator admin platform',
   'GET /t/{tenant}/v1/upstreams': 'operator admin platform auditor',
 
   'GET /t/{tenant}/v1/stops': 'operator admin auditor',

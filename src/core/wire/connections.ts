@@ -1,0 +1,48 @@
+// Connections as the API shows them. No token is ever among them.
+import * as z from 'zod'
+import { secureUrl } from '../config/user-oauth.ts'
+import { pageQuery, timestamp } from './common.ts'
+import { reference } from './requests.ts'
+
+const MAX_LIFE_SECONDS = 10 * 365 * 24 * 60 * 60
+
+export const tokenText = z.string().regex(/^[\x21-\x7e]{1,16384}$/, 'must be 1 to 16384 visible ASCII characters')
+
+export const connectionSchema = z.object({
+  id: z.string().describe('Names it in the log. Connecting again makes a new one.'),
+  upstream: z.string(),
+  principal: z.string(),
+  status: z.enum(['active', 'expired']).describe('An expired one must be connected again.'),
+  via: z.enum(['browser', 'backend', 'token_exchange']),
+  scope: z.string().optional(),
+  connected_at: timestamp,
+  refreshed_at: timestamp.optional(),
+})
+
+export const ofPrincipalSchema = z.strictObject({
+  principal: reference.optional().describe("Required, unless the credential is one person's."),
+})
+
+export const connectionsQuery = pageQuery.extend({ principal: reference.optional(), upstream: z.string().optional() })
+
+export const handOverSchema = z
+  .strictObject({
+    principal: reference,
+    access_token: tokenText.optional(),
+    refresh_token: tokenText.optional().describe('The gateway will rotate it, so stop using it elsewhere.'),
+    expires_in: z.int().min(0).max(MAX_LIFE_SECONDS).optional().describe('How many seconds the access token has left.'),
+    scope: z.string().max(2048).optional(),
+    subject_token: tokenText.optional().describe("For `grant: token_exchange`: the user's token, to be traded now."),
+  })
+  .refine((body) => Boolean(body.access_token ?? body.refresh_token) !== Boolean(body.subject_token), {
+    error: 'needs access_token or refresh_token, or else subject_token',
+  })
+
+export const confirmSchema = z.strictObject({
+  ticket: z.string().min(1).max(4096).describe('From the query of `connections.confirm_url`.'),
+  principal: reference.describe('Who is signed in to your application in that browser.'),
+  return_url: secureUrl.optional().describe('Where the browser goes once an account is connected.'),
+})
+
+export type ConnectionView = z.output<typeof connectionSchema>
+export type HandOver = z.output<typeof handOverSchema>
