@@ -5,14 +5,22 @@ import { compareNames } from './policy/patterns.ts'
 const MAX_NEAR_NAMES = 3
 const CHARACTERS_PER_EDIT = 4
 const MAX_EDITS = 2
+/** A shorter word, such as `get` or `id`, is in too many names to say anything. */
+const TELLING_LENGTH = 4
 
-function plain(name: string): string {
-  return name.toLowerCase().replace(/[^a-z\d]/g, '')
+/** In lower case, without punctuation or `*`. */
+interface Parts {
+  whole: string
+  server: string
+  own: string
+  firstWord: string
 }
 
-/** Without its server, which all of a server's tools share. */
-function ownPart(name: string): string {
-  return name.slice(name.indexOf('.') + 1)
+function partsOf(name: string): Parts {
+  const plain = (text: string): string => text.toLowerCase().replace(/[^a-z\d]/g, '')
+  const own = name.slice(name.indexOf('.') + 1)
+  const server = name.slice(0, name.length - own.length)
+  return { whole: plain(name), server: plain(server), own: plain(own), firstWord: /^.?[a-z]*/.exec(own)?.[0] ?? '' }
 }
 
 function isMistyped(wanted: string, name: string): boolean {
@@ -23,18 +31,29 @@ function isMistyped(wanted: string, name: string): boolean {
   return found <= edits || (found === 2 && [...wanted].sort().join() === [...name].sort().join())
 }
 
-/** Nearest first. Case, punctuation and `*` do not count, and a name is near if it holds the other or is a typo away. */
-export function nearNames(wanted: string, names: readonly string[]): string[] {
-  const [whole, own] = [plain(wanted), plain(ownPart(wanted))]
-  if (whole === '') return []
-  const near = names.flatMap((name) => {
-    const [theirs, theirOwn] = [plain(name), plain(ownPart(name))]
-    const isNear =
-      own === ''
-        ? isMistyped(whole, plain(name.split('.')[0] ?? ''))
-        : theirs.includes(whole) || theirOwn.includes(own) || isMistyped(own, theirOwn)
-    return isNear ? [{ name, edits: distance(whole, theirs) }] : []
-  })
-  near.sort((a, b) => a.edits - b.edits || compareNames(a.name, b.name))
-  return near.slice(0, MAX_NEAR_NAMES).map(({ name }) => name)
+function isAlike(wanted: Parts, { whole, server, own }: Parts): boolean {
+  if (wanted.own === '') return server.includes(wanted.server) || isMistyped(wanted.server, server)
+  const isWithin = own.length >= TELLING_LENGTH && wanted.own.includes(own)
+  return isWithin || whole.includes(wanted.whole) || own.includes(wanted.own) || isMistyped(wanted.own, own)
+}
+
+/** The first of these that finds any name gives the answer. */
+const NEARNESS: ((wanted: Parts, name: Parts) => boolean)[] = [
+  (wanted, name) => name.server === wanted.server && isAlike(wanted, name),
+  (wanted, { server, firstWord }) =>
+    server === wanted.server && firstWord === wanted.firstWord && firstWord.length >= TELLING_LENGTH,
+  isAlike,
+]
+
+/** Nearest first. A name is near if either holds the other, or a typo parts them, or they begin with the same word. */
+export function nearNames(name: string, names: readonly string[]): string[] {
+  const wanted = partsOf(name)
+  const known = wanted.whole === '' ? [] : names.map((one) => ({ name: one, ...partsOf(one) }))
+  const isNear = NEARNESS.find((test) => known.some((one) => test(wanted, one)))
+  return known
+    .filter((one) => isNear?.(wanted, one))
+    .map((one) => ({ ...one, edits: distance(wanted.whole, one.whole) }))
+    .sort((a, b) => a.edits - b.edits || compareNames(a.name, b.name))
+    .slice(0, MAX_NEAR_NAMES)
+    .map((one) => one.name)
 }

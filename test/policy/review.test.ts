@@ -61,8 +61,12 @@ it.each([
   ['git.push*', ['git.git_push']],
   ['git__git_push', ['git.git_push']],
   ['github.git_log', ['git.git_log']],
-  ['gitt.*', ['git.git_log', 'git.git_push']],
+  ['hbu.*', ['hub.push_files']],
+  ['git.merge_pr', ['git.merge_pull_request']],
+  ['fs.read_file', ['fs.read']],
   ['mail.send', []],
 ])('finds the names near %s', (wanted, near) => {
-  expect(nearNames(wanted, ['git.git_push', 'git.git_log', 'fs.read'])).toEqual(near)
+  expect(
+    nearNames(wanted, ['git.git_push', 'git.git_log', 'fs.read', 'hub.push_files', 'git.merge_pull_request']),
+  ).toEqual(near)
 })

@@ -41,7 +41,7 @@ export function ruleLines(review: Review | undefined): string[] {
     .map(({ id, verdict, mode, tools, last_matched_at }) => [
       id,
       verdict.toLowerCase() + (mode === 'monitor' ? ' (monitor)' : ''),
-      String(tools ?? 'any'),
+      tools === 0 && review?.unlisted.length ? '?' : String(tools ?? 'any'),
       last_matched_at ?? 'never',
     ])
   return rows.length > 0 ? [...table(['RULE', 'VERDICT', 'TOOLS', 'LAST MATCHED'], rows, ''), ''] : []

@@ -7,7 +7,7 @@ import { Connection } from '../connection.ts'
 import { CommandFailure } from '../failure.ts'
 import type { ConnectionOptions } from '../options.ts'
 import { remark, report, several } from '../terminal.ts'
-import { type Suggestion, suggestion } from './suggestion.ts'
+import { NEW_TOOLS, type Suggestion, suggestion } from './suggestion.ts'
 
 export interface SuggestOptions extends ConnectionOptions {
   days: number
@@ -53,6 +53,9 @@ export async function suggest(options: SuggestOptions): Promise<void> {
   if (unlisted.length > 0) remark(`The tools of ${unlisted.join(', ')} could not be listed, and are left out.`)
   if (tools.length === 0) throw new CommandFailure('This tenant has no tools yet. Add an upstream, or make some calls.')
   const suggested = suggestion(tools, calls)
+  if (!suggested.rules.some(({ rule }) => rule.id === NEW_TOOLS)) {
+    remark('There are too many tools to name in one condition, so no rule holds a tool that appears later.')
+  }
   const { catalogue: written = {} } = await gateway.send<{ catalogue?: Record<string, object> | null }>(
     'GET',
     '/v1/config',

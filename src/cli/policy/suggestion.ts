@@ -17,6 +17,7 @@ export interface Suggestion {
 
 /** A call that was refused shows what an agent tried, not what it needs. */
 const LET_THROUGH: readonly Call['status'][] = ['executed', 'failed', 'unknown', 'running', 'authorized', 'approved']
+export const NEW_TOOLS = 'new-tools'
 const MAX_ID_STEM = 48
 const MAX_WHEN_LENGTH = 10_000
 
@@ -84,7 +85,7 @@ export function suggestion(tools: Tool[], calls: Call[]): Suggestion {
       : 'These ran, and may do what cannot be undone.'
   const when = `!(tool in ${JSON.stringify(names)})`
   const newTools = {
-    rule: { id: 'new-tools', when, verdict: 'step_up' } as const,
+    rule: { id: NEW_TOOLS, when, verdict: 'step_up' } as const,
     why: 'A tool that appears later waits for a person.',
   }
   return {
