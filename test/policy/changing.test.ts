@@ -105,7 +105,10 @@ describe.concurrent('a candidate', () => {
       differences: [{ action: calls[0].id, was: { verdict: 'ALLOW' }, would: { verdict: 'DENY' } }],
     })
     const { rules } = await ok(admin.get('/v1/config/check'))
-    expect(rules.at(-1)).toMatchObject({ id: 'watch', mode: 'monitor', last_matched_at: calls[0].created_at })
+    expect(rules.find(({ id }: any) => id === 'watch')).toMatchObject({
+      mode: 'monitor',
+      last_matched_at: calls[0].created_at,
+    })
     expect(Object.keys((await verifiedLog(shop, calls)).of(calls[2])[0])).not.toContain('monitor')
   })
 })

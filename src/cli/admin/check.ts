@@ -49,7 +49,8 @@ export function warn({ locate }: ReadTenantFile, warnings: Fault[]): void {
 
 /** A gateway that only the environment names is a bonus: without it, the file is still checked. */
 async function reviewIfConnected(source: ReadTenantFile, options: CheckOptions): Promise<Review | undefined> {
-  if (options.url === undefined && !process.env.EGRET_URL) return undefined
+  // A template in a file may be one that the gateway does not have yet.
+  if (options.url === undefined && (options.template !== undefined || !process.env.EGRET_URL)) return undefined
   try {
     return await reviewFile(new Connection(options), source)
   } catch (error) {

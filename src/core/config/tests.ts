@@ -6,6 +6,7 @@ import { writtenVerdict } from './rule.ts'
 
 const MAX_TESTS = 1000
 const MAX_EARLIER_CALLS = 50
+const MAX_EARLIER_CALLS_IN_ALL = 4000
 
 const object = z.record(z.string(), z.unknown())
 
@@ -32,6 +33,12 @@ const testSchema = z.strictObject({
   rule: identifier.optional().describe('The rule that must give that verdict, or "otherwise" for none.'),
 })
 
-export const testsSchema = z.array(testSchema).max(MAX_TESTS)
+export const testsSchema = z
+  .array(testSchema)
+  .max(MAX_TESTS)
+  .refine(
+    (tests) => tests.flatMap(({ earlier = [] }) => earlier).length <= MAX_EARLIER_CALLS_IN_ALL,
+    `must have at most ${MAX_EARLIER_CALLS_IN_ALL} earlier calls in all`,
+  )
 
 export type PolicyTest = z.output<typeof testSchema>

@@ -3,6 +3,7 @@ import type { TenantConfig } from '../config/tenant-file.ts'
 import { type Fault, formatPath } from '../errors.ts'
 import { nearNames } from '../near-names.ts'
 import type { Catalogue } from '../policy/catalogue.ts'
+import { compareRules } from '../policy/compile.ts'
 import type { Policy, Rule } from '../policy/document.ts'
 import type { Review } from '../wire/config.ts'
 import { type ArgumentRead, argumentsRead, missingArgument } from './arguments.ts'
@@ -98,7 +99,7 @@ export function review(reviewed: Reviewed, list: ToolList): Review {
   const { policy, catalogue, lastMatched } = reviewed
   const finder = toolFinder(list, catalogue)
   const monitored = new Set(policy.monitored)
-  const rules = [...policy.rules, ...monitored]
+  const rules = [...policy.rules, ...monitored].sort(compareRules)
   const warnings: Fault[] = []
   for (const warning of warningsOf(finder, rules, reviewed)) {
     if (warnings.push(warning) < MAX_WARNINGS) continue
