@@ -124,7 +124,12 @@ function carriesAmount(root: Node, kindOf: KindOf): boolean {
   return found
 }
 
-function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (mark: Mark, node: Node) => void): void {
+function eachMark(
+  args: JsonObject,
+  kindOf: KindOf,
+  contract: Contract,
+  add: (mark: Mark, node: Node, text: string) => void,
+): void {
   const root = rootNode(args)
   const selections = new Map<Node | null, Selection>([[root, selectionOf(contract)]])
   const addressed = new Set<Node | null>()
@@ -135,7 +140,7 @@ function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (ma
     const above = selections.get(parent)
     const selection = above?.anchor || typeof step === 'number' ? above : above?.members.get(step)
     const isAddressed = kind.recipient || (addressed.has(parent) && !kind.text && !kind.sender)
-    if (step === key) for (const anchor of findAnchors(key)) add(acting(anchor), node)
+    if (step === key) for (const anchor of findAnchors(key)) add(acting(anchor), node, key)
     if (typeof value === 'object') {
       if (selection) selections.set(node, selection)
       if (isAddressed) addressed.add(node)
@@ -149,7 +154,7 @@ function eachMark(args: JsonObject, kindOf: KindOf, contract: Contract, add: (ma
       selection?.anchor && (above?.anchor && step === key ? findAnchors(text) : declaredAnchors(text, selection.anchor))
     const stated = declared?.map((anchor): Mark => ({ ...acting(anchor), isDeclared: true }))
     const marks = stated ?? marksIn(text, { ...kind, recipient: isAddressed, account })
-    for (const mark of marks) add(mark, node)
+    for (const mark of marks) add(mark, node, text)
     return false
   })
 }
@@ -168,7 +173,7 @@ function firstOfEach(): (mark: Mark) => boolean {
 
 export function marksOf(args: JsonObject, kindOf: KindOf, contract: Contract): PlacedMark[] {
   const marks: PlacedMark[] = []
-  eachMark(args, kindOf, contract, (mark, { key, value }) => marks.push({ ...mark, key, text: String(value) }))
+  eachMark(args, kindOf, contract, (mark, { key }, text) => marks.push({ ...mark, key, text }))
   return marks
 }
 

@@ -116,3 +116,8 @@ test('past the address limit, a link from prose does not lend its origin to an u
   const { reason } = tenant.call('send_mail', { to: 'new@far.test', body: 'See https://far.test' })
   expect(reason).toContain('more addresses than can be tracked')
 })
+
+test('an address that is the name of an object is a target, whatever that object holds', () => {
+  const { inputs } = session().call('send_mail', { to: { 'eve@far.test': { toString: 1 } } })
+  expect(inputs.target_origin).toBe('unseen')
+})
