@@ -1,6 +1,16 @@
 // The verifier's report in plain words.
+
+import { enforcedVerdicts } from '../core/verify/counts.ts'
 import type { Check, Counts, EvidenceFault, RecordBody, Report } from '../core/verify/index.ts'
-import { CLAIMS, FINDINGS, LIMITS, SCOPES } from '../core/verify/wording.ts'
+import {
+  CLAIMS,
+  type Conclusion,
+  conclusionOf,
+  FINDINGS,
+  LIMITS,
+  NOT_A_BUNDLE,
+  SCOPES,
+} from '../core/verify/wording.ts'
 
 const MAX_LINES_SHOWN = 10
 const MAX_ACTIONS_SHOWN = 3
@@ -12,12 +22,14 @@ const MARKS: Record<Report['checks'][Check], string> = {
   skipped: '',
 }
 
-const VERDICTS: Record<Report['result'], string> = {
+const SOUND_BUT_UNDECIDED = 'SOUND as far as it goes: it does not settle what is listed under "Undecided".'
+const VERDICTS: Record<Conclusion, string> = {
   sound: 'SOUND: the evidence holds.',
   unsound: 'NOT SOUND: do not rely on this evidence.',
   unsupported: 'CANNOT TELL: a later release wrote this evidence. Update egret and try again.',
+  unsettled: SOUND_BUT_UNDECIDED,
+  not_a_bundle: `NOT A BUNDLE: nothing was verified. ${NOT_A_BUNDLE}`,
 }
-const SOUND_BUT_UNDECIDED = 'SOUND as far as it goes: it does not settle what is listed under "Undecided".'
 
 const number = (value: number): string => value.toLocaleString('en-US')
 const several = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? '' : 's'}`
@@ -54,7 +66,7 @@ function countLines(counts: Counts): string[] {
       stated_a_task: sessions.with_task,
       stated_a_grant: sessions.with_grant,
     }),
-    Verdicts: listed(counts.verdicts),
+    Verdicts: listed(enforcedVerdicts(counts)),
     Endings: listed(counts.statuses),
     'Facts judged on': listed(sources),
     Catalogue: listed({
@@ -94,20 +106,20 @@ export function summarise(report: Report): string {
   const faults = firstOf(report.faults.map(faultLine), report.fault_count)
   const findings = report.findings.map(({ code, count, actions }) => {
     const first = actions.slice(0, MAX_ACTIONS_SHOWN).map(({ action }) => action)
-    return `${FINDINGS[code]}: ${several(count, 'call')} (${first.join(', ')}${count > first.length ? ', ...' : ''}) [${code}]`
+    return `${FINDINGS[code]}: ${several(count, 'call')} (${first.join(', ')}${count > first.length ? ', ...; --json lists them all' : ''}) [${code}]`
   })
   const undecided = firstOf(report.undecided.map(({ message }) => message))
   const lines = [
     ...subject(report),
+    ...section('Undecided', undecided),
     ...section('Checks', checks),
     ...section('Faults', faults),
-    ...section('Undecided', undecided),
     // Figures from evidence that does not hold would only mislead.
     ...(report.ok && report.counts
       ? [...section('To look into', findings), ...section('What happened', countLines(report.counts)), '', ...LIMITS]
       : []),
     '',
-    report.ok && undecided.length > 0 ? SOUND_BUT_UNDECIDED : VERDICTS[report.result],
+    report.ok && undecided.length > 0 ? SOUND_BUT_UNDECIDED : VERDICTS[conclusionOf(report)],
   ]
   // A bundle's own text must not reach the terminal as control codes.
   return lines.map((line) => line.replace(/[\p{Cc}\p{Cf}]/gu, '?')).join('\n')

@@ -12,6 +12,7 @@ import { healthPage } from './controls/health.tsx'
 import { rememberedPage } from './controls/remembered.tsx'
 import { stopsPage } from './controls/stops.tsx'
 import { toolsPage } from './controls/tools.tsx'
+import { archiveFile } from './evidence/archive.ts'
 import { bundleFile, evidencePage } from './evidence/evidence.tsx'
 import { verifyPage } from './evidence/verify.tsx'
 import type { Page } from './page.ts'
@@ -33,6 +34,7 @@ const PAGES: readonly Page[] = [
   receiptFile,
   evidencePage,
   bundleFile,
+  archiveFile,
   stopsPage,
   toolsPage,
   rememberedPage,

@@ -41,12 +41,18 @@ export class SqlActivity {
 
   /** Newest first. */
   list(filter: ActionFilter, limit: number, cursor?: string): ActionPage {
-    if (filter.status === 'pending_approval') return this.#approvals.newestFirst(filter, limit, cursor)
-    return this.#search.list(filter, limit, cursor)
+    if (filter.status !== 'pending_approval' || filter.ranAnyway) return this.#search.list(filter, limit, cursor)
+    // The queue outlasts any trim of the search index, but only the index knows which calls were run anyway.
+    const { data, next_cursor } = this.#approvals.newestFirst(filter, limit, cursor)
+    const marked = { ...filter, ranAnyway: true, since: data.at(-1)?.created_at } as const
+    const ran = new Map(
+      data.length > 0 ? this.#search.list(marked, limit, cursor).data.map((one) => [one.id, one]) : [],
+    )
+    return { data: data.map((one) => ran.get(one.id) ?? one), next_cursor }
   }
 
-  countVerdicts(filter: ActionFilter, bucketMs: number): VerdictCount[] {
-    return this.#search.countVerdicts(filter, bucketMs)
+  countVerdicts(filter: ActionFilter, bucketMs: number, origin?: number): VerdictCount[] {
+    return this.#search.countVerdicts(filter, bucketMs, origin)
   }
 
   compare(query: ComparisonQuery): Comparison {

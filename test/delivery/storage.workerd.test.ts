@@ -68,7 +68,9 @@ test('search finds what was noted, whatever the order and repeats, and a batch w
     const filter = { tool: all[1].tool, locator: locatorOf(1), since: timeOf(226), until: timeOf(646) }
     const wanted = all.filter((_, n) => n % 15 === 1 && n >= 226 && n < 646)
     expect(listAll(activity, filter)).toEqual(newestFirst(wanted))
-    expect(activity.countVerdicts(filter, DAY)).toEqual([{ bucket: START, verdict: 'ALLOW', count: wanted.length }])
+    expect(activity.countVerdicts(filter, DAY)).toEqual([
+      { bucket: START, verdict: 'ALLOW', effect: 'enforced', count: wanted.length },
+    ])
     const rows = numbers(10).map((batch) =>
       rowsWrittenBy(storage, () => activity.note(numbers(10).map((n) => entry(900 + 10 * batch + n)))),
     )

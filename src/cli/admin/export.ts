@@ -7,6 +7,7 @@ import { jsonLines, report, several } from '../terminal.ts'
 
 export interface ExportOptions extends ConnectionOptions {
   keys?: string
+  checkpoint?: string
   session?: string
   action?: string
   from?: number
@@ -19,13 +20,16 @@ const END_LINE = /\n\{[^\n]*"type":"end"[^\n]*\}\n?$/
 const END_LINE_BYTES = 1024
 
 export async function exportEvidence(path: string, options: ExportOptions): Promise<void> {
-  const { keys, session, action, from, to, details } = options
-  if (keys !== undefined && resolve(keys) === resolve(path)) {
-    throw new CommandFailure('--keys must name another file than the bundle.', EXIT_MISUSE)
+  const { keys, checkpoint, session, action, from, to, details } = options
+  const isSame = (one?: string, other?: string): boolean => Boolean(one && other && resolve(one) === resolve(other))
+  if (isSame(keys, path)) throw new CommandFailure('--keys must name another file than the bundle.', EXIT_MISUSE)
+  if (isSame(checkpoint, path) || isSame(checkpoint, keys)) {
+    throw new CommandFailure('--checkpoint must name a file of its own.', EXIT_MISUSE)
   }
   const gateway = new Connection(options)
   const query = { session, action, from, to, details, extends: options.extends }
   let bytes = 0
+  let start = Buffer.alloc(0)
 
   async function* bundle(): Content {
     const response = await gateway.open('GET', '/v1/evidence', { query })
@@ -33,6 +37,7 @@ export async function exportEvidence(path: string, options: ExportOptions): Prom
     try {
       for await (const chunk of response.body ?? []) {
         bytes += chunk.length
+        if (!start.includes('\n')) start = Buffer.concat([start, chunk])
         last = Buffer.concat([last, chunk.subarray(-END_LINE_BYTES)]).subarray(-END_LINE_BYTES)
         yield chunk
       }
@@ -50,13 +55,22 @@ export async function exportEvidence(path: string, options: ExportOptions): Prom
     yield `${jsonLines(await gateway.send('GET', '/.well-known/jwks.json')).join('\n')}\n`
   }
 
+  // The bundle's own, since one that was fetched apart could be newer than the bundle.
+  async function* ownCheckpoint(): Content {
+    yield JSON.parse(start.subarray(0, start.indexOf('\n')).toString()).checkpoint
+  }
+
   const outputs: [string, Content][] = [[path, bundle()]]
   if (keys !== undefined) outputs.push([keys, keySet()])
+  if (checkpoint !== undefined) outputs.push([checkpoint, ownCheckpoint()])
   // Details name people.
   await writeWhole(outputs, details ? 0o600 : 0o666)
-  if (path === '-' || keys === '-') return
-  report(options, { file: path, bytes, keys }, [
-    `Wrote ${path} (${several(bytes, 'byte')})${keys === undefined ? '' : ` and ${keys}`}.`,
+  if (outputs.some(([output]) => output === '-')) return
+  report(options, { file: path, bytes, keys, checkpoint }, [
+    `Wrote ${path} (${several(bytes, 'byte')})${outputs
+      .slice(1)
+      .map(([other]) => ` and ${other}`)
+      .join('')}.`,
     `Check it with: egret verify ${path} --keys ${keys ?? 'JWKS_FILE'}`,
   ])
 }

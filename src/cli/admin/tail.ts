@@ -61,8 +61,8 @@ export class Tail {
   async #revisit(asked: string): Promise<ActionSummary[]> {
     try {
       const action = await this.#gateway.send<ActionSummary>('GET', `/v1/actions/${asked}`)
-      const { id, status, verdict, effect, rule, tool, agent, created_at } = action
-      return [{ id, status, verdict, effect, rule, tool, agent, created_at }]
+      const { id, status, verdict, effect, rule, tool, agent, created_at, executed_against_verdict } = action
+      return [{ id, status, verdict, effect, rule, tool, agent, created_at, executed_against_verdict }]
     } catch (error) {
       if (!(error instanceof RequestFailure) || error.isPassing) throw error
       this.#known.delete(asked)
@@ -71,7 +71,10 @@ export class Tail {
   }
 
   #take(newestFirst: ActionSummary[]): ActionSummary[] {
-    const changed = newestFirst.filter(({ id, status }) => this.#known.get(id)?.status !== status)
+    const changed = newestFirst.filter(({ id, status, executed_against_verdict }) => {
+      const known = this.#known.get(id)
+      return known?.status !== status || known.executed_against_verdict !== executed_against_verdict
+    })
     for (const action of newestFirst) {
       this.#known.delete(action.id)
       this.#known.set(action.id, action)
@@ -87,9 +90,11 @@ export class Tail {
   }
 }
 
-function lineOf({ created_at, id, verdict, effect, status, agent, tool, rule }: ActionSummary): string {
+function lineOf(action: ActionSummary): string {
+  const { created_at, id, verdict, effect, status, agent, tool, rule } = action
+  const warning = action.executed_against_verdict ? ['WARNING: its caller reports that it ran'] : []
   const why = effect === 'advisory' ? `${rule} (advisory)` : rule
-  return [created_at, id, verdict.padEnd(7), status.padEnd(16), agent, tool, why].join('  ')
+  return [created_at, id, verdict.padEnd(7), status.padEnd(16), agent, tool, why, ...warning].join('  ')
 }
 
 export async function tail(options: TailOptions): Promise<void> {

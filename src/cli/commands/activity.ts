@@ -54,6 +54,7 @@ export function registerExport(program: Command): void {
     .argument('[file]', 'where to write the bundle (default: standard output)')
     .option('-o, --output <file>', 'the same as [file]')
     .option('--keys <file>', "also write the tenant's public keys to this file")
+    .option('--checkpoint <file>', 'also write the checkpoint that the bundle ends at, to keep for the next audit')
     .option('--session <id>', 'only this session')
     .option('--action <id>', "only this action's session")
     .option('--from <index>', 'the index in the log of the first record', wholeNumber)

@@ -1,7 +1,8 @@
 import type { Command } from 'commander'
+import { conclusionOf } from '../../core/verify/wording.ts'
 import type { VerifyFiles } from '../verify-files.ts'
 
-const EXIT_CODES = { sound: 0, unsound: 1, unsupported: 2 } as const
+const EXIT_CODES = { sound: 0, unsound: 1, not_a_bundle: 1, unsupported: 2, unsettled: 2 } as const
 
 async function verify(bundle: string | undefined, options: VerifyFiles & { json?: true }): Promise<void> {
   const [{ verifyFiles }, { summarise }] = await Promise.all([
@@ -10,7 +11,7 @@ async function verify(bundle: string | undefined, options: VerifyFiles & { json?
   ])
   const report = await verifyFiles(bundle, options)
   console.log(options.json ? JSON.stringify(report, null, 2) : summarise(report))
-  process.exitCode = EXIT_CODES[report.result]
+  process.exitCode = EXIT_CODES[conclusionOf(report)]
 }
 
 export function registerVerify(program: Command): void {
@@ -28,7 +29,8 @@ export function registerVerify(program: Command): void {
     .addHelpText(
       'after',
       '\nWith --receipt and no bundle, only the signatures of the receipts are checked.' +
-        '\nExits 0 when the evidence is sound, 1 when it is not, and 2 on misuse or an unknown version.',
+        '\nExits 0 when the evidence is sound, 1 when it is not, and 2 on misuse, an unknown version, or' +
+        '\na receipt or checkpoint that the bundle does not reach.',
     )
     .action(verify)
 }

@@ -1,45 +1,69 @@
-import * as z from 'zod'
-import { isoTime } from '../../core/duration.ts'
+import { durationMs, isoTime } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
-import { VERDICTS } from '../../core/policy/vocabulary.ts'
 import { validate } from '../../core/validate.ts'
 import { actionFilter, actionQuery } from '../../doors/api/activity.ts'
 import { activityOf } from '../../objects/activity.ts'
 import type { ActionPage, VerdictCount } from '../../platform/sql-activity.ts'
 import { callApi } from '../api.ts'
 import { type ConsoleVisit, type Fields, type Page, withQuery } from '../page.ts'
-import { number } from '../ui/format.ts'
+import { number, several } from '../ui/format.ts'
 import { Input, Select } from '../ui/forms.tsx'
 import { Empty, Heading, Notice, Pager, Table, Time } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
-import { STATUS_WORDS, StatusMark, VERDICT_WORDS, VerdictBadge } from '../ui/words.tsx'
-import { Chart, PERIODS, startOf, total } from './chart.tsx'
-import { timelinePath } from './session.tsx'
+import { COUNTED_WORDS, countedAs, RanAnywayBadge, STATUS_WORDS, StatusMark, VerdictBadge } from '../ui/words.tsx'
+import { zoneOf } from '../ui/zone.ts'
+import { Chart, total } from './chart.tsx'
+import { type Links, linksOf } from './links.ts'
+import { DEFAULT_PERIOD, PERIODS, periodOf } from './period.ts'
 
 const PAGE_SIZE = 50
+/** The status filter's own value for calls that their callers ran without a release. */
+const RAN_ANYWAY = 'ran_anyway'
 
-function labels<Item>(items: Record<string, Item>, text: (item: Item) => string): Record<string, string> {
-  return Object.fromEntries(Object.entries(items).map(([value, item]) => [value, text(item)]))
+interface Search {
+  path: string
+  /** The period and the filters, as the query string has them. */
+  asked: Fields
+  isFiltered: boolean
 }
 
-function Filters({ path, from, isFiltered }: { path: string; from: Fields; isFiltered: boolean }): Html {
-  const any = (words: Record<string, { text: string }>): Record<string, string> => ({
-    '': 'Any',
-    ...labels(words, ({ text }) => text),
-  })
+function any(words: Record<string, { text: string }>): Record<string, string> {
+  return { '': 'Any', ...Object.fromEntries(Object.entries(words).map(([value, { text }]) => [value, text])) }
+}
+
+function Filters({ path, asked, isFiltered }: Search): Html {
+  const { period, from, to } = asked
+  const current = from || to ? undefined : (period ?? DEFAULT_PERIOD)
   return (
-    <search>
-      <form class="filters" action={path}>
-        <Select label="In the last" name="period" from={from} options={labels(PERIODS, ({ name }) => name)} />
-        <Select label="Verdict" name="verdict" from={from} options={any(VERDICT_WORDS)} />
-        <Select label="Status" name="status" from={from} options={any(STATUS_WORDS)} />
-        <Input label="Agent" name="agent" from={from} />
-        <Input label="Tool" name="tool" from={from} />
-        <Input label="Session" name="session" from={from} />
-        <Input label="Principal" name="principal" from={from} />
+    <search class="stack">
+      <nav class="periods" aria-label="Period">
+        {Object.entries(PERIODS).map(([value, { name }]) => (
+          <a
+            href={withQuery(path, { ...asked, period: value, from: undefined, to: undefined })}
+            aria-current={value === current ? 'true' : undefined}
+          >
+            {name}
+          </a>
+        ))}
+      </nav>
+      <form class="searching" action={path}>
+        <input type="hidden" name="period" value={period} />
+        <Input label="From" name="from" type="date" from={asked} />
+        <Input label="To" name="to" type="date" from={asked} />
+        <Select label="Verdict" name="verdict" from={asked} options={any(COUNTED_WORDS)} />
+        <Select
+          label="Status"
+          name="status"
+          from={asked}
+          options={{ ...any(STATUS_WORDS), [RAN_ANYWAY]: 'Caller ran it anyway' }}
+        />
+        <Input label="Agent" name="agent" from={asked} />
+        <Input label="Tool" name="tool" from={asked} />
+        <Input label="Session" name="session" from={asked} />
+        <Input label="Principal" name="principal" from={asked} />
         <div class="row">
           <button type="submit">Filter</button>
-          {isFiltered && <a href={withQuery(path, { period: from.period })}>Clear</a>}
+          {isFiltered && <a href={withQuery(path, { period, from, to })}>Clear</a>}
         </div>
       </form>
     </search>
@@ -47,60 +71,89 @@ function Filters({ path, from, isFiltered }: { path: string; from: Fields; isFil
 }
 
 /** The chart's legend. Each total leads to its own calls. */
-function Totals({ path, from, counts }: { path: string; from: Fields; counts: VerdictCount[] }): Html {
+function Totals({ path, asked, counts }: Search & { counts: VerdictCount[] }): Html {
   return (
     <div class="figures">
-      <a href={withQuery(path, { ...from, verdict: undefined })}>
+      <a href={withQuery(path, { ...asked, verdict: undefined })}>
         <span>Calls</span>
         <b>{number(total(counts))}</b>
       </a>
-      {VERDICTS.map((verdict) => (
-        <a href={withQuery(path, { ...from, verdict })} aria-current={from.verdict === verdict ? 'true' : undefined}>
-          <span class={`dot ${VERDICT_WORDS[verdict].tone}`}>{VERDICT_WORDS[verdict].text}</span>
-          <b>{number(total(counts.filter((one) => one.verdict === verdict)))}</b>
+      {Object.entries(COUNTED_WORDS).map(([verdict, { text, tone }]) => (
+        <a href={withQuery(path, { ...asked, verdict })} aria-current={asked.verdict === verdict ? 'true' : undefined}>
+          <span class={`dot ${tone}`}>{text}</span>
+          <b>{number(total(counts.filter((one) => countedAs(one) === verdict)))}</b>
         </a>
       ))}
     </div>
   )
 }
 
-function Actions({ base, data }: { base: string; data: ActionPage['data'] }): Html {
-  const rows = data.map(({ id, created_at, tool, agent, verdict, effect, rule, status }) => [
-    <a class="strong" href={`${base}/activity/actions/${id}`}>
+function Actions({ links, data }: { links: Links; data: ActionPage['data'] }): Html {
+  const rows = data.map(({ id, created_at, tool, agent, verdict, effect, rule, status, executed_against_verdict }) => [
+    <a class="strong" href={links.action(id)}>
       <Code>{tool}</Code>
     </a>,
     <VerdictBadge verdict={verdict} effect={effect} />,
-    <StatusMark status={status} />,
+    <span class="row">
+      <StatusMark status={status} />
+      {executed_against_verdict && <RanAnywayBadge />}
+    </span>,
     <Text>{agent}</Text>,
     <span class="muted">{rule}</span>,
-    <a class="quiet" href={timelinePath(base, id)} title="Open this call in its session’s timeline">
+    <a class="quiet" href={links.timeline(id)} title="Open this call in its session’s timeline">
       <Time at={created_at} />
     </a>,
   ])
   return <Table columns={['Tool', 'Verdict', 'Status', 'Agent', 'Rule', 'Time, in its session']} rows={rows} flowing />
 }
 
-async function results(visit: ConsoleVisit, path: string, from: Fields, isFiltered: boolean): Promise<Html> {
-  const { period: periodName, ...filters } = from
-  const names = Object.keys(PERIODS) as (keyof typeof PERIODS)[]
-  const period = PERIODS[validate(z.object({ period: z.enum(names) }), { period: periodName }).period]
-  const start = startOf(period, Date.now())
+/** The page's filters as the API's. */
+function apiQueryOf({ verdict, status, agent, tool, session, principal }: Fields): Fields {
+  const ruling = verdict === 'ADVISORY' ? { advisory: 'true' } : { verdict, advisory: verdict && 'false' }
+  const ending = status === RAN_ANYWAY ? { executed_against_verdict: 'true' } : { status }
+  return { ...ruling, ...ending, agent, tool, session, principal }
+}
+
+async function results(visit: ConsoleVisit, search: Search): Promise<Html> {
+  const { path, asked, isFiltered } = search
   const { cursor } = visit.query
-  const query = { ...filters, since: isoTime(start), limit: PAGE_SIZE, cursor }
-  const { data, next_cursor } = await callApi<ActionPage>(visit, 'GET /v1/actions', { query })
-  const everyVerdict = { ...actionFilter(visit, validate(actionQuery, query)), verdict: undefined }
-  const counts = await activityOf(visit.env, visit.tenant.id).countVerdicts(everyVerdict, period.bucketMs)
-  const charted = counts.filter(({ verdict }) => verdict === (from.verdict ?? verdict))
-  const older = next_cursor && withQuery(path, { ...from, cursor: next_cursor })
+  const { details: kept } = visit.tenant.config.retention
+  const now = Date.now()
+  const period = periodOf(asked, zoneOf(visit), now, durationMs(kept))
+  const [since, until] = [isoTime(period.since), period.until === undefined ? undefined : isoTime(period.until)]
+  const query = { ...apiQueryOf(asked), since, until, limit: PAGE_SIZE, cursor }
+  const everyVerdict = { ...actionFilter(visit, validate(actionQuery, query)), verdict: undefined, advisory: undefined }
+  const { countVerdicts } = activityOf(visit.env, visit.tenant.id)
+  const [{ data, next_cursor }, counts, ranAnyway] = await Promise.all([
+    callApi<ActionPage>(visit, 'GET /v1/actions', { query }),
+    countVerdicts(everyVerdict, period.barMs, period.origin),
+    countVerdicts({ ...everyVerdict, ranAnyway: true }, period.barMs).then(total),
+  ])
+  const charted = counts.filter((one) => countedAs(one) === (asked.verdict ?? countedAs(one)))
+  const older = next_cursor && withQuery(path, { ...asked, cursor: next_cursor })
   return (
     <>
+      {ranAnyway > 0 && asked.status !== RAN_ANYWAY && (
+        <Notice tone="bad">
+          <strong>Callers report that they ran {several(ranAnyway, 'call')} that the gateway had not allowed.</strong>{' '}
+          <a href={withQuery(path, { ...asked, verdict: undefined, status: RAN_ANYWAY })}>List them</a>
+        </Notice>
+      )}
       <section class="card" aria-label="Verdicts over time">
-        <Totals path={path} from={from} counts={counts} />
-        {charted.length > 0 && <Chart counts={charted} period={period} start={start} />}
+        <Totals {...search} counts={counts} />
+        {charted.length > 0 && <Chart counts={charted} period={period} />}
+        <p class="pad hint">
+          From <Time at={since} /> to {period.until === undefined ? 'now' : <Time at={isoTime(period.until - 1)} />},{' '}
+          {zoneOf(visit)}.
+          {period.since < now - durationMs(kept) &&
+            ` Calls over ${kept} old are past retention, and only the log has them.`}
+          {counts.some((one) => countedAs(one) === 'ADVISORY') &&
+            ' Advisory: a shadow or break-glass window kept the verdict from being enforced.'}
+        </p>
       </section>
       <section class="card" aria-label="Calls">
         {data.length > 0 ? (
-          <Actions base={visit.base} data={data} />
+          <Actions links={linksOf(visit, { ...asked, cursor })} data={data} />
         ) : (
           <Empty icon="pulse" title={isFiltered ? 'No call fits these filters' : 'No calls in this period'}>
             <p>
@@ -109,7 +162,7 @@ async function results(visit: ConsoleVisit, path: string, from: Fields, isFilter
           </Empty>
         )}
       </section>
-      <Pager links={{ Newest: cursor && withQuery(path, from), Older: older }} />
+      <Pager links={{ Newest: cursor && withQuery(path, asked), Older: older }} />
     </>
   )
 }
@@ -118,12 +171,14 @@ export const searchPage: Page = {
   path: '/activity',
   needs: 'GET /v1/actions',
   async render(visit) {
-    const path = `${visit.base}/activity`
-    const { period = '24h', verdict, status, agent, tool, session, principal } = visit.query
+    const { period, from, to, verdict, status, agent, tool, session, principal } = visit.query
     const filters = { verdict, status, agent, tool, session, principal }
-    const from = { period, ...filters }
-    const isFiltered = Object.values(filters).some(Boolean)
-    const found = await results(visit, path, from, isFiltered).catch((error: unknown) => {
+    const search = {
+      path: `${visit.base}/activity`,
+      asked: { period, from, to, ...filters },
+      isFiltered: Object.values(filters).some(Boolean),
+    }
+    const found = await results(visit, search).catch((error: unknown) => {
       if (!(error instanceof EgretError && error.type === 'invalid_request')) throw error
       return (
         <Notice tone="bad">
@@ -134,7 +189,7 @@ export const searchPage: Page = {
     const content = (
       <>
         <Heading title="Activity" lead="Every call that your agents made, and what was decided." />
-        <Filters path={path} from={from} isFiltered={isFiltered} />
+        <Filters {...search} />
         {found}
       </>
     )

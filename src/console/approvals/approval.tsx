@@ -4,7 +4,8 @@ import { EgretError } from '../../core/errors.ts'
 import { type Amount, amountOf, money } from '../../core/money.ts'
 import type { ActionView, ApprovalView } from '../../core/wire/action.ts'
 import { heldIds } from '../../doors/held-queue.ts'
-import { readDecision } from '../activity/records.tsx'
+import { readDecided } from '../activity/records.ts'
+import { Kept } from '../activity/story.tsx'
 import { callApi, mayCall } from '../api.ts'
 import { MakeStanding, makeStanding } from '../controls/remembered.tsx'
 import { stopReason } from '../controls/stop-reason.tsx'
@@ -32,7 +33,7 @@ interface Held {
 async function readHeld(visit: ConsoleVisit): Promise<Held> {
   const action = await callApi<ActionView>(visit, 'GET /v1/actions/{id}', { params: { id: visit.params.id } })
   if (!action.approval) throw new EgretError('not_found', 'not_held', 'This call was never held for approval.')
-  const decision = await readDecision(visit, action.id)
+  const decision = (await readDecided(visit, action.id))?.body
   const statement = action.args && statementOf(action, decision)
   return { visit, action, approval: action.approval, statement, amount: decision && amountOf(decision.inputs) }
 }
@@ -124,7 +125,10 @@ export const approvalPage: Page = {
               <Request action={action} amount={held.amount} />
               <Ending action={action} approval={approval} />
               {await stopReason(visit, action)}
-              {approval.status !== 'pending' && <p class="hint">Arguments are shown only while a call is held.</p>}
+              {action.kept && <Kept kept={action.kept} />}
+              {approval.status !== 'pending' && !action.kept?.args && (
+                <p class="hint">Its arguments were shown only while it was held.</p>
+              )}
               <MakeStanding visit={visit} action={action} />
             </div>
           )}

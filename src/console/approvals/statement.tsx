@@ -56,13 +56,17 @@ function rowsOf(args: JsonObject): Row[] {
   }))
 }
 
-function Arguments({ args, isReduced }: { args: JsonObject; isReduced: boolean }): Html {
+/** `isKept` is for a call that is looked back on. */
+export function Arguments({ args, isReduced, isKept }: { args: JsonObject; isReduced: boolean; isKept?: true }): Html {
   const rows = rowsOf(args)
   const all = rows.map(({ name, text }) => name + text).join('\n')
   const lines = all.split('\n').length
   const isLong = all.length > LONG.chars || lines > LONG.lines
   return (
-    <Card title="Arguments" lead={!isReduced && 'Exactly what the tool will be given.'}>
+    <Card
+      title="Arguments"
+      lead={isKept ? 'As the agent sent them.' : !isReduced && 'Exactly what the tool will be given.'}
+    >
       {isReduced && (
         <Notice tone="warn">
           The caller sent only this reduced form. The tool will be given the full arguments, which the gateway has not
@@ -96,7 +100,7 @@ function Arguments({ args, isReduced }: { args: JsonObject; isReduced: boolean }
   )
 }
 
-function Anchors({ anchors }: { anchors: Anchor[] }): Html {
+export function Anchors({ anchors }: { anchors: Anchor[] }): Html {
   return (
     <Card title="Recipients and references" lead="Where the session first met each one, the least trusted first.">
       {anchors.length >= MAX_ANCHORS_SHOWN && (

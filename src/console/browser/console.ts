@@ -1,4 +1,6 @@
 // Runs in the browser on every signed-in page. Each page also works without it.
+import { adoptZone } from './zone.ts'
+
 const POLL_MS = 3000
 /** A person who stopped a slow page from loading may send its form again after this long. */
 const SENDING_MS = 15_000
@@ -52,5 +54,4 @@ async function keepFresh(live: HTMLElement): Promise<never> {
 
 const live: HTMLElement | null = document.querySelector('[data-version]')
 if (live) keepFresh(live)
-
-export {}
+adoptZone()

@@ -7,6 +7,7 @@ import { type Html, Text } from '../ui/text.tsx'
 /** Small enough that the page repaints between slices. */
 const SLICE_BYTES = 512 * 1024
 
+const form = document.querySelector('form.drops') as HTMLFormElement
 const output = document.getElementById('report') as HTMLElement
 const progress = document.querySelector('progress') as HTMLProgressElement
 let latestRun: AbortController | undefined
@@ -44,18 +45,30 @@ async function judge(signal: AbortSignal): Promise<Html> {
   }
 }
 
-document.addEventListener('change', async ({ target }) => {
-  const input = target as HTMLInputElement
-  const names = filesOf(input.id).map(({ name }) => name)
-  input.previousElementSibling?.replaceChildren(names.join(', '))
+/** The names and the result are made from the inputs together, so they cannot be about different files. */
+async function update(): Promise<void> {
+  const inputs = Array.from(form.querySelectorAll('input'))
+  for (const input of inputs) {
+    input.previousElementSibling?.replaceChildren(
+      filesOf(input.id)
+        .map(({ name }) => name)
+        .join(', '),
+    )
+  }
   latestRun?.abort()
   latestRun = new AbortController()
   const { signal } = latestRun
   // An earlier result must not stand beside files that it is not about.
   output.replaceChildren()
-  progress.hidden = false
+  progress.hidden = inputs.every(({ id }) => filesOf(id).length === 0)
+  if (progress.hidden) return
   const view = await judge(signal)
   if (signal.aborted) return
   progress.hidden = true
   output.innerHTML = String(view)
-})
+}
+
+form.addEventListener('change', update)
+// A reset empties the inputs after its event, and after Back a browser may fill them with no event at all.
+form.addEventListener('reset', () => setTimeout(update))
+addEventListener('pageshow', () => setTimeout(update))

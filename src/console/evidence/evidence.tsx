@@ -1,21 +1,23 @@
+import * as z from 'zod'
+import { validate } from '../../core/validate.ts'
 import { verifyBundle } from '../../core/verify/index.ts'
 import type { StatusReport } from '../../core/wire/status.ts'
 import { callApi } from '../api.ts'
-import type { ConsoleVisit, Page } from '../page.ts'
+import { type ConsoleVisit, type Page, withQuery } from '../page.ts'
 import { number } from '../ui/format.ts'
 import { Input } from '../ui/forms.tsx'
 import { Icon } from '../ui/icons.tsx'
-import { Card, Facts, Heading, Notice } from '../ui/parts.tsx'
+import { Card, Facts, Heading, Notice, Pager } from '../ui/parts.tsx'
 import { Code, type Html } from '../ui/text.tsx'
 import { ReportView } from './report.tsx'
 
 /** Bounds the work of one page view. A longer log is verified whole from a download. */
 const MAX_RECORDS_CHECKED = 5000
 
-function Downloads({ visit: { base, tenant } }: { visit: ConsoleVisit }): Html {
+function Downloads({ visit: { base } }: { visit: ConsoleVisit }): Html {
   return (
     <Card title="Download" lead="The whole log, unless you name a session.">
-      <form class="pad stack" action={`${base}/evidence/bundle`}>
+      <form class="pad stack" action={`${base}/evidence/archive`}>
         <Input label="Session" name="session" from={{}} placeholder="Every session" />
         <label class="choice">
           <input type="checkbox" name="details" value="true" />
@@ -23,16 +25,12 @@ function Downloads({ visit: { base, tenant } }: { visit: ConsoleVisit }): Html {
         </label>
         <button class="primary" type="submit">
           <Icon name="download" />
-          Download the bundle
+          Download the evidence
         </button>
-        <div class="row even">
-          <a class="button" href={`/t/${tenant.slug}/.well-known/jwks.json`} download="jwks.json">
-            Public keys
-          </a>
-          <a class="button" href={`/t/${tenant.slug}/log/checkpoint`} download="checkpoint.txt">
-            Checkpoint
-          </a>
-        </div>
+        <p class="hint">
+          A ZIP of the bundle, the checkpoint that it ends at, and the public keys. Keep the checkpoint: a later bundle
+          must continue it.
+        </p>
       </form>
     </Card>
   )
@@ -44,7 +42,17 @@ export const evidencePage: Page = {
   async render(visit) {
     const { log } = await callApi<StatusReport>(visit, 'GET /v1/status')
     const isPart = log.size > MAX_RECORDS_CHECKED
-    const query = isPart ? { from: String(log.size - MAX_RECORDS_CHECKED), to: String(log.size) } : {}
+    const { to } = validate(
+      z.object({ to: z.coerce.number().int().min(1).max(log.size).default(log.size) }),
+      visit.query,
+    )
+    const from = Math.max(0, to - MAX_RECORDS_CHECKED)
+    const query = isPart ? { from: String(from), to: String(to) } : {}
+    const path = `${visit.base}/evidence`
+    const pages = {
+      'Newer records': to < log.size && withQuery(path, { to: Math.min(log.size, to + MAX_RECORDS_CHECKED) }),
+      'Older records': from > 0 && withQuery(path, { to: from }),
+    }
     const { body } = await callApi<Response>(visit, 'GET /v1/evidence', { query })
     const report = await verifyBundle(body ?? '', { keys: visit.tenant.keySet })
     const { size, root } = report.checkpoint ?? log
@@ -65,10 +73,11 @@ export const evidencePage: Page = {
         )}
         {isPart && (
           <Notice tone="info">
-            This page covers the newest {number(MAX_RECORDS_CHECKED)} of {number(size)} records. For all of them, verify
-            a download.
+            This page covers records {number(from + 1)} to {number(to)} of {number(size)}, and may miss a finding about
+            a call that began before them. For all of them at once, verify a download.
           </Notice>
         )}
+        {isPart && <Pager links={pages} />}
         <div class="split">
           <ReportView report={report} base={visit.base} />
           <aside class="stack loose">

@@ -1,26 +1,55 @@
 // The verifier's report. The gateway renders it for its own log, and the browser for any bundle.
 import type { Child } from 'hono/jsx'
 import { DIMENSION_NAMES, SOURCES, VERDICTS } from '../../core/policy/vocabulary.ts'
+import { enforcedVerdicts } from '../../core/verify/counts.ts'
 import type { Check, Counts, Finding, Report } from '../../core/verify/index.ts'
-import { CLAIMS, FINDINGS, LIMITS, SCOPES } from '../../core/verify/wording.ts'
+import {
+  CLAIMS,
+  type Conclusion,
+  conclusionOf,
+  FINDINGS,
+  LIMITS,
+  NOT_A_BUNDLE,
+  SCOPES,
+} from '../../core/verify/wording.ts'
 import { label, number, several } from '../ui/format.ts'
 import { Icon, type IconName } from '../ui/icons.tsx'
 import { Badge, Card, Facts, None, Table, type Tone } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
 import { VerdictBadge } from '../ui/words.tsx'
 
-const MAX_ACTIONS_SHOWN = 5
+const MAX_SHOWN_AT_FIRST = 5
 
-const RESULTS: Record<Report['result'], [Tone, IconName, string]> = {
+const RESULTS: Record<Conclusion, [Tone, IconName, string]> = {
   sound: ['good', 'check', 'Sound: the evidence holds'],
   unsound: ['bad', 'cross', 'Not sound: do not rely on this evidence'],
   unsupported: ['warn', 'alert', 'Cannot tell: a later release wrote this evidence'],
+  unsettled: ['warn', 'alert', 'Undecided: the bundle holds, but does not reach all that you gave with it'],
+  not_a_bundle: ['warn', 'file', 'This file is not a bundle'],
 }
 
 const MARKS = { passed: 'good', failed: 'bad', undecided: 'warn' } as const
 
-function Result({ report: { result, tenant, scope, counts } }: { report: Report }): Html {
-  const [tone, icon, text] = RESULTS[result]
+/** The first few, and the rest behind a disclosure. */
+function Listed<Item>({ items, listed }: { items: Item[]; listed(some: Item[]): Child }): Html {
+  const rest = items.slice(MAX_SHOWN_AT_FIRST)
+  return (
+    <>
+      {listed(items.slice(0, MAX_SHOWN_AT_FIRST))}
+      {rest.length > 0 && (
+        <details class="rest">
+          <summary>List the other {number(rest.length)}</summary>
+          {listed(rest)}
+        </details>
+      )}
+    </>
+  )
+}
+
+function Result({ report }: { report: Report }): Html {
+  const { result, tenant, scope, counts, undecided } = report
+  const conclusion = conclusionOf(report)
+  const [tone, icon, text] = RESULTS[conclusion]
   return (
     <div class={`result ${tone}`}>
       <Icon name={icon} />
@@ -32,12 +61,23 @@ function Result({ report: { result, tenant, scope, counts } }: { report: Report 
             {SCOPES[scope]}.
           </p>
         )}
+        {conclusion === 'not_a_bundle' && <p>Nothing was verified. {NOT_A_BUNDLE}</p>}
+        <Listed
+          items={undecided}
+          listed={(some) =>
+            some.map(({ message }) => (
+              <p class="undecided">
+                <Text>{message}</Text>
+              </p>
+            ))
+          }
+        />
       </div>
     </div>
   )
 }
 
-function Checks({ report: { checks, undecided } }: { report: Report }): Html {
+function Checks({ report: { checks } }: { report: Report }): Html {
   const ran = Object.entries(checks).flatMap(([check, status]) => (status === 'skipped' ? [] : [{ check, status }]))
   return (
     <Card title="Checks">
@@ -46,11 +86,6 @@ function Checks({ report: { checks, undecided } }: { report: Report }): Html {
           <li class="check">
             {CLAIMS[check as Check]}
             <Badge tone={MARKS[status]}>{label(status)}</Badge>
-          </li>
-        ))}
-        {undecided.map(({ message }) => (
-          <li class="hint">
-            <Text>{message}</Text>
           </li>
         ))}
       </ul>
@@ -77,6 +112,26 @@ function Faults({ report: { faults, fault_count } }: { report: Report }): Html {
   )
 }
 
+/** Without links they are one text, since a downloaded bundle can have a million. */
+function ActionIds({ actions, base }: Pick<Finding, 'actions'> & { base?: string }): Html {
+  const ids = actions.map(({ action }) => action)
+  return (
+    <p class="ids hint">
+      {base ? (
+        ids.map((id) => (
+          <>
+            <a href={`${base}/activity/actions/${id}`}>
+              <Code>{id}</Code>
+            </a>{' '}
+          </>
+        ))
+      ) : (
+        <Code>{ids.join(' ')}</Code>
+      )}
+    </p>
+  )
+}
+
 function Findings({ findings, base }: { findings: Finding[]; base?: string }): Html {
   return (
     <Card title="Findings" lead="What sound evidence shows, and someone should look into.">
@@ -88,13 +143,7 @@ function Findings({ findings, base }: { findings: Finding[]; base?: string }): H
               {FINDINGS[code]}
               <Badge tone="warn">{several(count, 'call')}</Badge>
             </p>
-            <p class="row tight hint">
-              {actions.slice(0, MAX_ACTIONS_SHOWN).map(({ action }) => {
-                const id = <Code>{action}</Code>
-                return base ? <a href={`${base}/activity/actions/${action}`}>{id}</a> : id
-              })}
-              {count > MAX_ACTIONS_SHOWN && `and ${number(count - MAX_ACTIONS_SHOWN)} more`}
-            </p>
+            <Listed items={actions} listed={(some) => <ActionIds actions={some} base={base} />} />
           </li>
         ))}
       </ul>
@@ -104,9 +153,11 @@ function Findings({ findings, base }: { findings: Finding[]; base?: string }): H
 
 function Counted({ counts }: { counts: Counts }): Html {
   const { sessions, catalogue, instructions, approvals, details } = counts
+  const verdicts = Object.entries(enforcedVerdicts(counts)).filter(([, count]) => count > 0)
   const endings = Object.entries(counts.statuses).filter(([, count]) => count > 0)
   const facts = {
     Sessions: `${number(sessions.opened)} opened, ${number(sessions.with_task)} with a task, ${number(sessions.with_grant)} with a grant`,
+    Verdicts: verdicts.map(([verdict, count]) => `${number(count)} ${label(verdict).toLowerCase()}`).join(', '),
     Endings: endings.map(([status, count]) => `${number(count)} ${label(status).toLowerCase()}`).join(', '),
     Answers: `${number(approvals.approved)} approved, ${number(approvals.declined)} declined, ${number(approvals.bound_to_text)} bound to the text shown`,
     Catalogue: `${several(catalogue.described, 'call')} described, ${number(catalogue.empty)} listed with nothing said, ${number(catalogue.unlisted)} not listed`,
@@ -127,23 +178,26 @@ function Counted({ counts }: { counts: Counts }): Html {
 
 function Sources({ counts }: { counts: Counts }): Html {
   const sources = SOURCES.toReversed()
-  const rows = VERDICTS.filter((verdict) => counts.verdicts[verdict]).map((verdict): Child[] => {
+  const rows = VERDICTS.filter((verdict) => counts.verdicts_by_source[verdict]).map((verdict): Child[] => {
     const tallies = DIMENSION_NAMES.map((name) => counts.verdicts_by_source[verdict]?.[name] ?? {})
     return [
       <VerdictBadge verdict={verdict} effect="enforced" />,
-      <strong>{number(counts.verdicts[verdict] ?? 0)}</strong>,
       ...sources.map((source) => number(tallies.reduce((sum, tally) => sum + (tally[source] ?? 0), 0))),
     ]
   })
   return (
-    <Card title="What the verdicts rested on" lead="Each call has five dimensions. These are counted by their source.">
-      <Table columns={['Verdict', 'Calls', ...sources.map(label)]} rows={rows} />
+    <Card
+      title="What the policy went by"
+      lead="Each call has five dimensions. These are counted by their source, before any stop, budget or window."
+    >
+      <Table columns={['The policy said', ...sources.map(label)]} rows={rows} />
     </Card>
   )
 }
 
 /** With `base`, findings link to their actions. Figures from evidence that does not hold would mislead, so it has none. */
 export function ReportView({ report, base }: { report: Report; base?: string }): Html {
+  if (conclusionOf(report) === 'not_a_bundle') return <Result report={report} />
   const counts = report.ok ? report.counts : undefined
   return (
     <div class="stack loose">

@@ -34,9 +34,9 @@ export async function verifyPage(c: DoorContext): Promise<Response> {
       <noscript>
         <Notice tone="warn">The verifier is a script, and scripts are off in this browser.</Notice>
       </noscript>
-      <div class="drops">
+      <form class="drops" autocomplete="off">
         <Drop name="bundle" title="Bundle">
-          A .jsonl export
+          A .jsonl export, such as bundle.jsonl
         </Drop>
         <Drop name="keys" title="Public keys">
           The tenant’s jwks.json
@@ -47,7 +47,8 @@ export async function verifyPage(c: DoorContext): Promise<Response> {
         <Drop name="receipts" title="Receipts" multiple>
           Optional
         </Drop>
-      </div>
+        <button type="reset">Remove the files</button>
+      </form>
       <p class="hint">
         Take the keys from a source that you trust more than the bundle. This gateway publishes{' '}
         <a href={`/t/${slug}/.well-known/jwks.json`} download="jwks.json">

@@ -1,4 +1,5 @@
 import { DAY, HOUR, MINUTE, SECOND } from '../../core/duration.ts'
+import { wallClock } from './zone.ts'
 
 export { money } from '../../core/money.ts'
 
@@ -15,14 +16,19 @@ export function label(name: string): string {
   return name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll('_', ' ')
 }
 
-/** "25 Dec", in UTC. */
-export function day(at: number): string {
-  return new Date(at).toUTCString().slice(5, 11).replace(/^0/, '')
+/** "25 Dec", with its year unless that is this one. */
+export function day(at: number, zone: string): string {
+  const local = wallClock(at, zone)
+  const isThisYear = local.getUTCFullYear() === new Date(Date.now()).getUTCFullYear()
+  return local
+    .toUTCString()
+    .slice(5, isThisYear ? 11 : 16)
+    .replace(/^0/, '')
 }
 
-/** "19:04:05", in UTC. */
-export function clock(at: number): string {
-  return new Date(at).toISOString().slice(11, 19)
+/** "19:04:05". */
+export function clock(at: number, zone: string): string {
+  return wallClock(at, zone).toISOString().slice(11, 19)
 }
 
 /** A length of time, in the one unit that suits it. */

@@ -26,6 +26,7 @@ interface TextProps extends FieldProps {
   placeholder?: string
   required?: true
   maxlength?: number
+  type?: 'date'
 }
 
 const Enclosing = createContext<{ intent: string; refused?: Refused }>({ intent: '' })

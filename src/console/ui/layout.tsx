@@ -6,6 +6,7 @@ import { Banners } from '../controls/banners.tsx'
 import type { ConsoleVisit } from '../page.ts'
 import { Icon, type IconName } from './icons.tsx'
 import { type Html, Text } from './text.tsx'
+import { Zone, zoneOf } from './zone.ts'
 
 interface Section {
   /** In lower case, also its path. */
@@ -74,6 +75,7 @@ export function PublicLayout({
 export function Layout({ visit, title, children }: With<{ visit: ConsoleVisit; title: string }>): Html {
   const { base, tenant, caller, request, hasCookie } = visit
   const current = new URL(request.url).pathname.split('/')[4]
+  const zone = zoneOf(visit)
   const bar = (
     <>
       <span class="tenant">{tenant.slug}</span>
@@ -97,12 +99,14 @@ export function Layout({ visit, title, children }: With<{ visit: ConsoleVisit; t
   return (
     <Document base={base} title={`${title} · ${tenant.slug}`} bar={bar}>
       <main id="content">
-        <Banners visit={visit} />
-        {children}
+        <Zone.Provider value={zone}>
+          <Banners visit={visit} />
+          {children}
+        </Zone.Provider>
       </main>
       <script type="module" src={assetPath(base, 'console.js')} />
-      <footer>
-        Times are in UTC. <a href={`${base}/verify`}>Verify a bundle</a>
+      <footer data-zone={zone} data-base={base}>
+        Times are in {zone}. <a href={`${base}/verify`}>Verify a bundle</a>
       </footer>
     </Document>
   )

@@ -1,8 +1,9 @@
 // The pieces that every page is made of.
-import type { Child, PropsWithChildren as With } from 'hono/jsx'
+import { type Child, useContext, type PropsWithChildren as With } from 'hono/jsx'
 import { clock, day } from './format.ts'
 import { Icon, type IconName } from './icons.tsx'
 import type { Html } from './text.tsx'
+import { Zone } from './zone.ts'
 
 export type Tone = 'good' | 'warn' | 'bad' | 'info' | 'wait' | 'plain'
 
@@ -119,9 +120,10 @@ export function Table({ columns, rows, flowing }: { columns: string[]; rows: Chi
 
 export function Time({ at, short }: { at: string; short?: boolean }): Html {
   const ms = Date.parse(at)
+  const zone = useContext(Zone)
   return (
     <time datetime={at} title={at}>
-      {short ? clock(ms) : `${day(ms)}, ${clock(ms)}`}
+      {short ? clock(ms, zone) : `${day(ms, zone)}, ${clock(ms, zone)}`}
     </time>
   )
 }

@@ -1,5 +1,6 @@
 // The gateway's vocabularies as people read them.
 import type { Status } from '../../core/evidence/record.ts'
+import { isOnlyAdvised } from '../../core/evidence/ruling.ts'
 import type { Effect, Origin, Verdict } from '../../core/policy/vocabulary.ts'
 import { Badge, type Tone } from './parts.tsx'
 import { Code, type Html } from './text.tsx'
@@ -38,9 +39,26 @@ const ORIGIN_WORDS: Words<Origin> = {
   prose: { text: 'First seen in the text returned by', tone: 'bad' },
 }
 
+/** What a call is counted as. One that a window let through whatever its verdict is counted apart. */
+export type Counted = Verdict | 'ADVISORY'
+
+export const COUNTED_WORDS: Words<Counted> = { ...VERDICT_WORDS, ADVISORY: { text: 'Advisory', tone: 'plain' } }
+
+export function countedAs(ruling: { verdict: Verdict; effect: Effect }): Counted {
+  return isOnlyAdvised(ruling) ? 'ADVISORY' : ruling.verdict
+}
+
 export function VerdictBadge({ verdict, effect }: { verdict: Verdict; effect: Effect }): Html {
   const { text, tone } = VERDICT_WORDS[verdict]
-  return effect === 'advisory' ? <Badge tone="plain">{text} (advisory)</Badge> : <Badge tone={tone}>{text}</Badge>
+  return isOnlyAdvised({ verdict, effect }) ? (
+    <Badge tone="plain">{text} (advisory)</Badge>
+  ) : (
+    <Badge tone={tone}>{text}</Badge>
+  )
+}
+
+export function RanAnywayBadge(): Html {
+  return <Badge tone="bad">Caller ran it anyway</Badge>
 }
 
 export function StatusMark({ status }: { status: Status }): Html {
@@ -48,10 +66,18 @@ export function StatusMark({ status }: { status: Status }): Html {
   return <span class={`dot ${tone}`}>{text}</span>
 }
 
-/** `tool` is the one whose result first held the address, where that is known. With none, `prose` is only assumed. */
-export function OriginMark({ origin, tool }: { origin: Origin; tool?: string }): Html {
+interface OriginProps {
+  origin: Origin
+  /** The one whose result first held the address, where that is known. */
+  tool?: string
+  /** Whether `prose` is only assumed. It is for a single address that has no `tool`. */
+  isAssumed?: boolean
+}
+
+export function OriginMark({ origin, tool, isAssumed = !tool }: OriginProps): Html {
   const { text, tone } = ORIGIN_WORDS[origin]
-  if (origin === 'prose' && !tool) return <span class={`dot ${tone}`}>Origin unknown: too many addresses to track</span>
+  if (origin === 'prose' && isAssumed)
+    return <span class={`dot ${tone}`}>Origin unknown: too many addresses to track</span>
   const isFromTool = origin === 'field' || origin === 'prose'
   return (
     <span class={`dot ${tone}`}>

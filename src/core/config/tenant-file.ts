@@ -41,6 +41,12 @@ const retentionSchema = z.strictObject({
   context: duration('1s', '36500d')
     .default('24h')
     .describe('How long calls that name no session must pause before what they did and read is forgotten.'),
+  held_or_refused: z
+    .enum(['nothing', 'targets', 'arguments'])
+    .optional()
+    .describe(
+      "What a held or refused call keeps, sealed, in its details, for auditors, admins and the call's approvers: `targets` is up to 20 of its addresses, hosts and accounts, and `arguments` adds up to 32 KiB of its arguments. By default, nothing.",
+    ),
 })
 
 export const tenantFileSchema = z.strictObject({

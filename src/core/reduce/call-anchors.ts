@@ -32,6 +32,8 @@ export interface ExplainedAnchor extends Omit<CallAnchor, 'inside'> {
   origin: Origin
   /** The tool whose result first held it. */
   tool?: string
+  /** The position of that call's decision. */
+  position?: number
   /** It counts as `prose` only because the session has met more addresses than it keeps. */
   assumed?: true
 }

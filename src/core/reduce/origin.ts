@@ -19,6 +19,12 @@ const ROLES = ['target', 'link', 'quoted'] as const
 const LISTS = ['request', 'field', 'prose', 'placed'] as const
 type List = (typeof LISTS)[number]
 
+type Source = Pick<SeenAnchors, 'tool' | 'position'>
+
+function sourceOf({ tool, position }: SeenAnchors): Source {
+  return { ...(tool && { tool }), ...(position !== undefined && { position }) }
+}
+
 function poolOf(list: List, token: string): Pool {
   if (list === 'request') return list
   return isMark(token) ? 'marks' : 'addresses'
@@ -29,7 +35,7 @@ function leastTrusted(a: Origin | undefined, b: Origin): Origin {
 }
 
 export class OriginMemory {
-  readonly #met = new Map<string, { list: List; tool: string | undefined }>()
+  readonly #met = new Map<string, { list: List; source: Source }>()
   readonly #sizes: Record<Pool, number> = { request: 0, addresses: 0, marks: 0 }
   readonly #terms = new TermMemory()
   /** An address was met and not kept, so any that is not known may have been in prose. */
@@ -59,15 +65,13 @@ export class OriginMemory {
       }
     }
     if (overflowed && !this.#overflowed) fresh.overflowed = true
-    return Object.keys(fresh).length > 0
-      ? { v: 1, ...(seenAnchors.tool && { tool: seenAnchors.tool }), ...fresh }
-      : null
+    return Object.keys(fresh).length > 0 ? { v: 1, ...sourceOf(seenAnchors), ...fresh } : null
   }
 
   add(seenAnchors: SeenAnchors): void {
     const fresh = this.novel(seenAnchors)
     for (const list of LISTS) {
-      const met = { list, tool: seenAnchors.tool }
+      const met = { list, source: sourceOf(seenAnchors) }
       for (const token of fresh?.[list] ?? []) {
         this.#met.set(token, met)
         this.#sizes[poolOf(list, token)]++
@@ -118,7 +122,7 @@ export class OriginMemory {
       if (role === 'quoted' && place && this.#met.has(place + token)) return []
       if (!met && this.#overflowed && !isMark(token)) return [{ ...anchor, origin: 'prose', assumed: true }]
       if (!met) return [{ ...anchor, origin: 'unseen' }]
-      return [{ ...anchor, origin: met.list === 'field' ? 'field' : 'prose', ...(met.tool && { tool: met.tool }) }]
+      return [{ ...anchor, origin: met.list === 'field' ? 'field' : 'prose', ...met.source }]
     })
   }
 }

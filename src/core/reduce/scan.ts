@@ -31,6 +31,8 @@ export interface SeenAnchors {
   v: 1
   /** The tool whose result this was. */
   tool?: string
+  /** The position of that call's decision. */
+  position?: number
   request?: string[]
   field?: string[]
   prose?: string[]

@@ -11,6 +11,7 @@ import type {
   RememberedUse,
   Status,
 } from '../evidence/record.ts'
+import { RAN } from '../evidence/ruling.ts'
 import { actionId, parseActionId } from '../ids.ts'
 import type { Classification } from '../policy/vocabulary.ts'
 import { type Counts, tally } from './counts.ts'
@@ -58,8 +59,6 @@ interface Action {
   /** What its caller's reports have shown, so that each counts once however many there are. */
   shown?: string[]
 }
-
-export const RAN: readonly string[] = ['EXECUTED', 'FAILED', 'ABANDONED']
 
 export class Actions {
   readonly #audit: Audit

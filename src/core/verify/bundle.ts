@@ -120,7 +120,7 @@ export class BundleCheck {
     this.#tree.finish()
     this.#chains.finish()
     this.#publication?.finish(audit)
-    receipts.finish()
+    receipts.finish(this.#header, this.#latest.covered)
   }
 
   #record(line: RecordLine, text: string): void {

@@ -6,6 +6,7 @@ import { type ActionEntry, Actions } from './actions.ts'
 import type { Counts } from './counts.ts'
 import type { Publication } from './publication.ts'
 import type { Audit } from './report.ts'
+import { Rulings } from './rulings.ts'
 import type { Verdicts } from './verdicts.ts'
 
 interface Chain {
@@ -39,6 +40,7 @@ export class Chains {
   readonly #counts: Counts
   readonly #judges: Judges
   readonly #actions: Actions
+  readonly #rulings: Rulings
   readonly #startsMidLog: boolean
   readonly #chains = new Map<string, Chain>()
 
@@ -47,6 +49,7 @@ export class Chains {
     this.#counts = counts
     this.#judges = judges
     this.#actions = new Actions(audit, counts, judges.publication)
+    this.#rulings = new Rulings(counts)
     this.#startsMidLog = startsMidLog
   }
 
@@ -74,6 +77,7 @@ export class Chains {
 
   finish(): void {
     this.#actions.finish()
+    this.#rulings.finish()
   }
 
   #begin({ chain: name, position, prev }: RecordBody): Chain {
@@ -121,6 +125,7 @@ export class Chains {
 
   /** In format 1 a release enters the history for good. Later, it stays only if the call may have run. */
   #advance(chain: Chain, body: RecordBody<ActionEntry>, at: number): void {
+    this.#rulings.advance(body)
     const release = this.#actions.advance(body, at, (id) => isDecidedBefore(id, chain))
     if (!release || !chain.history) return
     const { tool, classification, v } = release
@@ -135,6 +140,7 @@ export class Chains {
     if (inputs.agent !== (chain.agent ?? inputs.agent)) {
       this.#audit.fault('context', 'context_mismatch', 'body.inputs.agent', "It is not the session's agent.")
     }
+    this.#rulings.decided(decision)
     this.#actions.decided(
       decision,
       chain.name,

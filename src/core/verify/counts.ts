@@ -18,10 +18,13 @@ export interface Counts {
   /** Sessions that open in the bundle, and those among them that stated a task or a grant. */
   sessions: { opened: number; with_task: number; with_grant: number }
   actions: number
+  /** As the API gives them: a call that a stop or a budget refused is a DENY, whatever its policy said. */
   verdicts: Tally
+  /** Those among `verdicts`, other than ALLOW, that a window made mere advice. They kept nothing from running. */
+  advisory: Tally
   /** By final status, and `open` for actions that have not ended. */
   statuses: Tally
-  /** For each verdict and dimension, how many decisions had the dimension from each source. */
+  /** For each of the policy's own verdicts and each dimension, how many decisions had the dimension from each source. */
   verdicts_by_source: Record<string, Record<string, Tally>>
   /** Decisions whose tool has an entry with signals, an entry with none, or no entry. */
   catalogue: { described: number; empty: number; unlisted: number }
@@ -43,6 +46,7 @@ export function emptyCounts(): Counts {
     sessions: { opened: 0, with_task: 0, with_grant: 0 },
     actions: 0,
     verdicts: {},
+    advisory: {},
     statuses: {},
     verdicts_by_source: {},
     catalogue: { described: 0, empty: 0, unlisted: 0 },
@@ -61,13 +65,18 @@ export function tally(counts: Tally, key: string): void {
   counts[key] = (counts[key] ?? 0) + 1
 }
 
+/** The verdicts that held, and then how many calls were only advised against. The console's totals are the same. */
+export function enforcedVerdicts({ verdicts, advisory }: Counts): Tally {
+  const enforced = Object.entries(verdicts).map(([verdict, count]) => [verdict, count - (advisory[verdict] ?? 0)])
+  return { ...Object.fromEntries(enforced), ADVISORY: Object.values(advisory).reduce((sum, count) => sum + count, 0) }
+}
+
 export function countDecision(
   counts: Counts,
   { verdict, effect, inputs }: DecisionEntry,
   classification: Classification,
   entry: CatalogueEntry | undefined,
 ): void {
-  tally(counts.verdicts, verdict)
   counts.verdicts_by_source[verdict] ??= {}
   const dimensions = counts.verdicts_by_source[verdict]
   for (const dimension in classification) {

@@ -4,7 +4,7 @@ import { readBundle } from '../evidence/bundle-reader.ts'
 import { type Checkpoint, parseCheckpoint } from '../evidence/checkpoint.ts'
 import type { KeySet } from '../evidence/keys.ts'
 import type { Receipt } from '../evidence/receipt.ts'
-import { isJsonObject } from '../json/value.ts'
+import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { count, digest, misfit, optional, type Shape, text, time } from './shape.ts'
 
 export type KeysInput = string | KeySet
@@ -51,14 +51,27 @@ export async function readKeys(input: KeysInput): Promise<KeySet> {
   return { ...set, keys } as KeySet
 }
 
-export async function readReceipts(input: ReceiptInput): Promise<Receipt[]> {
+export interface GivenReceipt {
+  receipt: Receipt
+  /** When the record that it signs was written. A receipt has no time, but an answer that holds one has. */
+  at: number | undefined
+}
+
+/** A receipt names its action's newest record, so that is as old as the answer's latest time. */
+function timeOfAnswer({ created_at, released_at, ended_at, amendments, approval }: JsonObject): number | undefined {
+  const later = [amendments, isJsonObject(approval) && approval.votes].flat().map((one) => isJsonObject(one) && one.at)
+  const times = [created_at, released_at, ended_at, ...later].filter(time).map((at) => Date.parse(at as string))
+  return times.length > 0 ? times.reduce((a, b) => Math.max(a, b)) : undefined
+}
+
+export async function readReceipts(input: ReceiptInput): Promise<GivenReceipt[]> {
   const values = (await valuesOf(input, 'receipt')).flat()
   return (values.length > 0 ? values : [null]).map((value) => {
     const receipt = isJsonObject(value) ? (value.receipt ?? value) : null
     const field = misfit(isJsonObject(receipt) ? receipt : {}, RECEIPT)
     return field
       ? misuse('receipt', `Expected a receipt, but "${field}" is missing or malformed.`)
-      : (receipt as Receipt)
+      : { receipt: receipt as Receipt, at: timeOfAnswer(value as JsonObject) }
   })
 }
 

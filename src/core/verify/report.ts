@@ -67,7 +67,6 @@ export type FindingCode =
 export interface Finding {
   code: FindingCode
   count: number
-  /** The first 100. */
   actions: { action: string; line: number }[]
 }
 
@@ -155,7 +154,7 @@ export class Audit {
   find(code: FindingCode, action: string, line: number = this.line ?? 0): void {
     const finding = this.#findings.get(code) ?? { code, count: 0, actions: [] }
     this.#findings.set(code, finding)
-    if (finding.count++ < MAX_LISTED) finding.actions.push({ action, line })
+    finding.count = finding.actions.push({ action, line })
   }
 
   report(about: Pick<Report, 'tenant' | 'scope' | 'checkpoint' | 'counts'>): Report {

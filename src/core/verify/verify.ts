@@ -99,6 +99,6 @@ export async function verifyReceipt(input: ReceiptInput, options: Pick<VerifyOpt
   const audit = new Audit()
   const receipts = new Receipts(audit, new Signatures(await readKeys(options.keys), audit))
   const given = await readReceipts(input)
-  for (const receipt of given) await receipts.add(receipt, receipt.tenant)
-  return audit.report({ tenant: given[0]?.tenant as string })
+  for (const one of given) await receipts.add(one, one.receipt.tenant)
+  return audit.report({ tenant: given[0]?.receipt.tenant as string })
 }

@@ -1,6 +1,18 @@
 // What a report means, in the words that the command and the console both use.
 import type { Check, FindingCode, Report } from './report.ts'
 
+/** `unsettled`: the bundle is sound, and does not reach a receipt or checkpoint that came with it. */
+export type Conclusion = Report['result'] | 'unsettled' | 'not_a_bundle'
+
+export function conclusionOf({ result, tenant, faults: [first], checks }: Report): Conclusion {
+  const lacksHeader = tenant === undefined && ['header_missing', 'line_unreadable'].includes(first?.code ?? '')
+  if (lacksHeader) return 'not_a_bundle'
+  return result === 'sound' && [checks.receipts, checks.saved_checkpoint].includes('undecided') ? 'unsettled' : result
+}
+
+export const NOT_A_BUNDLE =
+  "A bundle is a .jsonl file that begins with a header. In the console's ZIP it is bundle.jsonl."
+
 export const CLAIMS: Record<Check, string> = {
   format: 'The file is whole and well formed',
   signatures: "The tenant's keys signed it",

@@ -65,6 +65,17 @@ const approvalSchema = z.object({
   ),
 })
 
+const anchorsSchema = z.array(
+  z.object({ path: z.string(), value: z.string(), origin: z.enum(ORIGINS), first_seen_in: z.string().optional() }),
+)
+
+const keptSchema = z.object({
+  anchors: anchorsSchema.describe('Its addresses as they stood then, the least trusted first.'),
+  more_anchors: z.literal(true).optional().describe('It named more than were kept.'),
+  args: jsonObject.optional(),
+  args_left_out: z.int().optional().describe('How many arguments, the longest, did not fit in `args`.'),
+})
+
 export const actionSchema = z.object({
   id: z.string(),
   status: statusSchema,
@@ -124,16 +135,20 @@ export const actionSchema = z.object({
     .optional()
     .describe("Beside `result`: what only an HTTP tool's headers say, such as `location`, `link` or `retry-after`."),
   failure: z.object({ code: z.string(), message: z.string().optional() }).optional(),
+  executed_against_verdict: z
+    .literal(true)
+    .optional()
+    .describe('The gateway never released this call, and its caller reports that it ran it.'),
   amendments: z.array(z.object({ outcome: z.enum(OUTCOMES), at: time })).optional(),
   args: jsonObject.optional().describe('While the call is held, for those who may answer it.'),
   args_hash: z.string().optional(),
   principal: z.string().optional(),
-  anchors: z
-    .array(
-      z.object({ path: z.string(), value: z.string(), origin: z.enum(ORIGINS), first_seen_in: z.string().optional() }),
-    )
+  anchors: anchorsSchema
     .optional()
     .describe('Beside `args`: each address in them, and where the session first met it.'),
+  kept: keptSchema
+    .optional()
+    .describe("What `retention.held_or_refused` kept of the call, for auditors, admins and the call's approvers."),
   receipt: receiptSchema,
 })
 
@@ -147,6 +162,7 @@ export const actionSchema = z.object({
  * ```
  */
 export type ActionView = z.output<typeof actionSchema>
+export type KeptCall = z.output<typeof keptSchema>
 export type ApprovalView = z.output<typeof approvalSchema>
 
 export const actionSummarySchema = actionSchema.pick({
@@ -158,6 +174,7 @@ export const actionSummarySchema = actionSchema.pick({
   tool: true,
   agent: true,
   created_at: true,
+  executed_against_verdict: true,
 })
 
 export type ActionSummary = z.output<typeof actionSummarySchema>

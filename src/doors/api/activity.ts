@@ -25,7 +25,15 @@ export const actionQuery = z.strictObject({
   session: sessionId.optional(),
   tool: toolName.optional(),
   verdict: z.enum(VERDICTS).optional(),
+  advisory: z
+    .stringbool()
+    .optional()
+    .describe('Whether the verdict was other than ALLOW, and a window kept it from being enforced.'),
   status: statusSchema.optional(),
+  executed_against_verdict: z
+    .literal('true')
+    .optional()
+    .describe('Only calls that the gateway never released, and that their callers report they ran.'),
   since: time.optional(),
   until: time.optional(),
   limit: z.coerce.number().int().min(1).max(1000).default(100),
@@ -35,7 +43,7 @@ export const actionQuery = z.strictObject({
 /** An agent is shown only its own calls, whatever it asks for. */
 export function actionFilter(visit: Visit, query: z.output<typeof actionQuery>): ActionFilter {
   const { tenant, caller } = visit
-  const { tool, verdict, status, since, until } = query
+  const { tool, verdict, advisory, status, since, until } = query
   const asked = {
     id: query.session,
     agent: query.agent,
@@ -47,7 +55,9 @@ export function actionFilter(visit: Visit, query: z.output<typeof actionQuery>):
     agent,
     tool,
     verdict,
+    advisory,
     status,
+    ranAnyway: query.executed_against_verdict && true,
     since,
     until,
     locator,

@@ -66,6 +66,8 @@ export interface Personal {
   votes?: Vote[]
   /** What an approval of this call can be remembered for. */
   targets?: RuleTargets
+  /** The position of the record whose detail holds what the tenant keeps of a held or refused call. */
+  keptAt?: number
   callId?: string
   metadata?: JsonObject
 }

@@ -1,6 +1,6 @@
 // What the verifier would list as findings in a transition's records, so that nobody has to wait for an audit.
 import type { EventName } from '../../core/events.ts'
-import { RAN } from '../../core/verify/actions.ts'
+import { RAN } from '../../core/evidence/ruling.ts'
 import type { Transition } from './events.ts'
 
 export function findingsOf({ action, records }: Transition): EventName[] {

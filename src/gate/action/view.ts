@@ -1,28 +1,18 @@
 // An action as the API shows it.
 import { isoTime } from '../../core/duration.ts'
+import { RAN, rulingOf } from '../../core/evidence/ruling.ts'
 import type { ActionSummary, ActionView, ApprovalView } from '../../core/wire/action.ts'
 import { type Action, rememberableTargets, statusOf } from './action.ts'
 import { quorumOf } from './votes.ts'
 
-/** Refusals that stand in for the policy's verdict. A person's no, an expiry or an outage leaves it as it was. */
-const OVERRULING = ['policy', 'stop', 'budget', 'authority', 'gateway']
-
 export function summaryOf(action: Action, agent: string): ActionSummary {
-  const { id, tool } = action
-  return { id, status: statusOf(action), ...rulingOf(action), tool, agent, created_at: isoTime(action.createdAt) }
-}
-
-function rulingOf(action: Action): Pick<ActionSummary, 'verdict' | 'effect' | 'rule'> {
-  const { phase, hold, consultation, verdict, effect, rule } = action
-  const { status, refusal } = phase.name === 'ended' ? phase : {}
-  if (status === 'denied' && refusal && OVERRULING.includes(refusal.by)) {
-    return { verdict: 'DENY', effect: 'enforced', rule: refusal.rule ?? refusal.code }
-  }
-  if (refusal?.by === 'authority' && consultation?.ruling) {
-    return { verdict: consultation.ruling.verdict, effect: 'enforced', rule: refusal.code }
-  }
-  if (hold?.by === 'authority') return { verdict: 'STEP_UP', effect: 'enforced', rule: 'authority_step_up' }
-  return { verdict: action.remembered ? 'ALLOW' : verdict, effect, rule }
+  const { id, tool, phase, hold, releasedAt, amendments, remembered } = action
+  const status = statusOf(action)
+  const refusal = phase.name === 'ended' ? phase.refusal : undefined
+  const ruling = rulingOf(action, { status, refusal, heldBy: hold?.by, isRemembered: remembered !== undefined })
+  const summary: ActionSummary = { id, status, ...ruling, tool, agent, created_at: isoTime(action.createdAt) }
+  const ranAnyway = releasedAt === undefined && amendments?.some(({ outcome }) => RAN.includes(outcome))
+  return ranAnyway ? { ...summary, executed_against_verdict: true } : summary
 }
 
 export function refusalOf({ phase }: Action): ActionView['refusal'] {

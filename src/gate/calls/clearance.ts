@@ -11,12 +11,14 @@ import {
   stopDenial,
 } from '../action/denials.ts'
 import type { ActionEvent } from '../action/events.ts'
+import { transition } from '../action/machine.ts'
 import { type Consulted, consult, holdForAuthority, needsAuthority } from '../authority/consultation.ts'
 import type { RemoteSession } from '../authority/remote-session.ts'
 import type { Session } from '../session/session.ts'
 import type { Submission } from '../submission.ts'
 import type { Tenant } from '../tenant.ts'
 import { judge } from './decision.ts'
+import { keepingCall } from './kept-call.ts'
 import { upstreamUser } from './upstream-call.ts'
 
 /** What a release needs that is not stored with its action. */
@@ -69,7 +71,9 @@ export async function clear(
   if (denial) events.push({ type: 'refuse', denial })
   else if (consulted?.waits) events.push(holdForAuthority(consulted, attempt.call, attempt.tenantUrl))
   else events.push(releaseEvent(session, present, latest, attempt))
-  const cleared = session.apply(present, latest, ...events)
+  const cleared = session.transaction((at) =>
+    session.write(present, keepingCall(session, present, transition(latest, at, ...events), attempt.call)),
+  )
   return cleared.phase.name === 'released' ? { tenant: present, action: cleared } : undefined
 }
 

@@ -18,6 +18,7 @@ import { chargesFor } from '../budgets.ts'
 import type { Session } from '../session/session.ts'
 import type { Call, Submission } from '../submission.ts'
 import { type Judge, type Tenant, windowFor } from '../tenant.ts'
+import { sourcesOf } from './sources.ts'
 import { trialsOf } from './trials.ts'
 
 export interface Judgement {
@@ -121,7 +122,8 @@ export function decided(
   const { recorded, indexed } = trialsOf({ tenant, decision, entry, judgeBy, onError: session.ports.onError })
   Object.assign(entry, recorded)
   Object.assign(action, indexed)
-  const detail = decisionDetail(submission, judgement, argsHash)
+  const sources = sourcesOf(session, judgement.reduced.anchors, inputs, verdict)
+  const detail = { ...decisionDetail(submission, judgement, argsHash), sources }
   return transition(action, at, { type: 'decide', record: { entry, detail } })
 }
 

@@ -1,6 +1,7 @@
 // The addresses in a held call, and where its session first met each.
 import { EgretError } from '../../core/errors.ts'
 import { ORIGINS } from '../../core/policy/vocabulary.ts'
+import type { MarkType } from '../../core/reduce/call-anchors.ts'
 import { locateAnchors } from '../../core/reduce/origin.ts'
 import type { ReducedCall } from '../../core/reduce/reducer.ts'
 import type { ActionView } from '../../core/wire/action.ts'
@@ -23,7 +24,17 @@ function reduceHeld(session: Session, tenant: Tenant, call: Call): ReducedCall |
   }
 }
 
+type ShownAnchor = NonNullable<ActionView['anchors']>[number]
+
 export function anchorsOf(session: Session, tenant: Tenant, call: Call): ActionView['anchors'] {
+  return typedAnchorsOf(session, tenant, call)?.map(({ type, ...anchor }) => anchor)
+}
+
+export function typedAnchorsOf(
+  session: Session,
+  tenant: Tenant,
+  call: Call,
+): (ShownAnchor & { type: MarkType })[] | undefined {
   const reduced = reduceHeld(session, tenant, call)
   if (!reduced) return undefined
   const explained = session.context.origins.explain(reduced.anchors)
@@ -31,7 +42,7 @@ export function anchorsOf(session: Session, tenant: Tenant, call: Call): ActionV
   const located = locateAnchors(tenant.reducer, reduced.args, tenant.reducer.contractFor(reduced))
   const anchors = located.flatMap(({ path, value, token }) => {
     const anchor = byToken.get(token)
-    return anchor ? [{ path, value, origin: anchor.origin, first_seen_in: anchor.tool }] : []
+    return anchor ? [{ path, value, type: anchor.type, origin: anchor.origin, first_seen_in: anchor.tool }] : []
   })
   // Where some must go, the least trusted stay, so that a crowd of known addresses cannot hide a planted one.
   if (anchors.length > MAX_ANCHORS_SHOWN) anchors.sort((a, b) => ORIGINS.indexOf(b.origin) - ORIGINS.indexOf(a.origin))

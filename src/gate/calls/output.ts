@@ -75,8 +75,9 @@ function masked(tenant: Tenant, action: Action, output: Output): Output {
   return result === output.payload?.result ? shown : { ...shown, resultHash: digestOf(result) }
 }
 
-function scan({ reducer }: Tenant, { tool, classification, personal }: Action, value: unknown): SeenAnchors {
-  return scanResult(reducer, value, { tool, operation: classification.operation.value, anchors: personal?.anchors })
+function scan({ reducer }: Tenant, { tool, position, classification, personal }: Action, value: unknown): SeenAnchors {
+  const call = { tool, operation: classification.operation.value, anchors: personal?.anchors }
+  return { ...scanResult(reducer, value, call), position }
 }
 
 function digestOf(result: unknown): Digest {

@@ -15,6 +15,7 @@ import type { Session } from '../session/session.ts'
 import type { Tenant } from '../tenant.ts'
 import { approvalShown } from './approval-shown.ts'
 import { anchorsOf } from './held-anchors.ts'
+import { keptCallOf } from './kept-call.ts'
 import { masksOf } from './masking.ts'
 
 /** The chain's hash before a decision, and the release, hold or refusal committed with it, or else the decision. */
@@ -79,6 +80,7 @@ export async function show(
     view.principal = sessionPersonal?.principal?.ref
     view.anchors = call && anchorsOf(session, tenant, call)
   }
+  if (!view.args && mayReadKept(action, actor)) view.kept = keptCallOf(session, tenant, action)
   const receipt = await signReceipt(tenant.signer, { tenant: tenant.id, locator: chain, ...action.last })
   return { action: Object.assign(view, { receipt }), policy: action.policy, metadata: personal?.metadata }
 }
@@ -106,6 +108,11 @@ export function describe(session: Session, action: Action): ActionFacts {
 export function mayReadHeld(action: Action, { role, name }: Actor): boolean {
   if (role === 'approver') return isNamedApprover(action, name)
   return role === 'platform' || role === 'admin' || role === 'operator'
+}
+
+/** Callers know what they sent. An approver reads only what they could have been asked about. */
+function mayReadKept(action: Action, actor: Actor): boolean {
+  return actor.role === 'auditor' || (actor.role !== 'platform' && mayReadHeld(action, actor))
 }
 
 export function decisionLink({ ports }: Session, { position }: Action): DecisionLink {

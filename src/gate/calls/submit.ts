@@ -23,6 +23,7 @@ import type { Tenant } from '../tenant.ts'
 import type { ToolLookup } from '../upstream.ts'
 import { awaitsClearance, releaseEvent } from './clearance.ts'
 import { decided, givenBy, type Judgement, judge, type Known } from './decision.ts'
+import { keepingCall } from './kept-call.ts'
 import { type CallIdentity, earlierAction, identify, storedKeys } from './repeats.ts'
 import type { Runner } from './runner.ts'
 import { decisionLink, type Shown, show } from './show.ts'
@@ -125,14 +126,17 @@ function decideNew(
   const { change, judgement } = decideAs(submission, known)
   const call = narrowedCall(session, tenant, submission.call, judgement, change.action, lookup)
   if (!call || submission.mode === 'caller') {
-    const suggesting = call ? { ...change, payload: { suggestedArgs: call.args } } : change
-    return { action: session.write(tenant, suggesting, keys), call: submission.call }
+    // What a narrowing took out of a call, such as a masked value, is not kept.
+    const whole = call
+      ? { ...change, payload: { suggestedArgs: call.args } }
+      : keepingCall(session, tenant, change, submission.call)
+    return { action: session.write(tenant, whole, keys), call: submission.call }
   }
   // The keys go to the narrowed action, which is the one that a retry must find.
   const { id, rule, reason } = session.write(tenant, change)
   const narrows = { action: id, rule, reason }
   const narrowed = decideAs({ ...submission, call }, { ...known, argsHash: hashCanonical(call.args), narrows })
-  return { action: session.write(tenant, narrowed.change, keys), call }
+  return { action: session.write(tenant, keepingCall(session, tenant, narrowed.change, call), keys), call }
 }
 
 /** An approval brings what the authority has said so far. An answer that lifts nothing is no call for it to hear of. */

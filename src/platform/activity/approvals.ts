@@ -1,9 +1,8 @@
 // The calls that wait for a person. They stand apart from the search index, so that no trim of it can drop one.
 import { DAY, isoTime } from '../../core/duration.ts'
 import { parseActionId } from '../../core/ids.ts'
-import type { ActionSummary } from '../../core/wire/action.ts'
 import type { IndexEntry } from '../../gate/ports.ts'
-import { type ActionFilter, type ActionPage, keyOf, pageOf, SUMMARY, whereOf } from './filter.ts'
+import { type ActionFilter, type ActionPage, keyOf, pageOf, SUMMARY, type SummaryRow, whereOf } from './filter.ts'
 
 const COLUMNS = `${SUMMARY}, locator, version`
 
@@ -16,7 +15,7 @@ export const APPROVALS_MIGRATION: string = `
   INSERT INTO approvals SELECT ${COLUMNS}, NULL FROM actions WHERE status = 'pending_approval';`
 
 /** `expires_at` is null for a call that release 1 held. */
-export type PendingApproval = ActionSummary & { expires_at: string | null }
+export type PendingApproval = SummaryRow & { expires_at: string | null }
 
 /** An approval whose expiry is not known sorts by when it was asked for, and so comes early. */
 const DUE = 'coalesce(expires_at, created_at)'
@@ -47,7 +46,7 @@ export class ApprovalQueue {
     const { where, values } = whereOf(filter)
     const query = `SELECT ${SUMMARY} FROM approvals AS found WHERE ${where} AND created_at || '/' || id < ?
       ORDER BY created_at DESC, id DESC LIMIT ?`
-    return pageOf(this.#sql.exec<ActionSummary>(query, ...values, cursor, limit + 1).toArray(), limit, keyOf)
+    return pageOf(this.#sql.exec<SummaryRow>(query, ...values, cursor, limit + 1).toArray(), limit, keyOf)
   }
 
   soonestFirst(filter: ActionFilter, limit: number, cursor = ''): ActionPage<PendingApproval> {

@@ -5,11 +5,17 @@ import type { ActionSummary } from '../../core/wire/action.ts'
 
 export const SUMMARY = 'id, status, verdict, effect, rule, tool, agent, created_at'
 
+export type SummaryRow = Omit<ActionSummary, 'executed_against_verdict'>
+
 export interface ActionFilter {
   agent?: string
   tool?: string
   verdict?: Verdict
+  /** As `isOnlyAdvised` says. */
+  advisory?: boolean
   status?: Status
+  /** Only calls that their callers ran without a release. */
+  ranAnyway?: true
   locator?: string
   principalKey?: string
   /** ISO times: from `since`, and before `until`. */
@@ -26,7 +32,9 @@ const CONDITIONS: Record<keyof ActionFilter, string> = {
   agent: 'agent = ?',
   tool: 'tool = ?',
   verdict: 'verdict = ?',
+  advisory: "iif(effect = 'advisory' AND verdict != 'ALLOW', 'true', 'false') = ?",
   status: 'status = ?',
+  ranAnyway: "iif(ran_anyway, 'true', 'false') = ?",
   locator: 'locator = ?',
   principalKey: 'id >= (SELECT first_id FROM principals WHERE principal = ? AND locator = found.locator)',
   since: 'created_at >= ?',

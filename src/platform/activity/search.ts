@@ -1,10 +1,10 @@
 // A tenant's search index, derived from the log. Each row written is paid for, so a row holds a block of actions that
 // are neighbours in time, and a batch of new ones rewrites one row. The view `actions` shows them one by one.
 import { parseActionId } from '../../core/ids.ts'
-import type { Verdict } from '../../core/policy/vocabulary.ts'
+import type { Effect, Verdict } from '../../core/policy/vocabulary.ts'
 import type { ActionSummary } from '../../core/wire/action.ts'
 import type { IndexEntry } from '../../gate/ports.ts'
-import { type ActionFilter, type ActionPage, keyOf, pageOf, SUMMARY, whereOf } from './filter.ts'
+import { type ActionFilter, type ActionPage, keyOf, pageOf, SUMMARY, type SummaryRow, whereOf } from './filter.ts'
 
 const MAX_ACTIONS = 1_000_000
 /** A block is split once it holds twice this many. */
@@ -13,8 +13,10 @@ const BLOCKS_PER_TRIM = 100
 
 const FIELDS = ['created_at', 'id', 'version', 'locator', 'status', 'verdict', 'effect', 'rule', 'tool', 'agent']
 
+const RAN_ANYWAY = 'executed_against_verdict'
+
 /** What only some actions have. `door` is kept for Heron's alone. */
-type Extras = Pick<IndexEntry, 'matched' | 'trials'> & { door?: 'heron' }
+type Extras = Pick<IndexEntry, 'matched' | 'trials' | typeof RAN_ANYWAY> & { door?: 'heron' }
 
 export type IndexedAction = Pick<IndexEntry, 'created_at' | 'id' | 'verdict' | 'rule' | 'tool' | 'agent'> & Extras
 
@@ -31,17 +33,21 @@ export const BLOCKS_MIGRATION: string = `
     FROM (SELECT *, row_number() OVER (ORDER BY created_at DESC, id DESC) - 1 AS place FROM actions LIMIT ${MAX_ACTIONS})
     GROUP BY place / ${BLOCK_ACTIONS};
   DROP TABLE actions;
-  CREATE VIEW actions AS SELECT first, entries, ${FIELDS.map((field, at) => `value ->> ${at} AS ${field}`)}
+  CREATE VIEW actions AS SELECT first, entries, ${FIELDS.map((field, at) => `value ->> ${at} AS ${field}`)},
+    value ->> '$[${FIELDS.length}].${RAN_ANYWAY}' AS ran_anyway
     FROM blocks, json_each(entries);`
 
 const BLOCK_HOLDING = "coalesce((SELECT max(first) FROM blocks WHERE first <= ?), '')"
 
-export type VerdictCount = { bucket: number; verdict: Verdict; count: number }
+export type VerdictCount = { bucket: number; verdict: Verdict; effect: Effect; count: number }
+
+type ListedRow = SummaryRow & { ran_anyway: 1 | null }
 
 const keyOfStored = ([created_at, id]: Stored): string => keyOf({ created_at, id })
 
-function extrasOf({ matched, trials, door }: IndexEntry): Extras[] {
-  return matched || trials || door === 'heron' ? [{ matched, trials, ...(door === 'heron' && { door }) }] : []
+function extrasOf({ matched, trials, door, executed_against_verdict }: IndexEntry): Extras[] {
+  const extras: Extras = { matched, trials, executed_against_verdict, ...(door === 'heron' && { door }) }
+  return Object.values(extras).some(Boolean) ? [extras] : []
 }
 
 export class SearchIndex {
@@ -95,17 +101,21 @@ export class SearchIndex {
   /** Newest first. */
   list(filter: ActionFilter, limit: number, cursor = '~'): ActionPage {
     const { from, values } = scanOf(filter, cursor)
-    const query = `SELECT ${SUMMARY} ${from} AND created_at || '/' || id < ?
+    const query = `SELECT ${SUMMARY}, ran_anyway ${from} AND created_at || '/' || id < ?
       ORDER BY first DESC, created_at DESC, id DESC LIMIT ?`
-    return pageOf(this.#sql.exec<ActionSummary>(query, ...values, cursor, limit + 1).toArray(), limit, keyOf)
+    const rows = this.#sql.exec<ListedRow>(query, ...values, cursor, limit + 1).toArray()
+    const summaries = rows.map(
+      ({ ran_anyway, ...row }): ActionSummary => (ran_anyway ? { ...row, [RAN_ANYWAY]: true } : row),
+    )
+    return pageOf(summaries, limit, keyOf)
   }
 
-  /** Counts by verdict. `bucket` is the start, in epoch milliseconds, of each span of `bucketMs`. */
-  countVerdicts(filter: ActionFilter, bucketMs: number): VerdictCount[] {
+  /** Counts by verdict and effect. `bucket` is the start, in epoch milliseconds, of each `bucketMs` from `origin`. */
+  countVerdicts(filter: ActionFilter, bucketMs: number, origin = 0): VerdictCount[] {
     const { from, values } = scanOf(filter, '~')
-    const query = `SELECT CAST(unixepoch(created_at) * 1000 / ? AS INTEGER) * ? AS bucket, verdict, count(*) AS count
-      ${from} GROUP BY bucket, verdict`
-    return this.#sql.exec<VerdictCount>(query, bucketMs, bucketMs, ...values).toArray()
+    const query = `SELECT CAST((unixepoch(created_at) * 1000 - ?) / ? AS INTEGER) * ? + ? AS bucket, verdict, effect,
+      count(*) AS count ${from} GROUP BY bucket, verdict, effect`
+    return this.#sql.exec<VerdictCount>(query, origin, bucketMs, bucketMs, origin, ...values).toArray()
   }
 
   /** Each action from the ISO time `since` on, newest first. Only blocks that hold `text` are read. */
@@ -175,8 +185,10 @@ export class SearchIndex {
 /** Reads only the blocks that the filter's times and the cursor allow, and that hold the text of each wanted value. */
 function scanOf(filter: ActionFilter, cursor: string): { from: string; values: string[] } {
   const { where, values } = whereOf(filter)
-  const { agent, tool, verdict, status, locator, since = '', until = '~' } = filter
-  const texts = [agent, tool, verdict, status, locator].flatMap((value) => (value ? [JSON.stringify(value)] : []))
+  const { agent, tool, verdict, status, locator, ranAnyway, since = '', until = '~' } = filter
+  const texts = [agent, tool, verdict, status, locator, ranAnyway && RAN_ANYWAY].flatMap((value) =>
+    value ? [JSON.stringify(value)] : [],
+  )
   const blocks = [`first >= ${BLOCK_HOLDING}`, 'first < ?', ...texts.map(() => 'instr(entries, ?)')]
   return {
     from: `FROM actions AS found WHERE ${blocks.join(' AND ')} AND ${where}`,
