@@ -19,6 +19,8 @@ const EVENTS = {
   'tenant.created': ['info', 'The tenant was created'],
   'config.written': ['warn', 'The tenant file, its policy or its catalogue changed'],
   'candidate.written': ['info', 'A candidate tenant file was put on trial'],
+  'candidate.promoted': ['info', 'A candidate tenant file was promoted'],
+  'candidate.dropped': ['info', 'A candidate tenant file was dropped'],
   'catalogue.published': ['info', 'A catalogue was published'],
   'template.required': ['warn', 'The tenant was put under a template with locked rules'],
   'template.released': ['warn', 'The tenant was released from its template'],

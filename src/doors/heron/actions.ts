@@ -31,6 +31,7 @@ export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
   checkArgsSize(args)
   const { gate, actor, session } = reachSession(visit, { id: body.session_external_id })
   const reduced = { argsHash: body.args_hash, resource: body.resource_ref }
+  const trace = traceOf(request)
   const submission: Submission = {
     actor,
     session: { ...session, mustBeOpen: true },
@@ -42,7 +43,7 @@ export async function decideAction(visit: HeronVisit): Promise<ActionAnswer> {
     recordMembers: { claimed_prev_hash: body.chain?.prev_hash },
     showsLink: true,
     waitLimits: NO_WAIT,
-    channel: { trace: traceOf(request) },
+    channel: trace && { trace },
   }
   const approval = await approvalFor(visit, submission)
   const shown = await gate.submit({ ...submission, approval }).catch((error: unknown) => asConflict(error, body))
