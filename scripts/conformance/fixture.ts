@@ -4,12 +4,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import { NodeStreamableHTTPServerTransport, toNodeHandler } from '@modelcontextprotocol/node'
 import {
   createMcpHandler,
+  InMemoryServerEventBus,
   localhostAllowedHostnames,
   ResourceNotFoundError,
   Server,
   validateHostHeader,
 } from '@modelcontextprotocol/server'
-import { asking, embedded, form, type Handler, image, PNG, TOOLS, text } from './fixture-tools.ts'
+import { asking, embedded, form, type Handler, image, TOOLS as PLAIN_TOOLS, PNG, text } from './fixture-tools.ts'
 
 export const REVISIONS = ['2025-11-25', '2026-07-28'] as const
 export type Revision = (typeof REVISIONS)[number]
@@ -41,8 +42,30 @@ function readResource(uri: string): object {
   return { contents: [{ uri, ...found }] }
 }
 
+/** Carries the notices that the suite triggers to whoever listens. */
+const bus = new InMemoryServerEventBus()
+
+function announcing(kind: 'tools_list_changed' | 'prompts_list_changed'): Handler {
+  return () => {
+    bus.publish({ kind })
+    return { content: [text('Announced.')] }
+  }
+}
+
+const TOOLS: Record<string, Handler> = {
+  ...PLAIN_TOOLS,
+  test_trigger_tool_change: announcing('tools_list_changed'),
+  test_trigger_prompt_change: announcing('prompts_list_changed'),
+}
+
 function createServer(): Server {
-  const capabilities = { tools: {}, prompts: {}, resources: {}, completions: {}, logging: {} }
+  const capabilities = {
+    tools: { listChanged: true },
+    prompts: { listChanged: true },
+    resources: {},
+    completions: {},
+    logging: {},
+  }
   const server = new Server({ name: 'fixture', version: '1' }, { capabilities })
   const described = (table: object): { name: string; description: string }[] =>
     Object.keys(table).map((name) => ({ name, description: `The fixture's ${name}.` }))
@@ -90,7 +113,9 @@ function withSessions(): NodeHandler {
 /** Speaks this revision and no other. */
 export function fixture(revision: Revision): NodeHandler {
   const serve =
-    revision === '2026-07-28' ? toNodeHandler(createMcpHandler(createServer, { legacy: 'reject' })) : withSessions()
+    revision === '2026-07-28'
+      ? toNodeHandler(createMcpHandler(createServer, { legacy: 'reject', bus }))
+      : withSessions()
   return (request, response) =>
     validateHostHeader(request.headers.host, localhostAllowedHostnames()).ok
       ? serve(request, response)

@@ -10,7 +10,7 @@ import type { InputKind } from '../gate/upstream.ts'
 import { Credentials } from '../outbound/credentials.ts'
 import { shownInputSchema } from '../outbound/http-schema.ts'
 import type { ListKind } from '../outbound/mcp/listing.ts'
-import { index, type Listing, Lists, readable } from '../outbound/mcp/lists.ts'
+import { index, type Lister, type Listing, Lists, readable } from '../outbound/mcp/lists.ts'
 import { isHeld } from '../outbound/mcp/pins.ts'
 import type { Target } from '../outbound/target.ts'
 import { toolFilter } from '../outbound/tool-filter.ts'
@@ -85,7 +85,8 @@ export class UpstreamLists {
   /** Until the principal has connected an upstream that needs it, its only tool is the one that gives the link. */
   async listing(target: Target, kind: ListKind, freshness: Freshness): Promise<Listing> {
     try {
-      return await this.#listing(target, kind, freshness)
+      const lister = await this.lister(target)
+      return await (freshness === 'fresh' ? this.#lists.fresh(lister, kind) : this.#lists.recent(lister, kind, freshness))
     } catch (error) {
       if (!(error instanceof NotConnectedError && error.answer.connectPath)) throw error
       const entries = index(kind, kind === 'tools' ? [connectTool(target)] : [])
@@ -93,15 +94,14 @@ export class UpstreamLists {
     }
   }
 
-  async #listing(target: Target, kind: ListKind, freshness: Freshness): Promise<Listing> {
+  async lister(target: Target): Promise<Lister> {
     const credentials = await Credentials.of(target, {
       secrets: await this.#sessionSecrets(target),
       principal: target.config.user_oauth && (await this.#sessionPrincipal()),
       subjectToken: this.#visit.caller.subjectToken,
     })
     const isInspected = hasRole(this.#visit.caller, ['admin'])
-    const lister = { target: { ...target, isInspected }, credentials, inputs: this.#inputs }
-    return freshness === 'fresh' ? this.#lists.fresh(lister, kind) : this.#lists.recent(lister, kind, freshness)
+    return { target: { ...target, isInspected }, credentials, inputs: this.#inputs }
   }
 
   /** The tools that `agent` could call: none that is held, and none that the policy always denies. */

@@ -1,10 +1,10 @@
 // An HTTP tool's arguments as a model is shown them.
-import { isSafeArgumentName, safeArgumentName } from '../core/argument-names.ts'
 import { type HttpToolConfig, parameterOf, pathParameters } from '../core/config/http-tool.ts'
 import { walkSchema } from '../core/json/schema.ts'
 import type { JsonObject } from '../core/json/value.ts'
+import { type SafeNames, safeNamesFor } from './safe-names.ts'
 
-const renamings = new WeakMap<HttpToolConfig, Map<string, string>>()
+const renamings = new WeakMap<HttpToolConfig, SafeNames>()
 
 /** The arguments that the tool names outside its schema. */
 function namedArguments(tool: HttpToolConfig): string[] {
@@ -26,34 +26,10 @@ export function shownInputSchema(tool: HttpToolConfig): JsonObject {
   return { ...schema, type: 'object', properties, ...(required.length > 0 && { required }) }
 }
 
-/** For each argument whose name model APIs refuse, the one that it is listed under. */
-function safeNames(tool: HttpToolConfig): Map<string, string> {
-  const known = renamings.get(tool)
-  if (known) return known
-  const taken = new Set([...namedArguments(tool), ...Object.keys(Object(tool.input_schema?.properties))])
-  const names = new Map<string, string>()
-  for (const name of [...taken].filter((one) => !isSafeArgumentName(one))) {
-    const safe = safeArgumentName(name, (one) => taken.has(one))
-    taken.add(safe)
-    names.set(name, safe)
-  }
+export function httpSafeNames(tool: HttpToolConfig): SafeNames {
+  const names =
+    renamings.get(tool) ??
+    safeNamesFor([...namedArguments(tool), ...Object.keys(Object(tool.input_schema?.properties))])
   renamings.set(tool, names)
   return names
-}
-
-function renamed(members: JsonObject, names: Map<string, string>): JsonObject {
-  return Object.fromEntries(Object.entries(members).map(([name, value]) => [names.get(name) ?? name, value]))
-}
-
-export function withSafeNames(tool: HttpToolConfig, schema: JsonObject): JsonObject {
-  const names = safeNames(tool)
-  if (names.size === 0) return schema
-  const required = (schema.required as string[] | undefined)?.map((name) => names.get(name) ?? name)
-  return { ...schema, properties: renamed(schema.properties as JsonObject, names), ...(required && { required }) }
-}
-
-/** Undoes `withSafeNames` before a call is decided, so that the policy reads the tenant file's names. */
-export function withDeclaredNames(tool: HttpToolConfig, args: JsonObject): JsonObject {
-  const used = [...safeNames(tool)].filter(([name, safe]) => Object.hasOwn(args, safe) && !Object.hasOwn(args, name))
-  return used.length === 0 ? args : renamed(args, new Map(used.map(([name, safe]) => [safe, name])))
 }

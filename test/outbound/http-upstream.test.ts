@@ -278,6 +278,7 @@ it('refuses a file whose upstream could not work, naming the field', async () =>
     [{ mcp: http, http }, ''],
     [{ http }, '.tools'],
     [{ command: 'npx', args: ['server'], env: {} }, '.command'],
+    [{ type: 'http', url: http }, '.url'],
     [withTool({ body: 'raw' }), '.tools.t.body_argument'],
     [withTool({ parameters: { a: { in: 'header', name: 'Host' } } }), '.tools.t.parameters.a.name'],
     [withTool({ parameters: { a: { in: 'query', style: 'matrix' } } }), '.tools.t.parameters.a.style'],

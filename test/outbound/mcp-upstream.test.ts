@@ -193,7 +193,7 @@ describe('credentials', () => {
     await ok(tenant.admin.put('/v1/secrets/token', { value: 'tenant-secret' }))
     const traceparent = `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`
     const sent = { traceparent, cookie: 'callers-own', 'mcp-param-a': 'callers-own', 'mcp-session-id': 'callers-own' }
-    await rawClient(tenant, { headers: sent }).call('s__echo', {}, { _meta: { note: 'callers-own' } })
+    await rawClient(tenant, { headers: sent }).call('s__echo')
     expect(server.calls()).toMatchObject([
       { headers: { authorization: 'Bearer tenant-secret', traceparent }, params: { _meta: { traceparent } } },
     ])

@@ -6,6 +6,7 @@ import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/cli
 import { toNodeHandler } from '@modelcontextprotocol/node'
 import { Client as V1Client } from '@modelcontextprotocol/sdk/client/index.js'
 import { StreamableHTTPClientTransport as V1ClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js'
+import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js'
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'
 import { createMcpHandler } from '@modelcontextprotocol/server'
 import { client, type TestTenant } from './gateway.ts'
@@ -39,6 +40,23 @@ export async function serveV1(create: () => { server: any; cleanup?(id?: string)
 
 /** Serves a v2 server in revision 2026-07-28 only. */
 export const serveV2 = (create: () => any) => listen(toNodeHandler(createMcpHandler(create, { legacy: 'reject' })))
+
+/** Serves a v1 server on the HTTP+SSE transport, at `/sse`. */
+export async function serveSse(create: () => { server: any; cleanup?(id?: string): void }) {
+  const sessions = new Map<string | null, SSEServerTransport>()
+  const listener = await listen(async (request, response) => {
+    const { pathname, searchParams } = new URL(request.url!, 'http://127.0.0.1')
+    const session = pathname === '/messages' && sessions.get(searchParams.get('sessionId'))
+    if (session) return session.handlePostMessage(request, response)
+    if (request.method !== 'GET') return response.writeHead(404).end()
+    const { server, cleanup } = create()
+    const transport = new SSEServerTransport('/messages', response)
+    sessions.set(transport.sessionId, transport)
+    response.on('close', () => cleanup?.(transport.sessionId))
+    await server.connect(transport)
+  })
+  return { ...listener, url: `${listener.url}/sse` }
+}
 
 export interface Seen {
   httpMethod: string
@@ -97,6 +115,8 @@ export interface Connecting {
   /** Answers to a server's requests, by method. Each declares its capability. */
   answers?: Record<string, (params: any) => any>
   elicitation?: object
+  /** What else the client declares. */
+  declares?: object
 }
 
 /** An official client, behind the few calls in which the two SDKs differ. */
@@ -105,6 +125,7 @@ export async function connect(kind: (typeof CLIENTS)[number], tenant: TestTenant
   const url = new URL(tenant.url + path)
   const init = { requestInit: { headers: { authorization: `Bearer ${key}`, ...options.headers } } }
   const capabilities = {
+    ...options.declares,
     ...(answers['elicitation/create'] && { elicitation }),
     ...(answers['sampling/createMessage'] && { sampling: {} }),
   }
@@ -138,9 +159,14 @@ export function rawClient(tenant: TestTenant, options: Connecting & { capabiliti
     const modern = capabilities && {
       'mcp-protocol-version': version,
       'mcp-method': method,
-      'mcp-name': params.name ?? params.uri ?? '',
+      'mcp-name': params.name ?? params.uri ?? params.taskId ?? '',
     }
-    const body = { jsonrpc: '2.0', id: 1, method, params: capabilities ? { _meta: envelope, ...params } : params }
+    const body = {
+      jsonrpc: '2.0',
+      id: 1,
+      method,
+      params: capabilities ? { ...params, _meta: { ...envelope, ...params._meta } } : params,
+    }
     return client(tenant.url, key).post(path, body, { 'egret-wait': '0', ...modern, ...options.headers, ...headers })
   }
   const call = async (name: string, args: object = {}, rest: object = {}) => {

@@ -7,11 +7,12 @@ import { parseExactly } from '../../core/json/parse-exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { toolError } from '../../core/mcp/answers.ts'
 import { mayBeShortenedFrom } from '../../core/mcp/exposed-names.ts'
+import { MODERN_REVISION } from '../../core/mcp/revisions.ts'
 import { validate } from '../../core/validate.ts'
 import { withPrefix } from '../../deedglass/issuer.ts'
 import { splitTool, targetNamed } from '../../outbound/target.ts'
 import { asEgretError, type DoorContext } from '../context.ts'
-import { dispatch, MODERN_REVISION } from '../mcp/dispatch.ts'
+import { dispatch } from '../mcp/dispatch.ts'
 import { readMessage, visitOf } from '../mcp/door.ts'
 import type { McpVisit, Peer } from '../mcp/peer.ts'
 import type { Outcome } from '../mcp/reply.ts'
@@ -91,7 +92,13 @@ export async function serveMcp(c: DoorContext): Promise<Response> {
   const admitted = await visitOf(c)
   const { on_behalf_of: ref, session = admitted.session } = refsOf(admitted.request)
   const principal = admitted.caller.principal ?? (ref === undefined ? undefined : { ref, labels: {} })
-  const visit: McpVisit = { ...admitted, caller: { ...admitted.caller, principal }, session, holdWaitMs: 0 }
+  const visit: McpVisit = {
+    ...admitted,
+    caller: { ...admitted.caller, principal },
+    session,
+    holdWaitMs: 0,
+    searches: false,
+  }
   const message = await readMessage(c)
   const response = await exchange(c, visit, message)
   const { method } = Object(message)

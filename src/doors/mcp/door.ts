@@ -1,6 +1,7 @@
 // The MCP door: `/t/{tenant}/mcp` for all of a tenant's upstreams, and `/mcp/{upstream}` for one.
 import { Hono } from 'hono'
 import * as z from 'zod'
+import { toolsMode } from '../../core/config/mcp.ts'
 import { SECOND } from '../../core/duration.ts'
 import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
 import { MAX_ARGS_BYTES, MAX_ARGS_DEPTH } from '../../core/limits.ts'
@@ -8,15 +9,17 @@ import { validate } from '../../core/validate.ts'
 import { sessionId } from '../../core/wire/requests.ts'
 import { targetNamed } from '../../outbound/target.ts'
 import { hasRole, requireRole } from '../../tenancy/caller.ts'
-import { admit, findTenant } from '../admit.ts'
+import { admit, credentialOf, findTenant } from '../admit.ts'
+import { authenticate } from '../authenticate.ts'
 import { readJson } from '../body.ts'
 import { asEgretError, type DoorContext, type DoorEnv, errorHeaders, waitUntilOf } from '../context.ts'
 import { agentScopes, missingScope } from '../jwt.ts'
+import { standingStream } from './changes.ts'
 import { dispatch } from './dispatch.ts'
-import type { McpVisit } from './peer.ts'
+import { legacyPeer, type McpVisit } from './peer.ts'
 import { jsonRpcError } from './results.ts'
 
-const ENDPOINTS = ['/t/:tenant/mcp', '/t/:tenant/mcp/:upstream']
+const ENDPOINTS = ['/t/:tenant/mcp', '/t/:tenant/mcp/', '/t/:tenant/mcp/:upstream']
 const METADATA = '/.well-known/oauth-protected-resource'
 const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/
 const CALLERS = ['agent', 'platform'] as const
@@ -26,10 +29,11 @@ const DEFAULT_HOLD_WAIT_SECONDS = 3
 const BODY_LIMITS = {
   maxBodyBytes: 4 * MAX_ARGS_BYTES,
   maxDepth: MAX_ARGS_DEPTH + 2,
-  exactIn: ['arguments', 'content'],
+  exactIn: ['arguments', 'content', '_meta'],
 }
 
-const ownHeaders = z.object({
+const settings = z.object({
+  tools: toolsMode.optional(),
   'Egret-Session': sessionId.optional(),
   'Egret-Wait': z.coerce.number().min(0).max(20).default(DEFAULT_HOLD_WAIT_SECONDS),
 })
@@ -58,8 +62,12 @@ export async function visitOf(c: DoorContext): Promise<McpVisit> {
   const only = upstream === undefined ? undefined : targetNamed(c.env, tenant, upstream)
   if (upstream !== undefined && !only)
     throw new EgretError('not_found', 'upstream_not_found', 'There is no such upstream.')
-  const given = { 'Egret-Session': c.req.header('egret-session'), 'Egret-Wait': c.req.header('egret-wait') }
-  const { 'Egret-Session': session, 'Egret-Wait': wait } = validate(ownHeaders, given)
+  const given = {
+    tools: c.req.query('tools'),
+    'Egret-Session': c.req.header('egret-session'),
+    'Egret-Wait': c.req.header('egret-wait'),
+  }
+  const { 'Egret-Session': session, 'Egret-Wait': wait, tools } = validate(settings, given)
   return {
     env: c.env,
     tenant,
@@ -69,6 +77,8 @@ export async function visitOf(c: DoorContext): Promise<McpVisit> {
     only,
     session,
     holdWaitMs: wait * SECOND,
+    searches: (tools ?? (only ? 'list' : tenant.config.mcp?.tools)) === 'search',
+    readmit: (present) => authenticate(c.env, present, credentialOf(c) ?? '', waitUntilOf(c)),
   }
 }
 
@@ -78,11 +88,15 @@ export function readMessage(c: DoorContext): Promise<unknown> {
 
 async function serve(c: DoorContext): Promise<Response> {
   const visit = await visitOf(c)
+  if (c.req.method === 'GET' && c.req.header('accept')?.includes('text/event-stream')) {
+    const peer = legacyPeer(visit)
+    if (peer.key) return standingStream(visit, peer)
+  }
   if (c.req.method !== 'POST') {
     throw new EgretError(
       'method_not_allowed',
       'method_not_allowed',
-      'This endpoint takes only POST. It keeps no stream.',
+      'This endpoint speaks Streamable HTTP. It takes POST, and GET only for the stream of an Mcp-Session-Id.',
     )
   }
   return dispatch(visit, await readMessage(c), (thrown) => asEgretError(c, thrown))

@@ -1,26 +1,28 @@
 // One request that goes through the gate, from its arrival to its last message.
 import { type JSONRPCRequest, ProtocolError, ProtocolErrorCode, type RequestId } from '@modelcontextprotocol/server'
 import { SECOND } from '../../core/duration.ts'
-import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
-import type { JsonObject } from '../../core/json/value.ts'
+import type { EgretError } from '../../core/errors.ts'
+import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { APPROVAL_KEY, APPROVAL_LEGS, IDEMPOTENCY_META_KEY, linkTo, toolError } from '../../core/mcp/answers.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { idempotencyKey, SAME_CALL } from '../../gate/keys.ts'
 import type { WaitLimits } from '../../gate/submission.ts'
 import type { CallChannel } from '../../gate/upstream.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
-import { errorHeaders, logAfter, noteCall } from '../context.ts'
+import { logAfter, noteCall } from '../context.ts'
 import { checkArgsSize, reachAction, reachSession, tenantUrl } from '../reach.ts'
 import { CONNECT_KEY, connectRequest, hasConnected } from './connect.ts'
 import type { McpVisit, Peer } from './peer.ts'
-import { openChannel, readInputResponses } from './relay.ts'
-import { Reply } from './reply.ts'
+import { openChannel, passedMeta, readInputResponses } from './relay.ts'
+import { LEG_MS, Reply } from './reply.ts'
 import { type RequestState, readState, writeState } from './request-state.ts'
-import { inEra, jsonRpcError, outcomeOf } from './results.ts'
-import { type RoutedCall, route } from './routing.ts'
+import { inEra, outcomeOf, refusalOf, statusOf } from './results.ts'
+import { isUnknownName, isWrapped, type RoutedCall, route, unknownName } from './routing.ts'
+import { SEARCH_TOOL } from './search.ts'
+import { taskCreated } from './tasks.ts'
 
-/** Less than the 30 s that a Worker outlives its client, so that an answer which finds no one is always noticed. */
-const LEG_MS = 20 * SECOND
+/** A call that runs longer becomes a task, for a client that knows of them and watches no progress. */
+const TASK_AFTER_MS = 3 * SECOND
 
 /** The requests under way in this isolate that a 2025 client could cancel. */
 const cancellable = new BoundedMap<{ cancelled: boolean }>(10_000)
@@ -77,11 +79,15 @@ export class Exchange {
     )
     if (!call.target.config.mcp) channel.notify = undefined
 
+    if (this.#asksForTask) return this.#startTask(call, channel)
+    const mayBeTask = peer.isModern && peer.knowsTasks && this.#method === 'tools/call'
+    const isWatched = !mayBeTask || channel.progress
+
     const approval = answers?.[APPROVAL_KEY] ?? answers?.[CONNECT_KEY]
     const refusedLink = approval && 'result' in approval && approval.result.action !== 'accept'
     const showsLink = peer.isModern && peer.inputs.includes('url') && !refusedLink
-    const pendingMs = showsLink ? (state ? LEG_MS : 0) : visit.holdWaitMs
-    const waitLimits = { runningMs: LEG_MS, pendingMs: Math.min(pendingMs, LEG_MS) }
+    const pendingMs = showsLink ? (state && !mayBeTask ? LEG_MS : 0) : visit.holdWaitMs
+    const waitLimits = { runningMs: isWatched ? LEG_MS : TASK_AFTER_MS, pendingMs: Math.min(pendingMs, LEG_MS) }
     const answering = state && state.awaits !== 'input' ? channel : { ...channel, answers, round: state?.round }
 
     let action = await (state
@@ -91,7 +97,7 @@ export class Exchange {
     if (awaitsConnection && showsLink && (await hasConnected(visit, call.target.name, action, LEG_MS))) {
       action = await this.#submit(call, channel, { ...waitLimits, pendingMs: 0 }, action.id)
     }
-    while (action.status === 'running' && !reply.hasEnded && !this.#isUnwanted) {
+    while (action.status === 'running' && isWatched && !reply.hasEnded && !this.#isUnwanted) {
       reply.keepAlive()
       action = await this.#follow(action.id, channel, waitLimits)
     }
@@ -104,7 +110,7 @@ export class Exchange {
       const requests = round ? undefined : connectRequest(action, call.target.name)
       return this.#askClient(call, { action: action.id, awaits: 'connection', round }, requests)
     }
-    if (action.status === 'pending_approval' && showsLink && waited < APPROVAL_LEGS) {
+    if (action.status === 'pending_approval' && showsLink && waited < (mayBeTask ? 1 : APPROVAL_LEGS)) {
       this.#askClient(
         call,
         { action: action.id, awaits: 'approval', round: waited },
@@ -112,13 +118,29 @@ export class Exchange {
       )
       return
     }
+    if (mayBeTask && action.ended_at === undefined) return reply.end(taskCreated(peer, action))
     await this.#deliver(call, action)
   }
 
+  /** In revision 2025-11-25 the client chooses. In the next, the server does. */
+  get #asksForTask(): boolean {
+    return !this.#peer.isModern && this.#method === 'tools/call' && isJsonObject(this.#params.task)
+  }
+
+  async #startTask(call: RoutedCall, { trace, inputs }: CallChannel): Promise<void> {
+    const action = await this.#submit(call, { trace, inputs }, { runningMs: 0, pendingMs: 0 })
+    noteCall(this.#visit.request, action, { traceparent: trace?.traceparent, mcpMethod: this.#method })
+    if (action.refusal?.code === 'unknown_tool') throw new ProtocolError(ProtocolErrorCode.InvalidParams, action.reason)
+    this.#reply.end(taskCreated(this.#peer, action))
+  }
+
   async #deliver(call: RoutedCall, action: ActionView): Promise<void> {
+    if (action.refusal?.code === 'unknown_tool' && this.#isWrapped) {
+      throw unknownName('tools', call.tool)
+    }
     const outcome = outcomeOf(this.#peer, this.#method, call, action)
     if ('error' in outcome && outcome.error.code === ProtocolErrorCode.MissingRequiredClientCapability) {
-      this.#reply.end(outcome, { status: this.#peer.isModern ? 400 : 200 })
+      this.#reply.end(outcome, { status: statusOf(this.#peer, outcome) })
       return
     }
     if (action.released_at !== undefined) await this.#reply.probe()
@@ -129,13 +151,17 @@ export class Exchange {
     this.#reply.end(outcome)
   }
 
+  get #isWrapped(): boolean {
+    return isWrapped(this.#visit, this.#method, this.#params)
+  }
+
   get #isUnwanted(): boolean {
     return this.#reply.isAbandoned || this.#interest.cancelled
   }
 
   /** `after` is this call's refusal for want of a connection. That has used up the client's key, and is the new try's. */
   async #submit(
-    { tool, args }: RoutedCall,
+    { target, tool, args }: RoutedCall,
     channel: CallChannel,
     waitLimits: WaitLimits,
     after?: string,
@@ -146,13 +172,14 @@ export class Exchange {
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `${IDEMPOTENCY_META_KEY} must be 1 to 512 characters.`)
     }
     const id = after === undefined ? key : `connected\n${after}`
+    const meta = target.config.mcp ? passedMeta(this.#meta) : undefined
     const { gate, actor, session } = reachSession(visit, { id: visit.session })
     const { action } = await gate.submit({
       actor,
       session,
       door: 'mcp',
       tenantUrl: tenantUrl(visit.request, visit.tenant),
-      call: { tool, args },
+      call: meta ? { tool, args, meta } : { tool, args },
       mode: 'gateway',
       keys: [
         ...(id === undefined ? [] : [idempotencyKey(visit.tenant, id)]),
@@ -175,13 +202,14 @@ export class Exchange {
   }
 
   #fail(error: EgretError | ProtocolError): void {
-    if (!(error instanceof EgretError)) {
-      this.#reply.end({ error: { code: error.code, message: error.message, data: error.data } })
-    } else if (error.code === 'invalid_arguments') {
-      // As a result, so that the model sees it and can mend its call.
-      this.#reply.end(inEra(this.#peer, this.#method, toolError(`The arguments do not fit the tool. ${error.message}`)))
+    if (this.#asksForTask && error.code === 'invalid_arguments') {
+      // Such a client takes only a task or an error.
+      this.#reply.end({ error: { code: ProtocolErrorCode.InvalidParams, message: error.message } })
+    } else if (this.#isWrapped && !this.#asksForTask && isUnknownName(error)) {
+      // The name is one of the model's arguments here, so the model must see what is wrong with it.
+      this.#reply.end(inEra(this.#peer, this.#method, toolError(`${error.message}. Find tools with ${SEARCH_TOOL}.`)))
     } else {
-      this.#reply.end(jsonRpcError(error), { status: ERROR_STATUS[error.type], headers: errorHeaders(error) })
+      this.#reply.end(...refusalOf(this.#peer, this.#method, error))
     }
   }
 }

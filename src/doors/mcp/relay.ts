@@ -1,5 +1,6 @@
 // Carries an upstream's progress, log and questions to the client, and the client's answers back.
 import { type JSONRPCResponse, ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
+import { writeJson } from '../../core/json/exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import type { CallChannel, CallEvent, RelayedMessage } from '../../gate/upstream.ts'
 import { inputKindOf } from '../../outbound/mcp/call-relay.ts'
@@ -13,6 +14,19 @@ export type Questions = Extract<CallEvent, { requests: unknown }>
 /** In the 2025 revisions an answer comes in a request of its own, to any isolate. Its id says where it belongs. */
 const QUESTION_ID = /^(act_\w{26})\.(\d+)\.(.*)$/s
 
+/** What the gateway reads itself, or states anew for its own hop. */
+const OWN_META = /^(io\.modelcontextprotocol\/|egret\/|(progressToken|traceparent|tracestate)$)/
+const MAX_META_CHARS = 16 * 1024
+
+/** The part of a request's `_meta` that is meant for the upstream. */
+export function passedMeta(meta: JsonObject): JsonObject | undefined {
+  const members = Object.entries(meta).filter(([name]) => !OWN_META.test(name))
+  if (members.length === 0) return undefined
+  const passed = Object.fromEntries(members)
+  if (writeJson(passed).length <= MAX_META_CHARS) return passed
+  throw new ProtocolError(ProtocolErrorCode.InvalidParams, `_meta is over the limit of ${MAX_META_CHARS} characters.`)
+}
+
 function passes({ isModern, logLevel }: Peer, { method, params }: RelayedMessage): boolean {
   if (method !== 'notifications/message') return !isModern
   if (logLevel === undefined) return !isModern
@@ -24,7 +38,7 @@ export function openChannel(
   visit: McpVisit,
   peer: Peer,
   meta: JsonObject,
-  reply: Reply,
+  reply: Pick<Reply, 'canStream' | 'send'>,
   onQuestions: (questions: Questions) => void,
 ): CallChannel {
   const { progressToken } = meta

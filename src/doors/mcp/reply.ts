@@ -1,9 +1,13 @@
 import type { RequestId } from '@modelcontextprotocol/server'
 import { utf8 } from '../../core/crypto/bytes.ts'
+import { SECOND } from '../../core/duration.ts'
 import { jsonResponse, writeJson } from '../../core/json/exact.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 
 export type Outcome = { result: JsonObject } | { error: { code: number; message: string; data?: unknown } }
+
+/** How long the gate is waited on at a time: less than the 30 s that a Worker outlives its client. */
+export const LEG_MS: number = 20 * SECOND
 
 /** A client seldom leaves sooner, and a quicker answer is spared the cost of looking. */
 const PROBE_AFTER_MS = 200
@@ -58,6 +62,11 @@ export class Reply {
     const message = { jsonrpc: '2.0', id: this.#id, ...outcome }
     if (!this.#stream) this.#started.resolve(jsonResponse(message, init))
     else this.send(message)
+    this.close()
+  }
+
+  /** Ends a stream with no last message. */
+  close(): void {
     this.#ended = true
     if (!this.#abandoned) this.#stream?.close()
   }

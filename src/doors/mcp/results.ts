@@ -1,6 +1,6 @@
 // An action, as MCP answers it.
-import { ProtocolErrorCode, SERVER_INFO_META_KEY } from '@modelcontextprotocol/server'
-import { type EgretError, ERROR_STATUS } from '../../core/errors.ts'
+import { type ProtocolError, ProtocolErrorCode, SERVER_INFO_META_KEY } from '@modelcontextprotocol/server'
+import { EgretError, ERROR_STATUS } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import {
   asText,
@@ -13,6 +13,8 @@ import {
 } from '../../core/mcp/answers.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import { IMPLEMENTATION } from '../../outbound/mcp/handshake.ts'
+import { errorHeaders } from '../context.ts'
+import { HEADER_MISMATCH } from './arguments.ts'
 import { connectError } from './connect.ts'
 import type { Peer } from './peer.ts'
 import type { Outcome } from './reply.ts'
@@ -31,9 +33,30 @@ export function jsonRpcError({ type, code, message, extras }: EgretError, reques
 export function inEra({ isModern }: Peer, method: string, result: JsonObject): Outcome {
   if (!isModern) return { result }
   const _meta = { ...(result._meta as JsonObject | undefined), [SERVER_INFO_META_KEY]: IMPLEMENTATION }
-  // A read from a client's cache would be neither decided nor recorded.
-  const caching = method === 'resources/read' && !result.resultType && { ttlMs: 0, cacheScope: 'private' }
+  // A read from a client's cache would be neither decided nor recorded, and a list is one caller's.
+  const isCacheable = method === 'resources/read' || method.endsWith('/list')
+  const caching = isCacheable && !result.resultType && { ttlMs: 0, cacheScope: 'private' }
   return { result: { resultType: 'complete', ...result, ...caching, _meta } }
+}
+
+/** The errors that revision 2026-07-28 sends with status 400. */
+const BAD_REQUESTS: readonly number[] = [HEADER_MISMATCH, ProtocolErrorCode.MissingRequiredClientCapability]
+
+export function statusOf({ isModern }: Peer, outcome: Outcome): number {
+  return isModern && 'error' in outcome && BAD_REQUESTS.includes(outcome.error.code) ? 400 : 200
+}
+
+/** The answer to a request that could not be served. */
+export function refusalOf(peer: Peer, method: string, error: EgretError | ProtocolError): [Outcome, ResponseInit?] {
+  if (!(error instanceof EgretError)) {
+    const outcome = { error: { code: error.code, message: error.message, data: error.data } }
+    return [outcome, { status: statusOf(peer, outcome) }]
+  }
+  if (error.code !== 'invalid_arguments') {
+    return [jsonRpcError(error), { status: ERROR_STATUS[error.type], headers: errorHeaders(error) }]
+  }
+  // As a result, so that the model sees it and can mend its call.
+  return [inEra(peer, method, toolError(`The arguments do not fit the tool. ${error.message}`))]
 }
 
 /** The block for a result that is bytes, as `{ content_type, base64 }`. */

@@ -1,22 +1,29 @@
 // Turns a client's request into a call at the gate.
-import { ProtocolError, ProtocolErrorCode, UriTemplate } from '@modelcontextprotocol/server'
+import { ProtocolError, ProtocolErrorCode } from '@modelcontextprotocol/server'
 import * as z from 'zod'
 import { EgretError } from '../../core/errors.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { exposedName, mayBeShortenedFrom, readPlainName } from '../../core/mcp/exposed-names.ts'
 import { GATED_METHODS } from '../../core/mcp/methods.ts'
 import { validate } from '../../core/validate.ts'
-import { withDeclaredNames } from '../../outbound/http-schema.ts'
 import type { Listing } from '../../outbound/mcp/lists.ts'
 import { gateName } from '../../outbound/mcp/names.ts'
-import { allTargets, httpToolOf, type Target, targetNamed } from '../../outbound/target.ts'
+import { allTargets, type Target, targetNamed } from '../../outbound/target.ts'
 import { gather, UpstreamLists } from '../upstream-lists.ts'
+import { readArguments } from './arguments.ts'
 import type { McpVisit, Peer } from './peer.ts'
+import { CALL_TOOL, innerCall } from './search.ts'
+import { fitsTemplate } from './uri-template.ts'
 
 export interface RoutedCall {
   target: Target
   tool: string
   args: JsonObject
+}
+
+/** Whether the request is a call of `call_tool`, and so holds another. */
+export function isWrapped({ searches }: McpVisit, method: string, params: unknown): boolean {
+  return searches && method === 'tools/call' && Object(params).name === CALL_TOOL
 }
 
 const named = z.object({
@@ -41,6 +48,14 @@ function invalid(message: string, data?: unknown): ProtocolError {
   return new ProtocolError(ProtocolErrorCode.InvalidParams, message, data)
 }
 
+export function unknownName(kind: 'tools' | 'prompts', name: string): ProtocolError {
+  return invalid(`Unknown ${kind === 'tools' ? 'tool' : 'prompt'}: ${name}`, { reason: 'unknown_name' })
+}
+
+export function isUnknownName(error: unknown): boolean {
+  return error instanceof ProtocolError && Object(error.data).reason === 'unknown_name'
+}
+
 function read<Schema extends z.ZodType>(schema: Schema, params: unknown): z.output<Schema> {
   try {
     return validate(schema, params ?? {})
@@ -60,11 +75,12 @@ export async function route(visit: McpVisit, peer: Peer, method: string, params:
     return { target, tool: `${target.name}.${GATED_METHODS.get(method)}`, args }
   }
   if (method === 'tools/call') {
-    const given = read(named, params)
+    const wraps = isWrapped(visit, method, params)
+    const given = wraps ? innerCall(Object(params).arguments) : read(named, params)
     const [target, name] = await resolveName(visit, lists, 'tools', given.name)
-    const httpTool = httpToolOf(target, name)
-    const args = given.arguments ?? {}
-    return { target, tool: `${target.name}.${name}`, args: httpTool ? withDeclaredNames(httpTool, args) : args }
+    const headers = peer.isModern && !wraps ? visit.request.headers : undefined
+    const args = await readArguments(lists, [target, name], given.arguments ?? {}, headers)
+    return { target, tool: `${target.name}.${name}`, args }
   }
   if (method === 'prompts/get') {
     const given = read(named, params)
@@ -104,7 +120,7 @@ async function resolveName(
       : inListing(await lists.listing(target, kind, (listing) => inListing(listing) !== undefined))
     if (name !== undefined) return [target, name]
   }
-  throw invalid(`Unknown ${kind === 'tools' ? 'tool' : 'prompt'}: ${exposed}`)
+  throw unknownName(kind, exposed)
 }
 
 function lengthen(target: Target, source: object, names: () => Iterable<string>, exposed: string): string | undefined {
@@ -112,14 +128,6 @@ function lengthen(target: Target, source: object, names: () => Iterable<string>,
     shortenedNames.get(source) ?? new Map(Array.from(names(), (name) => [exposedName(target.name, name), name]))
   shortenedNames.set(source, index)
   return index.get(exposed)
-}
-
-function fitsTemplate(template: string, address: string): boolean {
-  try {
-    return template === address || new UriTemplate(template).match(address) !== null
-  } catch {
-    return false
-  }
 }
 
 /** URIs are left as they are, since results and apps quote them. So the owner is found from what each upstream lists. */

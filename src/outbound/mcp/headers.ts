@@ -2,7 +2,7 @@
 // so they still agree with it after a tool was renamed or its arguments were narrowed.
 import { base64 } from '@scure/base'
 import { utf8 } from '../../core/crypto/bytes.ts'
-import { scalarText } from '../../core/json/exact.ts'
+import { isExactNumber, scalarText } from '../../core/json/exact.ts'
 import { walkSchema } from '../../core/json/schema.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 
@@ -36,11 +36,35 @@ export function mirroredArguments(inputSchema: unknown): MirroredArgument[] | nu
   return valid ? mirrored : null
 }
 
+function valueAt(args: JsonObject, path: string[]): unknown {
+  return path.reduce<unknown>((at, step) => (Object.hasOwn(Object(at), step) ? Object(at)[step] : undefined), args)
+}
+
+const hasHeaderForm = (value: unknown): boolean => ['string', 'number', 'boolean'].includes(typeof value)
+
 export function argumentHeaders(mirrored: readonly MirroredArgument[], args: JsonObject): Record<string, string> {
   const headers: Record<string, string> = {}
   for (const { path, header } of mirrored) {
-    const value = path.reduce<unknown>((at, step) => Object(at)[step], args)
-    if (['string', 'number', 'boolean'].includes(typeof value)) headers[header] = headerValue(scalarText(value))
+    const value = valueAt(args, path)
+    if (hasHeaderForm(value)) headers[header] = headerValue(scalarText(value))
   }
   return headers
+}
+
+function agrees(given: string | null, value: unknown): boolean {
+  // Clients leave out the header of an integer that a double cannot hold.
+  if (given === null) return !hasHeaderForm(value) || isExactNumber(value)
+  if (!hasHeaderForm(value)) return false
+  if (typeof value === 'number' && /^-?\d+(\.\d+)?$/.test(given)) return Number(given) === value
+  const text = scalarText(value)
+  return given === headerValue(text) || given === headerValue(text, true) || (given === '' && text === '')
+}
+
+/** The first argument that a client's request does not repeat truly. */
+export function disagreeingArgument(
+  mirrored: readonly MirroredArgument[],
+  args: JsonObject,
+  headers: Headers,
+): MirroredArgument | undefined {
+  return mirrored.find(({ path, header }) => !agrees(headers.get(header), valueAt(args, path)))
 }

@@ -64,6 +64,27 @@ it("takes a JWT that is meant for it, and keeps each person's calls apart", asyn
   expect((await pay('ann', 'another-service')).headers.get('www-authenticate')).toContain('invalid_token')
 })
 
+it('answers a token that lacks the scope with a challenge that names it', async () => {
+  const { publicKey, privateKey } = await generateKeyPair('ES256')
+  const provider = { issuer: 'https://id.example', audience: 'egret', jwks: { keys: [await exportJWK(publicKey)] } }
+  const agents = { require: { scope: 'tools:call' } }
+  const claims = { iss: provider.issuer, aud: 'egret', client_id: 'desktop', sub: 'ann', email: 'ann@acme.example' }
+  for (const identity of [{ agents }, { agents, approvers: {} }]) {
+    const tenant = await gateway.tenant({ identity: { ...provider, ...identity } })
+    const ping = async (scope: string) => {
+      const jwt = new SignJWT({ ...claims, scope }).setExpirationTime('5m').setProtectedHeader({ alg: 'ES256' })
+      return rawClient(tenant, { key: await jwt.sign(privateKey) }).send('ping')
+    }
+    const { status, headers } = await ping('openid')
+    const metadata = `${gateway.url}/.well-known/oauth-protected-resource/t/${tenant.slug}/mcp`
+    expect([status, headers.get('www-authenticate')]).toEqual([
+      403,
+      `Bearer error="insufficient_scope", scope="tools:call", resource_metadata="${metadata}"`,
+    ])
+    expect((await ping('openid tools:call')).status).toBe(200)
+  }
+})
+
 it('refuses bad input by its cause, and runs nothing', async () => {
   const { server, tenant, send } = await setUp()
   const limit = 4 * 1024 * 1024
