@@ -1,13 +1,26 @@
 // Tasks, notices and timeouts, which all take real time.
 import { setTimeout } from 'node:timers/promises'
+import { TasksClientExtension } from '@modelcontextprotocol/client/ext/tasks'
 import { toNodeHandler } from '@modelcontextprotocol/node'
 import { McpServer as V1Server } from '@modelcontextprotocol/sdk/server/mcp.js'
 import { createMcpHandler, McpServer } from '@modelcontextprotocol/server'
+import { InMemoryTaskStore, type TaskHandle, TasksExtension } from '@modelcontextprotocol/server/ext/tasks'
 import { createServer as createEverything } from '@modelcontextprotocol/server-everything/dist/server/index.js'
 import { afterAll, beforeAll, describe, it, type TestContext } from 'vitest'
 import { type Gateway, ok, startGateway, type TestTenant } from '../support/gateway.ts'
 import { listen } from '../support/http-server.ts'
-import { actionOf, connect, HANDLED, mockServer, rawClient, said, serveSse, serveV1, tool } from '../support/mcp.ts'
+import {
+  actionOf,
+  connect,
+  HANDLED,
+  mockServer,
+  rawClient,
+  said,
+  serveSse,
+  serveV1,
+  serveV2,
+  tool,
+} from '../support/mcp.ts'
 
 const TASKS = { extensions: { 'io.modelcontextprotocol/tasks': {} } }
 const RESEARCH = 's__simulate-research-query'
@@ -92,32 +105,41 @@ describe.concurrent('a task', () => {
     t.expect((await get(second.taskId)).status).toBe('cancelled')
   })
 
-  it('of a 2026-07-28 server carries its question both ways, and is unknown once lost', async (t) => {
-    const server = await mockServer([tool('job')])
+  it('carries a question between the official client and server of 2026-07-28', async (t) => {
+    const store = new InMemoryTaskStore()
+    const work = async (task: TaskHandle) => {
+      // Late enough for the gateway to have answered with a task of its own.
+      await setTimeout(4000)
+      const params = { message: 'Name?', requestedSchema: { type: 'object', properties: {} } } as const
+      const { who } = await task.requireInput({ who: { method: 'elicitation/create', params } })
+      await task.complete(said(JSON.stringify(who)))
+    }
+    const server = await serveV2(() => {
+      const tasks = new TasksExtension(store, { defaultPollIntervalMs: 100 })
+      const mcp = new McpServer({ name: 's', version: '1' }, { extensions: [tasks] })
+      mcp.registerTool('job', {}, async (context) => {
+        const task = await tasks.create(context)
+        work(store.handle(task.taskId))
+        return task
+      })
+      return mcp
+    })
+    t.onTestFinished(() => server.close().then(() => store.close()))
+    const tasks = new TasksClientExtension()
+    const answers = { 'elicitation/create': () => ({ action: 'decline' }) }
+    await connected(t, 'v2 modern', await tenantOf(server.url), { answers, extensions: [tasks] })
+    const { taskId } = ((await tasks.callTool({ name: 's__job' })) as any).task
+    const onUpdate = async ({ inputRequests = {} }: any) => {
+      for (const key of Object.keys(inputRequests)) await tasks.update(taskId, { [key]: { action: 'accept' } })
+    }
+    t.expect(await tasks.waitFor(taskId, { onUpdate })).toMatchObject({ result: said('{"action":"accept"}') })
+  })
+
+  it('that its server forgets leaves the call unknown', async (t) => {
+    const server = await mockServer([tool('job', { execution: { taskSupport: 'required' } })])
     t.onTestFinished(server.close)
-    const question = { method: 'elicitation/create', params: { message: 'Name?', requestedSchema: {} } }
-    const asksAt = Date.now() + 8000
-    let name: string | undefined
-    server.on['server/discover'] = () => ({ supportedVersions: ['2026-07-28'], capabilities: { tools: {}, ...TASKS } })
-    server.on['tools/call'] = ({ params }) => ({ resultType: 'task', ...params.arguments, pollIntervalMs: 100 })
-    server.on['tasks/update'] = ({ params }) => {
-      name = params.inputResponses.who.content.name
-      return {}
-    }
-    server.on['tasks/get'] = ({ headers }) => {
-      if (headers['mcp-name'] !== 'kept') return undefined
-      if (name) return { status: 'completed', result: said(name) }
-      return Date.now() < asksAt
-        ? { status: 'working' }
-        : { status: 'input_required', inputRequests: { who: question } }
-    }
-    const { call, send } = rawClient(await tenantOf(server.url), { capabilities: { ...TASKS, elicitation: {} } })
-    const { taskId } = await call('s__job', { taskId: 'kept' })
-    const get = async () => (await send('tasks/get', { taskId })).body.result
-    await t.expect.poll(get, SOON).toMatchObject({ status: 'input_required', inputRequests: { '1.who': question } })
-    await send('tasks/update', { taskId, inputResponses: { '1.who': { action: 'accept', content: { name: 'Ada' } } } })
-    await t.expect.poll(get, SOON).toMatchObject({ status: 'completed', result: said('Ada') })
-    t.expect(actionOf(await call('s__job', { taskId: 'lost' })).status).toBe('unknown')
+    server.on['tools/call'] = () => ({ task: { taskId: 'lost', status: 'working', pollInterval: 100 } })
+    t.expect(actionOf(await rawClient(await tenantOf(server.url)).call('s__job')).status).toBe('unknown')
   })
 })
 

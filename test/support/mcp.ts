@@ -117,6 +117,8 @@ export interface Connecting {
   elicitation?: object
   /** What else the client declares. */
   declares?: object
+  /** For a v2 client. */
+  extensions?: any[]
 }
 
 /** An official client, behind the few calls in which the two SDKs differ. */
@@ -137,7 +139,7 @@ export async function connect(kind: (typeof CLIENTS)[number], tenant: TestTenant
     await mcp.connect(new V1ClientTransport(url, init))
   } else {
     const mode = kind === 'v2 modern' ? { pin: '2026-07-28' } : 'legacy'
-    mcp = new Client(info, { capabilities, versionNegotiation: { mode } })
+    mcp = new Client(info, { capabilities, extensions: options.extensions, versionNegotiation: { mode } })
     for (const [method, answer] of Object.entries(answers)) mcp.setRequestHandler(method, (r: any) => answer(r.params))
     await mcp.connect(new StreamableHTTPClientTransport(url, init))
   }

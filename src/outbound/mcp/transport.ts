@@ -100,7 +100,7 @@ export abstract class Transport {
 
   /** Tells a server of the 2025 revisions, to which a closed stream means nothing, that no one waits any more. */
   cancel(): void {
-    if (!this.sent || this.awaited?.isAnswered !== false) return
+    if (!this.sent || this.awaited?.isAnswered !== false || this.awaited.method === 'tasks/cancel') return
     this.send({ method: 'notifications/cancelled', params: { requestId: this.awaited.id } }).catch(() => undefined)
   }
 
