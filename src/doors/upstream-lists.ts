@@ -86,7 +86,9 @@ export class UpstreamLists {
   async listing(target: Target, kind: ListKind, freshness: Freshness): Promise<Listing> {
     try {
       const lister = await this.lister(target)
-      return await (freshness === 'fresh' ? this.#lists.fresh(lister, kind) : this.#lists.recent(lister, kind, freshness))
+      return await (freshness === 'fresh'
+        ? this.#lists.fresh(lister, kind)
+        : this.#lists.recent(lister, kind, freshness))
     } catch (error) {
       if (!(error instanceof NotConnectedError && error.answer.connectPath)) throw error
       const entries = index(kind, kind === 'tools' ? [connectTool(target)] : [])
