@@ -20,7 +20,8 @@ export function mcpSafeNames({ inputSchema }: JsonObject): SafeNames {
 
 /** A pin is already in the isolate, so most calls need no list. */
 async function definitionOf(lists: UpstreamLists, target: Target, name: string): Promise<JsonObject | undefined> {
-  const pin = target.config.pin === false ? undefined : pinsOf(target).get(name)
+  const hasSharedPins = target.config.pin !== false && !target.config.user_oauth
+  const pin = hasSharedPins && pinsOf(target).get(name)
   if (pin) return pin.definition
   try {
     return (await lists.listing(target, 'tools', ({ entries }) => entries.has(name))).entries.get(name)?.definition
