@@ -34,7 +34,7 @@ try {
   await page.getByLabel('Key').fill(acme.keys.approver)
   await page.keyboard.press('Enter')
   await page.locator('#statement').waitFor()
-  await page.screenshot({ path: join(import.meta.dirname, '../docs/images/approval.png') })
+  await page.screenshot({ path: join(import.meta.dirname, '../docs/images/approval.png'), fullPage: true })
 } finally {
   await Promise.all([browser.close(), gateway.close()])
   tools.close().closeAllConnections()

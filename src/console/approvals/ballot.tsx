@@ -49,8 +49,8 @@ export function Ballot({ visit, action, approval, shown }: BallotProps): Html {
         <Checkbox name="remember" value="session">
           Remember my approval
           <small>
-            For the rest of this session, the same rule will not hold a call with the same targets and amount. Its other
-            arguments may differ.
+            For the rest of this session, the same rule will not hold a call with the same targets and amount. Anything
+            else in it may differ.
           </small>
         </Checkbox>
       )}
