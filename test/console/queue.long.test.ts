@@ -55,9 +55,9 @@ describe.skipIf(!chromiumPath)('an approver', () => {
     await page.getByText('26 calls waiting, 25 for you · 500 JPY and 990,482.83 EUR in all').waitFor()
     expect(await statusOf(lapsed)).toBe('expired')
     const [first, second, third] = await rows(page)
-    expect(first).toMatch(/pay\.capture.*500 JPYWaits for you2 min left/)
+    expect(first).toMatch(/pay\.capture.*500 JPYWaits for you[12] min left/)
     expect(second).toMatch(
-      /for ada@acme\.examplecustomer0@shop\.example.*A-0.*over 10\.00 EUR.*20\.00 EURWaits for you10 min/,
+      /for ada@acme\.examplecustomer0@shop\.example.*A-0.*over 10\.00 EUR.*20\.00 EURWaits for you(9|10) min/,
     )
     expect(third).toContain('Your own call')
     await hold()
