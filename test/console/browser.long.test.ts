@@ -43,7 +43,7 @@ describe.skipIf(!chromiumPath)('in Chromium', () => {
 
     await page.getByRole('button', { name: 'Decline' }).click()
     expect(await page.evaluate('document.activeElement.name')).toBe('reason')
-    for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key)
+    for (const key of ['Tab', 'Tab', 'Tab', 'Enter']) await page.keyboard.press(key)
     await page.getByText('Approved, and the call ran.').waitFor()
     expect(scene.sent().map(({ params }) => params.arguments)).toEqual([{ to: STRANGER, body: 'The invoices' }])
     const bundle = await ok(scene.tenant.auditor.get(`/v1/evidence?action=${id}`))
