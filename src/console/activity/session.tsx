@@ -94,7 +94,7 @@ export const sessionPage: Page = {
               <Facts of={facts} />
             </Card>
             <p class="hint">
-              What tools returned and what the user asked are never recorded. Of a held or refused call,{' '}
+              What tools returned and what the user asked are never shown here. Of a held or refused call,{' '}
               <code>retention.held_or_refused</code> in the tenant file can keep the targets and arguments.
             </p>
           </aside>

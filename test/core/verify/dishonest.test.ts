@@ -269,6 +269,18 @@ describe('a dishonest gateway', () => {
       undecided: [{ code: 'receipt_not_covered' }],
     })
   })
+
+  it("is caught by a receipt whose answer is older than a bundle that should hold it, and by no other's", async () => {
+    const { log, first, second } = ordinaryLog()
+    const answer = { created_at: isoTime(0), ended_at: isoTime(log.now), receipt: await second.receipt() }
+    log.written.pop()
+    const receiptsIn = async (request = {}) =>
+      (await verifyBundle(await log.bundle(request), { keys: KEYS, receipts: [answer] })).checks.receipts
+    expect(await receiptsIn()).toBe('undecided')
+    log.now += 2 * MINUTE
+    const scopes = [{}, { chain: second.name }, { chain: first.name }, { from: 1 }]
+    expect(await Promise.all(scopes.map(receiptsIn))).toEqual(['failed', 'failed', 'undecided', 'undecided'])
+  })
 })
 
 describe('an honest gateway', () => {
