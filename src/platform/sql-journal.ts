@@ -30,8 +30,9 @@ export class SqlJournalStore implements JournalStore {
   }
 
   putState(name: string, value: unknown): void {
-    if (value === undefined) this.storage.kv.delete(name)
-    else this.storage.kv.put(name, value)
+    if (value !== undefined) this.storage.kv.put(name, value)
+    // A read costs a thousandth of what a delete does.
+    else if (this.storage.kv.get(name) !== undefined) this.storage.kv.delete(name)
   }
 
   insert(commit: DetailedCommit): void {

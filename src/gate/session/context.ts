@@ -100,10 +100,15 @@ export class SessionContext {
 
   /** Remembered approvals go too. `next` is the position after the chain's last record. */
   forgetOrigins(next: number): void {
-    for (const [name] of this.#store.listStates(SEEN_PREFIX)) this.#store.putState(name, undefined)
-    this.#store.putState(REMEMBERED, undefined)
-    Object.assign(this.#state, { origins: new OriginMemory(), saved: 0, unsaved: [] })
+    this.#dropOrigins()
     this.save(next)
+  }
+
+  /** For a closed session whose rows are all being erased, so that nothing needs to be saved. */
+  clear(): void {
+    this.#dropOrigins()
+    this.#state.history = EMPTY_HISTORY
+    this.#store.putState(HISTORY, undefined)
   }
 
   forgetHistory(next: number): void {
@@ -114,6 +119,12 @@ export class SessionContext {
   /** Drops what was read from storage, after a transaction that may not have committed. */
   unload(): void {
     this.#loaded = undefined
+  }
+
+  #dropOrigins(): void {
+    for (const [name] of this.#store.listStates(SEEN_PREFIX)) this.#store.putState(name, undefined)
+    this.#store.putState(REMEMBERED, undefined)
+    Object.assign(this.#state, { origins: new OriginMemory(), saved: 0, unsaved: [] })
   }
 
   #learn(seen: SeenAnchors[]): SeenAnchors[] {

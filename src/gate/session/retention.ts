@@ -32,18 +32,21 @@ export function sweep(session: Session, tenant: Tenant): void {
     const end = journal.head.next
     const firstUnsettled = (from: number, age: number): number => store.firstUnsettled(from, at - age) ?? end
     store.dropPayloads(session.opened.replaysFrom, at - REPLAY_MS)
-    const replaysFrom = firstUnsettled(session.opened.replaysFrom, REPLAY_MS)
+    const firstReplay = firstUnsettled(session.opened.replaysFrom, REPLAY_MS)
     const retainedFrom = firstUnsettled(0, retentionMs(tenant))
     const hasExpired = retainedFrom === end
     if (hasExpired && !standing) closeSession(session, tenant, { cause: 'retention' }, at)
+    // A `close` has no payload to come back for.
+    const replaysFrom = firstReplay === end ? journal.head.next : firstReplay
     // A short retention must not make a standing session careless sooner than idleness would.
-    const originsKeptUntil = standing ? contextKeptUntil(session, tenant) : at
-    if (hasExpired && originsKeptUntil <= at) context.forgetOrigins(journal.head.next)
+    const originsKeptUntil = contextKeptUntil(session, tenant)
+    if (hasExpired && !standing) context.clear()
+    else if (hasExpired && originsKeptUntil <= at) context.forgetOrigins(journal.head.next)
     else if (retainedFrom > 0) context.save(journal.head.next)
 
     // The newest commit always stays, since the chain goes on from it.
     const [needed] = store.commits(journal.oldestUndelivered, 1)
-    store.deleteBefore(Math.min(retainedFrom, replaysFrom, needed?.position ?? 0))
+    store.deleteBefore(Math.min(retainedFrom, firstReplay, needed?.position ?? 0))
     session.erasePersonalBefore(hasExpired ? journal.head.next : retainedFrom)
     const personal = hasExpired ? undefined : session.opened.personal
     const dueAt = Math.min(
@@ -53,12 +56,11 @@ export function sweep(session: Session, tenant: Tenant): void {
     )
     const isPurged = !personal && !context.hasOrigins && store.commits(0, 2).length < 2
     const isDone = isPurged && expiryOf(session, replaysFrom, REPLAY_MS) === Number.POSITIVE_INFINITY
-    session.saveInfo({
-      ...session.opened,
-      personal,
-      replaysFrom,
-      sweepAt: isDone ? null : sweepTime(tenant, at, dueAt),
-    })
+    const sweepAt = isDone ? null : sweepTime(tenant, at, dueAt)
+    const { opened } = session
+    if (sweepAt !== null && personal === opened.personal && replaysFrom === opened.replaysFrom)
+      session.putOffSweep(sweepAt)
+    else session.saveInfo({ ...opened, personal, replaysFrom, sweepAt })
   })
 }
 

@@ -133,6 +133,12 @@ export class Session {
     if (info.personal?.pendingLink) this.journal.wakeBy(this.ports.clock.now() + RECHECK_MS)
   }
 
+  /** Only inside `transaction`. The later time is not stored, which saves a row: a sweep that comes early does no harm. */
+  putOffSweep(sweepAt: number): void {
+    this.#info = { ...this.opened, sweepAt }
+    this.journal.wakeBy(sweepAt)
+  }
+
   /** Only inside `transaction`. The context must have been saved up to `position`. */
   erasePersonalBefore(position: number): void {
     this.ports.store.erasePersonalBefore(position)

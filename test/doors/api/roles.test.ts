@@ -57,6 +57,9 @@ const ADMITTED: Record<string, string> = {
   'DELETE /t/{tenant}/v1/connections/{upstream}': 'operator admin platform',
   'GET /t/{tenant}/v1/upstreams': 'operator admin platform auditor',
 
+  'GET /t/{tenant}/v1/remembered': 'operator admin auditor',
+  'POST /t/{tenant}/v1/remembered': ADMINS,
+  'DELETE /t/{tenant}/v1/remembered/{id}': ADMINS,
   'GET /t/{tenant}/v1/stops': 'operator admin auditor',
   'PUT /t/{tenant}/v1/stops/tenant': ADMINS,
   'DELETE /t/{tenant}/v1/stops/tenant': ADMINS,
