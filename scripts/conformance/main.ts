@@ -47,6 +47,8 @@ function withKey(url: string, key: string): ReturnType<typeof listen> {
     const onward = forward(url, { method: request.method, headers }, (answer) =>
       pipeline(answer, response.writeHead(answer.statusCode ?? 502, answer.headers), () => undefined),
     )
+    // A client may leave a stream before its answer has begun.
+    response.on('close', () => response.writableFinished || onward.destroy())
     request.pipe(onward.on('error', () => response.destroy()))
   })
 }

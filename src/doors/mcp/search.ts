@@ -97,7 +97,7 @@ export async function search(visit: McpVisit, peer: Peer, args: unknown): Promis
   const hits = indexOf(visit, items).search(query, {
     boost: { name: 2, title: 2 },
     prefix: (term) => term.length > 3,
-    fuzzy: (term) => term.length > 5 && 1,
+    fuzzy: (term) => term.length > 4 && 1,
     weights: { prefix: 0.3, fuzzy: 0.2 },
   })
   const found = hits.flatMap(({ id }) => items[id] ?? [])
