@@ -22,7 +22,9 @@ import type { Actor, Answer } from './people.ts'
 import type { GatePorts } from './ports.ts'
 import { type ApprovedTargets, approvedTargets } from './remembered/approved.ts'
 import { checkNotClosed, checkOwner, checkReachable, mayReach } from './session/access.ts'
+import { ApproverLinks } from './session/approver-links.ts'
 import { noteRetry } from './session/idleness.ts'
+import { owesLinks } from './session/info.ts'
 import {
   addSecrets,
   closeSession,
@@ -46,12 +48,14 @@ export class Gate {
   readonly #remote: RemoteSession
   readonly #runner: Runner
   readonly #link: PrincipalLink
+  readonly #approvers: ApproverLinks
 
   constructor(name: ChainName, ports: GatePorts) {
     this.#session = new Session(name, ports)
     this.#remote = new RemoteSession(this.#session)
     this.#runner = new Runner(this.#session, this.#remote)
     this.#link = new PrincipalLink(this.#session)
+    this.#approvers = new ApproverLinks(this.#session)
   }
 
   /** Opening again is a replay, which may bring a new request and new secrets. Task and grant cannot be restated. */
@@ -86,7 +90,7 @@ export class Gate {
   }
 
   async submit(submission: Submission): Promise<Shown> {
-    const parts = { session: this.#session, runner: this.#runner, link: this.#link }
+    const parts = { session: this.#session, runner: this.#runner, link: this.#link, approvers: this.#approvers }
     return submit(parts, await this.#tenant(), submission)
   }
 
@@ -107,7 +111,8 @@ export class Gate {
   }
 
   /** What an admin can search for the session by. What was erased is absent. */
-  names(): { session?: string; principal?: string } {
+  async names(): Promise<{ session?: string; principal?: string }> {
+    await this.#unlocked()
     const { id, principal } = this.#session.info?.personal ?? {}
     return { session: id, principal: principal?.ref }
   }
@@ -116,6 +121,7 @@ export class Gate {
   async answer(actor: Actor, position: number, answer: Answer, runningMs: number): Promise<Shown> {
     const tenant = await this.#tenant()
     castVote(this.#session, tenant, this.#find(tenant, actor, position), answer)
+    this.#approvers.send(tenant)
     return show(this.#session, tenant, await this.#runner.settled(tenant, position, { runningMs, pendingMs: 0 }), actor)
   }
 
@@ -139,7 +145,9 @@ export class Gate {
     const tenant = await this.#tenant()
     const action = this.#find(tenant, actor, position)
     if (!action.hold) return { heldAction: action.approvalOf }
-    return { approval: redeem(this.#session, tenant, action, redemption) }
+    const approval = redeem(this.#session, tenant, action, redemption)
+    this.#approvers.send(tenant)
+    return { approval }
   }
 
   async cancel(actor: Actor, position: number): Promise<Shown> {
@@ -211,7 +219,8 @@ export class Gate {
   }
 
   /** Whose connections the session's lists are read with. */
-  principal(actor: Actor, ref: SessionRef): string | undefined {
+  async principal(actor: Actor, ref: SessionRef): Promise<string | undefined> {
+    await this.#unlocked()
     const { info } = this.#session
     checkOwner(info, actor, ref)
     return info?.personal?.principal?.ref
@@ -221,33 +230,41 @@ export class Gate {
     return this.#link.erase(await this.#tenant(), ofPrincipal)
   }
 
+  async eraseApprover(approverKey: string): Promise<boolean> {
+    return this.#approvers.erase(await this.#tenant(), approverKey)
+  }
+
   /** For what is derived from the log. An action that retention has removed is left out. */
-  describe(positions: number[]): ActionFacts[] {
+  async describe(positions: number[]): Promise<ActionFacts[]> {
+    await this.#unlocked()
     const actions = positions.flatMap((position) => this.#session.action(position) ?? [])
     return actions.map((action) => describe(this.#session, action))
   }
 
   /** See `Journal.records`. */
-  records(from: number, to?: number): StoredRecord[] {
+  async records(from: number, to?: number): Promise<StoredRecord[]> {
+    await this.#unlocked()
     return this.#session.info ? this.#session.journal.records(from, to) : []
   }
 
   /** For the queue's consumer, whose notice for the authority holds nothing personal. */
   async prepareNotice(notice: AuthorityNotice): Promise<AuthorityRequest> {
-    return this.#session.info ? prepareNotice(this.#session, this.#remote, await this.#tenant(), notice) : null
+    return this.#session.exists ? prepareNotice(this.#session, this.#remote, await this.#tenant(), notice) : null
   }
 
   confirm(confirmation: Confirmation): void {
-    if (this.#session.info) this.#session.journal.confirm(confirmation)
+    if (this.#session.exists) this.#session.journal.confirm(confirmation)
   }
 
   alarm(): Promise<void> {
     const session = this.#session
     return session.journal.onAlarm(async () => {
-      if (session.openActions.size > 0 || session.opened.personal?.pendingLink) {
+      await this.#unlocked()
+      if (session.openActions.size > 0 || owesLinks(session.opened)) {
         const tenant = await this.#tenant()
         for (const position of [...session.openActions.keys()]) this.#runner.current(tenant, position)
         this.#link.send(tenant)
+        this.#approvers.send(tenant)
       }
       const openFrom = Math.min(session.journal.head.next, ...session.openActions.keys())
       if (openFrom - session.opened.openFrom >= OPEN_MARK_STRIDE) {
@@ -258,8 +275,17 @@ export class Gate {
     })
   }
 
-  #tenant(): Promise<Tenant> {
-    return this.#session.ports.tenant()
+  /** The session can be read once this or `#unlocked` has been awaited. */
+  async #tenant(): Promise<Tenant> {
+    const { ports } = this.#session
+    const tenant = await ports.tenant()
+    ports.store.unlock(tenant.vaultKey)
+    return tenant
+  }
+
+  /** For work that needs only the tenant's key, which never changes. */
+  async #unlocked(): Promise<void> {
+    if (!this.#session.ports.store.isUnlocked) await this.#tenant()
   }
 
   /** Another agent's action is as absent as one that never was. */

@@ -22,3 +22,7 @@ export function personKey(name: string): string {
 export function principalKey(tenant: Tenant, ref: string): string {
   return tenant.mac(`principal|${personKey(ref)}`).slice(0, 32)
 }
+
+export function approverKey(tenant: Tenant, name: string): string {
+  return tenant.mac(`approver|${personKey(name)}`).slice(0, 32)
+}

@@ -27,10 +27,16 @@ export interface Vote {
   reason?: string
   shownTextHash?: Digest
   remember?: AnswerEntry['remember']
+  /** The approver's name is gone, and is empty here. The vote can no longer be told from another, so it does not count. */
+  isErased?: true
+}
+
+export function namesOf({ approver, aliases = [] }: Pick<Vote, 'approver' | 'aliases'>): string[] {
+  return [approver, ...aliases]
 }
 
 /** A vote as a door brings it. */
-export interface Answer extends Omit<Vote, 'at' | 'shownTextHash'> {
+export interface Answer extends Omit<Vote, 'at' | 'shownTextHash' | 'isErased'> {
   via: AnswerEntry['via']
   /** The text that the person saw, or a digest of it that the caller keyed for itself. */
   shown?: { text: string } | { hash: Digest }

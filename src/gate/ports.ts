@@ -27,6 +27,9 @@ export interface SessionIndex {
   /** Tells it at once what delivery would tell it a moment later. */
   note(entries: IndexEntry[]): Promise<void>
   unlinkPrincipal(principalKey: string, locator: string): Promise<void>
+  /** As `linkPrincipal`, for someone who has answered in the session between the times `at` and `now`. */
+  linkApprover(approverKey: string, locator: string, at: number, now: number): Promise<{ erased: boolean }>
+  unlinkApprover(approverKey: string, locator: string): Promise<void>
 }
 
 export interface GatePorts extends JournalPorts {

@@ -48,7 +48,7 @@ export interface Tenant extends Judge {
   pseudonymSecret: string
   /** Keyed by a secret that never rotates. Every use starts its message with its own label. */
   mac: Mac
-  /** Seals held arguments, replayable results and sessions' secrets. */
+  /** Seals all that is personal or raw, wherever it rests. */
   vaultKey: Uint8Array
 }
 

@@ -4,6 +4,7 @@ import type { Comparison } from '../core/wire/config.ts'
 import type { Backlog } from '../gate/journal/outbox.ts'
 import type { IndexEntry } from '../gate/ports.ts'
 import { ApprovalQueue, type PendingApproval } from './activity/approvals.ts'
+import { ApproverRegistry } from './activity/approvers.ts'
 import { type ComparisonQuery, compare } from './activity/comparison.ts'
 import { DeliveryHealth, type Endpoint, type HealthReport } from './activity/delivery-health.ts'
 import type { ActionFilter, ActionPage } from './activity/filter.ts'
@@ -21,6 +22,7 @@ export class SqlActivity {
   readonly #search: SearchIndex
   readonly #approvals: ApprovalQueue
   readonly #principals: PrincipalRegistry
+  readonly #approvers: ApproverRegistry
   readonly #health: DeliveryHealth
   readonly #slack: SlackMessages
 
@@ -30,6 +32,7 @@ export class SqlActivity {
     this.#search = new SearchIndex(storage.sql, maxActions)
     this.#approvals = new ApprovalQueue(storage.sql)
     this.#principals = new PrincipalRegistry(storage.sql)
+    this.#approvers = new ApproverRegistry(storage.sql)
     this.#health = new DeliveryHealth(storage.sql)
     this.#slack = new SlackMessages(storage.sql)
   }
@@ -86,6 +89,24 @@ export class SqlActivity {
     return this.#principals.sessionsOf(principalKey, limit)
   }
 
+  linkApprover(approverKey: string, locator: string, at: number, now: number): { erased: boolean } {
+    this.#approvers.link(approverKey, locator, now)
+    return { erased: this.#principals.wasErasedSince(approverKey, at) }
+  }
+
+  unlinkApprover(approverKey: string, locator: string): void {
+    this.#approvers.unlink(approverKey, locator)
+  }
+
+  sessionsAnsweredBy(approverKey: string, limit: number): string[] {
+    return this.#approvers.sessionsOf(approverKey, limit)
+  }
+
+  beginApproverErasure(approverKey: string, at: number, limit: number): string[] {
+    this.#principals.markErased(approverKey, at)
+    return this.#approvers.sessionsOf(approverKey, limit)
+  }
+
   noteBacklog(chain: string, backlog: Backlog): void {
     this.#health.noteBacklog(chain, backlog)
   }
@@ -124,6 +145,9 @@ export class SqlActivity {
     this.#approvals.dropExpired(now)
     const hasErasures = this.#principals.trim(now)
     const hasMessages = this.#slack.trim(now)
-    return hasErasures || hasMessages || !this.#search.isEmpty || !this.#approvals.isEmpty ? 'trimmed' : 'empty'
+    const hasApprovers = this.#approvers.trim(Date.parse(oldestAction))
+    return hasErasures || hasApprovers || hasMessages || !this.#search.isEmpty || !this.#approvals.isEmpty
+      ? 'trimmed'
+      : 'empty'
   }
 }

@@ -1,4 +1,7 @@
+import type { RecordDetail } from '../core/evidence/record.ts'
 import type { Commit, DetailedCommit, JournalStore } from '../gate/journal/store.ts'
+import { packDetails, unpackDetails } from './stored-details.ts'
+import type { Vault } from './vault.ts'
 
 /** For the first migration of an object that keeps a journal. Its own columns come first, where they are quick to read. */
 export function commitsTable(...ownColumns: string[]): string {
@@ -16,8 +19,10 @@ const FROM_POSITION = `FROM commits
 
 export class SqlJournalStore implements JournalStore {
   protected readonly storage: DurableObjectStorage
+  protected readonly vault: Vault
 
-  constructor(storage: DurableObjectStorage) {
+  constructor(storage: DurableObjectStorage, vault: Vault) {
+    this.vault = vault
     this.storage = storage
   }
 
@@ -41,7 +46,7 @@ export class SqlJournalStore implements JournalStore {
 
   protected insertRow({ position, at, notices, bodies, details }: DetailedCommit, others: Columns): void {
     // RFC 8785 text holds no raw newline, so one can separate the bodies.
-    const own = [position, at, JSON.stringify(notices), bodies.join('\n'), details && JSON.stringify(details)]
+    const own = [position, at, JSON.stringify(notices), bodies.join('\n'), details && packDetails(this.vault, details)]
     const values = [...own, ...Object.values(others)]
     const names = [COLUMNS, 'details', ...Object.keys(others)]
     this.storage.sql.exec(`INSERT INTO commits (${names}) VALUES (${values.map(() => '?')})`, ...values)
@@ -63,12 +68,15 @@ export class SqlJournalStore implements JournalStore {
     return this.storage.sql
       .exec<CommitRow & { details: string | null }>(`SELECT ${COLUMNS}, details ${FROM_POSITION}`, position, limit)
       .toArray()
-      .map((row) => ({ ...toCommit(row), details: JSON.parse(row.details ?? 'null') }))
+      .map((row) => ({
+        ...toCommit(row),
+        details: row.details === null ? null : unpackDetails(this.vault, row.details),
+      }))
   }
 
-  eraseDetails(from: number, to: number): void {
-    const query = 'UPDATE commits SET details = NULL WHERE position >= ? AND position < ? AND details IS NOT NULL'
-    this.storage.sql.exec(query, from, to)
+  replaceDetails(position: number, details: (RecordDetail | null)[]): void {
+    const query = 'UPDATE commits SET details = ? WHERE position = ?'
+    this.storage.sql.exec(query, packDetails(this.vault, details), position)
   }
 
   deleteBefore(position: number): void {

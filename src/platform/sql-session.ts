@@ -2,10 +2,14 @@
 // where nothing came between them, its ending.
 import type { Action } from '../gate/action/action.ts'
 import { LOG } from '../gate/journal/message.ts'
+import { SESSION_INFO, type SessionInfo } from '../gate/session/info.ts'
 import type { ActionWrite, ContextChange, SessionStore } from '../gate/session/store.ts'
 import { BLOBS_TABLE, Blobs, migrate } from './sql.ts'
 import { type Columns, commitsTable, SqlJournalStore } from './sql-journal.ts'
-import { type ActionRow, packAction, unpackAction } from './stored-action.ts'
+import { ActionPacker, type ActionRow } from './stored-action.ts'
+import { packDetails } from './stored-details.ts'
+import { InfoPacker, type StoredInfo } from './stored-info.ts'
+import { Vault } from './vault.ts'
 
 const COMMITS_TABLE = commitsTable(
   'key TEXT',
@@ -52,6 +56,9 @@ const IS_JOINABLE = `position = (SELECT max(position) FROM commits) AND details 
 
 export class SqlSessionStore extends SqlJournalStore implements SessionStore {
   readonly #blobs: Blobs
+  readonly #actionPacker = new ActionPacker(this.vault)
+  readonly #infoPacker = new InfoPacker(this.vault)
+  #vaultKey: Uint8Array | undefined
   #hasTable: boolean
   /** Unknown after a failed transaction, which may have undone their making. */
   #hasIndexes = false
@@ -60,7 +67,7 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
 
   /** Tables are made at their first write, so that asking after a session that never was stores nothing. */
   constructor(storage: DurableObjectStorage) {
-    super(storage)
+    super(storage, new Vault(() => this.#requireKey()))
     this.#blobs = new Blobs(storage.sql)
     this.#hasTable = storage.kv.get('schema_version') !== undefined
     if (this.#hasTable) migrate(storage, MIGRATIONS)
@@ -80,6 +87,23 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
       this.#hasIndexes = false
       throw error
     }
+  }
+
+  unlock(key: Uint8Array): void {
+    this.#vaultKey = key
+  }
+
+  get isUnlocked(): boolean {
+    return this.#vaultKey !== undefined
+  }
+
+  info(): SessionInfo | undefined {
+    const stored = this.getState<StoredInfo>(SESSION_INFO)
+    return stored && this.#infoPacker.unpack(stored)
+  }
+
+  putInfo(info: SessionInfo): void {
+    this.putState(SESSION_INFO, this.#infoPacker.pack(info))
   }
 
   listStates<T>(prefix: string): [string, T][] {
@@ -106,6 +130,7 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     const context = change ? JSON.stringify(change) : null
     if (commit?.position === action.position) {
       const [key = null, other_key = null] = keys
+      this.#actionPacker.noteDecision(commit.details?.[0])
       this.insertRow(commit, { ...this.#columns(action, sealed), key, other_key, context })
       if ((this.#keys?.add(key).add(other_key).size ?? 0) > MAX_KEYS_IN_MEMORY) this.#keys = null
       if (key !== null && commit.position >= INDEXED_FROM_POSITION) this.#makeIndexes()
@@ -116,7 +141,7 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     const columns = this.#columns(action, sealed)
     if (commit && action.phase.name === 'ended' && Object.keys(commit.notices).length === 1) {
       const { at, notices, bodies, details } = commit
-      const values = [at, JSON.stringify(notices), bodies.join('\n'), JSON.stringify(details), context]
+      const values = [at, JSON.stringify(notices), bodies.join('\n'), packDetails(this.vault, details ?? []), context]
       if (this.#update(action, columns, JOINED, values, IS_JOINABLE)) return
     }
     if (commit) this.insertRow(commit, { context })
@@ -181,6 +206,11 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     this.#hasIndexes = false
   }
 
+  #requireKey(): Uint8Array {
+    if (!this.#vaultKey) throw new Error("The session was read before its tenant's key was known.")
+    return this.#vaultKey
+  }
+
   #storedKeys(): Set<string | null> | null {
     const query = `SELECT key, other_key FROM commits LIMIT ${INDEXED_FROM_POSITION}`
     const rows = this.storage.sql.exec<{ key: string | null; other_key: string | null }>(query).toArray()
@@ -201,7 +231,7 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
 
   #columns(action: Action, sealed: Uint8Array | null | undefined): Columns {
     const { position, phase } = action
-    const columns = { action: packAction(action), ended_at: phase.name === 'ended' ? phase.at : null }
+    const columns = { action: this.#actionPacker.pack(action), ended_at: phase.name === 'ended' ? phase.at : null }
     if (sealed === undefined) return columns
     if (sealed === null || sealed.length <= MAX_INLINE_BYTES) return { ...columns, sealed }
     this.storage.sql.exec(BLOBS_TABLE.replace('TABLE', 'TABLE IF NOT EXISTS'))
@@ -217,6 +247,6 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
 
   #actions(where: string, value: string | number): Action[] {
     const rows = this.storage.sql.exec<ActionRow>(`SELECT action, bodies, details FROM commits WHERE ${where}`, value)
-    return rows.toArray().map(unpackAction)
+    return rows.toArray().map((row) => this.#actionPacker.unpack(row))
   }
 }

@@ -54,6 +54,17 @@ export function historyBlobs(
   }
 }
 
+/** The entries whose author `rename` changes, to be stored again. */
+export function historyRenamed(store: TenantStore, rename: (name: string) => string): Blobs {
+  const blobs: Blobs = {}
+  for (let revision = Number(store.blobText(COUNT)); revision > 0; revision--) {
+    const entry = storedEntry(store, revision)
+    if (!entry?.by || rename(entry.by.name) === entry.by.name) continue
+    blobs[entryBlob(revision)] = JSON.stringify({ v: 1, ...entry, by: { ...entry.by, name: rename(entry.by.name) } })
+  }
+  return blobs
+}
+
 /** Newest first, from the revision `from` down. */
 export function listRevisions(store: TenantStore, limit: number, from = Number.POSITIVE_INFINITY): Page<Revision> {
   const inForce = revisionInForce(store)

@@ -1,7 +1,7 @@
 // A tenant's own keys: the root that its lasting secrets derive from, and its signing keys.
 import { bytesToHex, hexToBytes, randomBytes } from '@noble/hashes/utils.js'
 import { createSigner, publicJwk } from '../core/crypto/ed25519.ts'
-import { createMac } from '../core/crypto/mac.ts'
+import { createMac, type Mac } from '../core/crypto/mac.ts'
 import { isoTime } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
 import type { KeySet, PublishedKey } from '../core/evidence/keys.ts'
@@ -38,14 +38,25 @@ export async function createTenantKeys(tenant: string, keyring: Keyring): Promis
   return { v: 1, root: keyring.wrap(bytesToHex(randomBytes(32)), rootPlace(tenant)), signing, published: [key] }
 }
 
+const vaultKeyFrom = (derive: Mac): Uint8Array => hexToBytes(derive('egret/vault/v1'))
+
+function deriver(tenant: string, keyring: Keyring, { root }: TenantKeys): Mac {
+  return createMac(hexToBytes(keyring.unwrap(root, rootPlace(tenant))))
+}
+
+/** `credentials` is the text of that document. */
+export function openVaultKey(tenant: string, keyring: Keyring, credentials: string): Uint8Array {
+  return vaultKeyFrom(deriver(tenant, keyring, JSON.parse(credentials)))
+}
+
 export async function openTenantKeys(tenant: string, keyring: Keyring, stored: TenantKeys): Promise<OpenTenantKeys> {
-  const derive = createMac(hexToBytes(keyring.unwrap(stored.root, rootPlace(tenant))))
+  const derive = deriver(tenant, keyring, stored)
   const { kid, seed } = stored.signing
   return {
     signer: await createSigner(kid, hexToBytes(keyring.unwrap(seed, seedPlace(tenant, kid)))),
     pseudonymSecret: derive('egret/pseudonym/v1'),
     mac: createMac(hexToBytes(derive('egret/mac/v1'))),
-    vaultKey: hexToBytes(derive('egret/vault/v1')),
+    vaultKey: vaultKeyFrom(derive),
     keySet: { tenant, keys: stored.published },
   }
 }

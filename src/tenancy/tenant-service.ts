@@ -22,6 +22,7 @@ import { endWindow, isLive, leasedStop, leasedWindow, liftStop, openWindow, plac
 import { Deletion, type TenantObjects } from './deletion.ts'
 import { KeyAdmin } from './key-admin.ts'
 import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
+import { eraseName } from './name-erasure.ts'
 import {
   CATALOGUE_SOURCE,
   checkPreconditions,
@@ -184,6 +185,10 @@ export class TenantService {
   /** Logs what happened elsewhere, such as an erasure. */
   logEvent(author: Author, event: AdminEvent): void {
     this.#store.commit(author, { events: [event] })
+  }
+
+  eraseName(author: Author, name: string): Promise<number> {
+    return this.#inTurn(() => eraseName(this.#store, author, name))
   }
 
   /** Tells isolates, through the lease, whether to ask a target's Breaker. */

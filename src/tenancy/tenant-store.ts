@@ -1,25 +1,29 @@
 // A Tenant object's storage. A change, its documents and its log records commit together or not at all.
 import { parseTenantFile } from '../core/config/tenant-file.ts'
-import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
 import { type Digest, hashText } from '../core/crypto/hash.ts'
-import { type AdminEntry, TENANT_CHAIN } from '../core/evidence/record.ts'
+import { type AdminEntry, type RecordDetail, TENANT_CHAIN } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import type { StopView, WindowView } from '../core/wire/controls.ts'
 import type { Clock } from '../gate/clock.ts'
 import type { Draft } from '../gate/journal/chain.ts'
+import { rewriteDetails } from '../gate/journal/erasure.ts'
 import { Journal } from '../gate/journal/journal.ts'
 import type { Notices } from '../gate/journal/store.ts'
 import { eventNotices, type Subscribers } from '../gate/notices.ts'
 import type { Env } from '../platform/env.ts'
 import { objectClock, queueSender } from '../platform/journal-ports.ts'
 import { noteSlug } from '../platform/log.ts'
-import { BLOBS_TABLE, Blobs, migrate } from '../platform/sql.ts'
+import { BLOBS_TABLE, migrate } from '../platform/sql.ts'
 import { commitsTable, SqlJournalStore } from '../platform/sql-journal.ts'
+import { Vault } from '../platform/vault.ts'
 import type { Author } from './caller.ts'
 import { deploymentOf } from './deployment.ts'
 import type { Keyring } from './keyring.ts'
-import { KvMirror, type KvWrite } from './kv-mirror.ts'
-import { slugKey, snapshotKey, tenantNotFound } from './lease.ts'
+import { CREDENTIALS } from './kv-copy.ts'
+import { KvMirror } from './kv-mirror.ts'
+import { tenantNotFound } from './lease.ts'
+import { CREDENTIALS_BLOB, SealedBlobs } from './sealed-blobs.ts'
+import { openVaultKey } from './tenant-keys.ts'
 
 export interface TenantState {
   v: 1
@@ -32,6 +36,9 @@ export interface TenantState {
   /** The template, with locked rules, that the operator put this tenant under. */
   requiredTemplate?: string
 }
+
+/** Stops and windows name people, and are sealed. Release 1 stored them plain. */
+type StoredState = TenantState & { sealed?: string }
 
 /** `data` is logged for ever, so it holds only ids, hashes, times and names that fit a grammar. */
 export interface AdminEvent extends Pick<AdminEntry, 'event' | 'data'> {
@@ -47,7 +54,8 @@ export interface Change {
   events?: AdminEvent[]
 }
 
-const MIGRATIONS = [commitsTable() + BLOBS_TABLE]
+/** Schema 2 has the same tables, and keeps a release that cannot open what is sealed from misreading it. */
+const MIGRATIONS = [commitsTable() + BLOBS_TABLE, 'SELECT 1;']
 const STATE = 'state'
 /** Decisions name these by hash, so every version is kept. */
 const KEPT_FOR_GOOD: ReadonlySet<string> = new Set(['policy', 'catalogue', 'candidate/policy', 'candidate/catalogue'])
@@ -65,7 +73,10 @@ export class TenantStore {
   readonly keyring: Keyring
   readonly mirror: KvMirror
   readonly #storage: DurableObjectStorage
-  readonly #blobs: Blobs
+  readonly #blobs: SealedBlobs
+  readonly #records: SqlJournalStore
+  readonly #vault = new Vault(() => this.#vaultKey())
+  #key: Uint8Array | undefined
   #cached: TenantState | undefined
   #subscribers: (Subscribers & { config?: Digest }) | undefined
 
@@ -74,24 +85,28 @@ export class TenantStore {
     this.id = id
     this.keyring = deploymentOf(env).keyring
     this.#storage = storage
-    this.mirror = new KvMirror(id, env.SNAPSHOTS, storage.kv, () => this.#kvCopies())
-    this.#blobs = new Blobs(storage.sql)
+    this.mirror = new KvMirror(id, env.SNAPSHOTS, storage.kv, this.#vault, {
+      state: () => (this.exists ? this.state : undefined),
+      text: (name) => this.text(name) ?? '',
+    })
+    this.#blobs = new SealedBlobs(storage.sql, () => this.#vaultKey())
+    this.#records = new SqlJournalStore(storage, this.#vault)
     const timers = objectClock(storage)
     // A flush that was timed before the tenant's deletion would look for records that are gone.
     const clock: Clock = { ...timers, after: (ms, run) => timers.after(ms, () => this.exists && run()) }
-    const ports = { store: new SqlJournalStore(storage), clock, sender: queueSender(env) }
+    const ports = { store: this.#records, clock, sender: queueSender(env) }
     const owner = { nextDue: () => Number.POSITIVE_INFINITY, forget: () => this.#forget() }
     this.journal = new Journal({ tenant: id, chain: TENANT_CHAIN }, ports, owner)
-    if (this.exists) noteSlug(id, this.state.slug)
+    const stored = storage.kv.get<StoredState>(STATE)
+    if (stored) noteSlug(id, stored.slug)
   }
 
   get exists(): boolean {
-    this.#cached ??= this.#storage.kv.get<TenantState>(STATE)
-    return this.#cached !== undefined
+    return this.#cached !== undefined || this.#storage.kv.get(STATE) !== undefined
   }
 
   get state(): TenantState {
-    if (!this.exists || this.#cached === undefined) throw tenantNotFound()
+    this.#cached ??= this.#readState()
     return this.#cached
   }
 
@@ -111,12 +126,19 @@ export class TenantStore {
 
   create(slug: string, author: Author, change: Change): void {
     const empty: TenantState = { v: 1, slug, version: 0, documents: {}, stops: [], windows: [], openBreakers: [] }
-    const writes = this.#apply(empty, author, change)
-    this.mirror.write([...writes, [slugKey(slug), this.id]])
+    this.#key = openVaultKey(this.id, this.keyring, change.documents?.[CREDENTIALS] ?? '')
+    this.#apply(empty, author, change)
+    this.mirror.writeSlug(slug)
   }
 
   commit(author: Author, change: Change): void {
-    this.mirror.write(this.#apply(this.state, author, change))
+    this.#apply(this.state, author, change)
+  }
+
+  eraseDetails(isErased: (detail: RecordDetail) => boolean): void {
+    this.journal.transaction(() =>
+      rewriteDetails(this.#records, this.journal.head.next, (detail) => (isErased(detail) ? null : detail)),
+    )
   }
 
   /** Removes every key, document and record. Only inside a transaction. */
@@ -127,10 +149,8 @@ export class TenantStore {
     this.#forget()
   }
 
-  /** Returns what KV should be told. */
-  #apply(before: TenantState, author: Author, change: Change): KvWrite[] {
+  #apply(before: TenantState, author: Author, change: Change): void {
     const documents = { ...before.documents }
-    const written = new Map<Digest, string>()
     this.journal.transaction(() => {
       for (const [name, text] of Object.entries(change.documents ?? {})) {
         if (text === null) {
@@ -140,26 +160,20 @@ export class TenantStore {
         }
         const hash = hashText(text)
         if (hash === documents[name]) continue
-        this.#blobs.put(blobName(name, hash), utf8(text))
+        this.#blobs.put(blobName(name, hash), text)
         documents[name] = hash
-        written.set(hash, text)
       }
-      for (const [name, text] of Object.entries(change.blobs ?? {})) this.#blobs.put(name, utf8(text))
+      for (const [name, text] of Object.entries(change.blobs ?? {})) this.#blobs.put(name, text)
       if (change.documents || change.state) {
         this.#cached = { ...before, ...change.state, documents, version: before.version + 1 }
-        this.#storage.kv.put(STATE, this.#cached)
+        this.#writeState(this.#cached)
       }
       const { events = [] } = change
       const drafts = events.map((event) => draft(author, event))
       const at = this.journal.now()
       if (drafts.length > 0) this.journal.append(drafts, this.#notices(author, events, at), at)
     })
-    const current = Object.values(documents)
-    const replaced = Object.values(before.documents).filter((hash) => !current.includes(hash))
-    return [...written, ...replaced.map((hash) => [hash, null] as const)].map(([hash, text]) => [
-      snapshotKey(this.id, hash),
-      text,
-    ])
+    this.mirror.update(before.documents, documents, change.documents ?? {})
   }
 
   /** Every record of the tenant's chain is an event, for those who ask in the tenant file as this commit leaves it. */
@@ -175,21 +189,29 @@ export class TenantStore {
     return eventNotices(this.#subscribers, told, at)
   }
 
-  #kvCopies(): Map<string, string> {
-    if (!this.exists) return new Map()
-    const { slug, documents } = this.state
-    const copies = Object.entries(documents).map(
-      ([name, hash]) => [snapshotKey(this.id, hash), this.text(name) ?? ''] as const,
-    )
-    return new Map([...copies, [slugKey(slug), this.id]])
+  #readState(): TenantState {
+    const stored = this.#storage.kv.get<StoredState>(STATE)
+    if (!stored) throw tenantNotFound()
+    const { sealed, ...state } = stored
+    return sealed ? { ...state, ...JSON.parse(this.#vault.open(sealed, STATE)) } : state
+  }
+
+  #writeState({ stops, windows, ...state }: TenantState): void {
+    const sealed = this.#vault.seal(JSON.stringify({ stops, windows }), STATE)
+    this.#storage.kv.put<StoredState>(STATE, { ...state, stops: [], windows: [], sealed })
+  }
+
+  #vaultKey(): Uint8Array {
+    this.#key ??= openVaultKey(this.id, this.keyring, this.#blobs.get(CREDENTIALS_BLOB) ?? '')
+    return this.#key
   }
 
   blobText(name: string): string | null {
-    const bytes = this.#blobs.get(name)
-    return bytes && fromUtf8(bytes)
+    return this.#blobs.get(name)
   }
 
   #forget(): void {
     this.#cached = undefined
+    this.#key = undefined
   }
 }

@@ -1,5 +1,4 @@
 // This isolate's view of its tenants. While a lease holds, finding a tenant calls no storage.
-import { hashText } from '../core/crypto/hash.ts'
 import { SECOND } from '../core/duration.ts'
 import { TENANT_SLUG } from '../core/names.ts'
 import { within } from '../core/timeout.ts'
@@ -7,13 +6,16 @@ import type { Env } from '../platform/env.ts'
 import { logError, noteSlug } from '../platform/log.ts'
 import { MEMORY_BUDGET } from '../platform/memory.ts'
 import type { Remote } from '../platform/rpc.ts'
+import { Vault } from '../platform/vault.ts'
 import { BoundedMap } from './bounded-map.ts'
 import { directoryObject, tenantObject } from './clients.ts'
 import { deploymentOf } from './deployment.ts'
+import { CREDENTIALS, openCopy } from './kv-copy.ts'
 import { isTenantNotFound, LEASE_MS, type Lease, type Snapshot, slugKey, snapshotKey, tenantNotFound } from './lease.ts'
 import { type Assembly, assemble, type LeasedTenant } from './leased-tenant.ts'
 import { type Rate, RateLimiter, rateLimited } from './rate-limit.ts'
 import { loadTimeout, SharedLoads, type WaitUntil } from './shared-loads.ts'
+import { openVaultKey } from './tenant-keys.ts'
 import type { TenantService } from './tenant-service.ts'
 
 interface Held extends Assembly {
@@ -45,16 +47,23 @@ async function readKv(env: Env, key: string): Promise<string | null> {
 }
 
 /** The documents that changed, from KV; or, where it lacks one, a whole new snapshot from the object. */
-async function fetchChanges(env: Env, id: string, lease: Lease, had: Lease['documents']): Promise<Snapshot> {
-  const texts: Snapshot['texts'] = {}
+async function fetchChanges(env: Env, id: string, lease: Lease, old?: LeasedTenant): Promise<Snapshot> {
+  const had = old?.documentHashes ?? {}
   const changed = Object.entries(lease.documents).filter(([name, hash]) => had[name] !== hash)
-  await Promise.all(
-    changed.map(async ([name, hash]) => {
-      const text = await readKv(env, snapshotKey(id, hash))
-      if (text !== null && hashText(text) === hash) texts[name] = text
-    }),
-  )
-  return Object.keys(texts).length === changed.length ? { lease, texts } : tenantObject(env, id).snapshot(had)
+  const stored = await Promise.all(changed.map(([, hash]) => readKv(env, snapshotKey(id, hash))))
+  let key = old?.vaultKey
+  const vault = new Vault(() => {
+    const credentials = stored[changed.findIndex(([name]) => name === CREDENTIALS)]
+    key ??= openVaultKey(id, deploymentOf(env).keyring, credentials ?? '')
+    return key
+  })
+  const texts: Snapshot['texts'] = {}
+  for (const [index, [name, hash]] of changed.entries()) {
+    const text = openCopy(vault, hash, stored[index] ?? null)
+    if (text === null) return tenantObject(env, id).snapshot(had)
+    texts[name] = text
+  }
+  return { lease, texts }
 }
 
 async function loadAssembly(env: Env, id: string, old: Held | undefined, skipKv: boolean): Promise<Assembly> {
@@ -64,7 +73,7 @@ async function loadAssembly(env: Env, id: string, old: Held | undefined, skipKv:
   const lease = await tenantObject(env, id).lease()
   return lease.version === old?.tenant.version
     ? old
-    : assemble(id, keyring, await fetchChanges(env, id, lease, had), old)
+    : assemble(id, keyring, await fetchChanges(env, id, lease, old?.tenant), old)
 }
 
 async function renew(env: Env, id: string, skipKv = false): Promise<Held> {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import type { Gate } from '../../src/gate/gate.ts'
-import { principalKey } from '../../src/gate/locator.ts'
+import { approverKey, principalKey } from '../../src/gate/locator.ts'
 import { NO_WAIT } from '../../src/gate/submission.ts'
 import { System } from './system.ts'
 import { TENANT } from './tenant.ts'
@@ -17,7 +17,13 @@ const submit = (tool: string) => (gate: Gate) =>
 test('calls are answered while the index hangs', async () => {
   const world = new World(1)
   const never = () => new Promise<never>(() => undefined)
-  const index = { linkPrincipal: never, unlinkPrincipal: never, note: never }
+  const index = {
+    linkPrincipal: never,
+    unlinkPrincipal: never,
+    linkApprover: never,
+    unlinkApprover: never,
+    note: never,
+  }
   const session = new System(world, (ports) => ({ ...ports, index })).session(CHAIN)
   const statuses: string[] = []
   for (const tool of ['app.get', 'app.pay']) {
@@ -42,7 +48,7 @@ test('a session that could not link before its principal was erased erases itsel
   await world.runUntil(world.now + 60_000)
   system.index.call('index', (index) => index.beginErasure(ann, world.now, 10))
   await world.runUntil(world.now + 60_000)
-  expect(session.disk.get('session').personal.principal.ref).toBe('ann')
+  expect(session.disk.get('session').personal.sealedNames).toBeDefined()
 
   session.restart()
   isDown = false
@@ -51,4 +57,35 @@ test('a session that could not link before its principal was erased erases itsel
   const found = system.index.call('index', (index) => index.sessionsOf(ann, 10))
   await world.runUntil(world.now + 60_000)
   expect(await found).toEqual([])
+})
+
+test('an answer that could not be linked before its approver was erased is erased afterwards', async () => {
+  const world = new World(1)
+  let isDown = true
+  const system = new System(world, ({ index, ...ports }) => ({
+    ...ports,
+    index: {
+      ...index,
+      linkApprover: (...link) => (isDown ? Promise.reject(new Injected()) : index.linkApprover(...link)),
+    },
+  }))
+  const session = system.session(CHAIN)
+  const settled = <T>(call: Promise<T>) => world.runUntil(world.now + 1000).then(() => call)
+  const actor = { role: 'admin', name: 'root' } as const
+  const votes = async () =>
+    (await settled(session.call('request', (gate) => gate.get(actor, 1, NO_WAIT)))).action.approval?.votes
+  await settled(session.call('request', submit('app.pay')))
+  const answer = { decision: 'decline', approver: 'kim', via: 'relay' } as const
+  await settled(session.call('request', (gate) => gate.answer(actor, 1, answer, 0)))
+  const kim = approverKey(TENANT, 'kim')
+  expect(await settled(system.index.call('index', (index) => index.beginApproverErasure(kim, world.now, 9)))).toEqual(
+    [],
+  )
+  expect(await votes()).toMatchObject([{ approver: 'kim' }])
+
+  session.restart()
+  isDown = false
+  await world.runUntil(world.now + 20_000)
+  expect(await votes()).toMatchObject([{ approver: undefined, erased: true }])
+  expect(await settled(system.index.call('index', (index) => index.sessionsAnsweredBy(kim, 9)))).toEqual([])
 })

@@ -106,6 +106,8 @@ export class System {
       index: {
         note: whileLive((entries) => this.index.call('index', (index) => index.note(entries))),
         linkPrincipal: whileLive((...link) => this.index.call('index', (index) => index.linkPrincipal(...link))),
+        linkApprover: whileLive((...link) => this.index.call('index', (index) => index.linkApprover(...link))),
+        unlinkApprover: whileLive((...link) => this.index.call('index', (index) => index.unlinkApprover(...link))),
         unlinkPrincipal: whileLive((key, chain) =>
           this.index.call('index', (index) => index.unlinkPrincipal(key, chain)),
         ),

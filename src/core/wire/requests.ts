@@ -120,7 +120,16 @@ export const answerSchema = z.strictObject({
 })
 
 export const erasureSchema = z
-  .strictObject({ session: sessionId.optional(), principal: reference.optional() })
-  .refine(({ session, principal }) => (session === undefined) !== (principal === undefined), {
-    error: 'needs exactly one of session and principal',
+  .strictObject({
+    session: sessionId.optional().describe('Erase this session.'),
+    principal: reference.optional().describe('Erase every session of the person that calls were made for.'),
+    approver: reference
+      .regex(/\S/, 'must not be blank')
+      .optional()
+      .describe(
+        "Erase this person's name from their answers and from their changes as an admin, and revoke their keys.",
+      ),
+  })
+  .refine((named) => Object.values(named).filter((name) => name !== undefined).length === 1, {
+    error: 'needs exactly one of session, principal and approver',
   })

@@ -30,11 +30,12 @@ export function approvalOf(action: Action, withNames: boolean): ApprovalView | u
     expires_at: isoTime(hold.expiresAt),
     url: hold.url,
     can_remember: rememberableTargets(action) !== undefined,
-    votes: (personal?.votes ?? []).map(({ decision, at, approver, reason }) => ({
+    votes: (personal?.votes ?? []).map(({ decision, at, approver, reason, isErased }) => ({
       decision,
       at: isoTime(at),
-      approver: withNames ? approver : undefined,
+      approver: withNames && !isErased ? approver : undefined,
       reason,
+      erased: isErased,
     })),
   }
 }

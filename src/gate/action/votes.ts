@@ -3,7 +3,7 @@ import { EgretError } from '../../core/errors.ts'
 import type { ApprovalRequirement, ApprovalTerms } from '../../core/policy/advice.ts'
 import type { ApprovalView } from '../../core/wire/action.ts'
 import { personKey } from '../locator.ts'
-import type { Answer, Vote } from '../people.ts'
+import { type Answer, namesOf, type Vote } from '../people.ts'
 import { type Action, cannotRemember, notPending, rememberableTargets } from './action.ts'
 
 type Voter = Pick<Vote, 'approver' | 'aliases'>
@@ -22,7 +22,7 @@ export function isApproved({ requirements }: ApprovalTerms, votes: Vote[], princ
 }
 
 export function approvalsFor(requirement: ApprovalRequirement, votes: Vote[], principal: string[]): number {
-  return votes.filter((vote) => counts(requirement, vote, principal)).length
+  return votes.filter((vote) => !vote.isErased && counts(requirement, vote, principal)).length
 }
 
 /** Whether a held call waits for this person's approval, or why it does not. */
@@ -62,10 +62,6 @@ export function voteFault(action: Action, answer: Answer, principal: string[]): 
     return new EgretError('conflict', 'already_answered', 'This person has already approved this call.')
   }
   return undefined
-}
-
-function namesOf({ approver, aliases = [] }: Voter): string[] {
-  return [approver, ...aliases]
 }
 
 function isSamePerson(names: string[], others: string[]): boolean {

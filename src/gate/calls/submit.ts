@@ -14,6 +14,7 @@ import { indexEntry } from '../action/notices.ts'
 import { needsAuthority } from '../authority/consultation.ts'
 import { recall } from '../remembered/recall.ts'
 import { checkNotClosed, checkOwner } from '../session/access.ts'
+import type { ApproverLinks } from '../session/approver-links.ts'
 import { noteRetry, resetIfIdle } from '../session/idleness.ts'
 import { ensureOpen } from '../session/opening.ts'
 import type { PrincipalLink } from '../session/principal-link.ts'
@@ -33,6 +34,7 @@ export interface GateParts {
   session: Session
   runner: Runner
   link: PrincipalLink
+  approvers: ApproverLinks
 }
 
 const MAX_OPEN_ACTIONS = 20_000
@@ -61,6 +63,7 @@ export async function submit(parts: GateParts, leased: Tenant, given: Submission
   })
   if (made) runner.start(tenant, made.action, { ...submission, call: made.call })
   link.send(tenant)
+  parts.approvers.send(tenant)
   if (made) return respond(parts, tenant, submission, made.action)
   const message = 'This call needs no approval, and was not recorded. Submit it without hold_only.'
   throw new EgretError('precondition_failed', 'not_held', message, { param: 'hold_only' })

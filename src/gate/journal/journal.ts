@@ -36,6 +36,11 @@ const IDLE_MS = SECOND
 const AWAKE_MS = 10 * SECOND
 const MAX_COMMITS_READ = 1000
 
+/** A detail that has lost a member has lost its salt too. It no longer fits its hash, and counts as erased. */
+function whole(detail: RecordDetail | null | undefined): RecordDetail | null {
+  return detail?.salt ? detail : null
+}
+
 /** One hash chain and its delivery. Sessions and tenants each keep one. */
 export class Journal {
   readonly name: ChainName
@@ -123,7 +128,7 @@ export class Journal {
     return this.#store
       .detailedCommits(from, Math.max(0, Math.min(to - from, MAX_COMMITS_READ)))
       .flatMap(({ position, bodies, details }) =>
-        bodies.map((body, index) => ({ position: position + index, body, detail: details?.[index] ?? null })),
+        bodies.map((body, index) => ({ position: position + index, body, detail: whole(details?.[index]) })),
       )
       .filter(({ position }) => position >= from && position < to)
   }

@@ -14,8 +14,8 @@ export interface Commit {
 }
 
 export interface DetailedCommit extends Commit {
-  /** Null once erased. */
-  details: RecordDetail[] | null
+  /** Null once erased, as a whole or singly. */
+  details: (RecordDetail | null)[] | null
 }
 
 /** An object's storage. Every call is synchronous, so nothing can come between a check and its commit. */
@@ -30,8 +30,8 @@ export interface JournalStore {
   /** Up to `limit` commits, from the one that holds `position`. */
   commits(position: number, limit: number): Commit[]
   detailedCommits(position: number, limit: number): DetailedCommit[]
-  /** Erases the details of the commits that start in [from, to). */
-  eraseDetails(from: number, to: number): void
+  /** Of the commit that starts at `position`. */
+  replaceDetails(position: number, details: (RecordDetail | null)[]): void
   /** Removes the commits that start before `position`. */
   deleteBefore(position: number): void
 }

@@ -19,6 +19,8 @@ export interface SessionInfo extends ChainName {
     aliases?: string[]
     /** Until the index has answered: from which position, and since when, the session is the principal's. */
     pendingLink?: { from: number; at: number }
+    /** Until the index has answered: when each approver answered here, by their keyed hash. */
+    pendingApprovers?: Record<string, number>
     /** Of the newest request. */
     requestHash?: Digest
     /** Sealed. */
@@ -32,6 +34,10 @@ export interface SessionInfo extends ChainName {
   activeUntil?: number
   /** When expired data is next removed. Null where none is left. */
   sweepAt: number | null
+}
+
+export function owesLinks({ personal }: SessionInfo): boolean {
+  return personal?.pendingLink !== undefined || personal?.pendingApprovers !== undefined
 }
 
 /** Every name of the person that the session acts for. */

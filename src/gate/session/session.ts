@@ -9,10 +9,12 @@ import { extend, transition } from '../action/machine.ts'
 import { noticesOf } from '../action/notices.ts'
 import type { ChainName } from '../journal/chain.ts'
 import { Journal } from '../journal/journal.ts'
+import { approverKey } from '../locator.ts'
+import { namesOf } from '../people.ts'
 import type { GatePorts } from '../ports.ts'
 import type { Tenant } from '../tenant.ts'
 import { SessionContext } from './context.ts'
-import { SESSION_INFO, type SessionInfo } from './info.ts'
+import { owesLinks, SESSION_INFO, type SessionInfo } from './info.ts'
 import { firstSweepAt } from './lifetimes.ts'
 import { Watchers } from './watchers.ts'
 
@@ -39,9 +41,14 @@ export class Session {
     this.journal = new Journal(name, ports, { nextDue: () => this.#nextDue(), forget: () => this.#unload() })
   }
 
+  /** Unlike `info`, this can be asked before the store is unlocked. */
+  get exists(): boolean {
+    return this.#info !== undefined || this.ports.store.getState(SESSION_INFO) !== undefined
+  }
+
   /** Undefined until the session is opened. */
   get info(): SessionInfo | undefined {
-    this.#info ??= this.ports.store.getState<SessionInfo>(SESSION_INFO)
+    this.#info ??= this.ports.store.info()
     return this.#info
   }
 
@@ -121,16 +128,17 @@ export class Session {
     if (sweepAt < (this.opened.sweepAt ?? Number.POSITIVE_INFINITY)) this.saveInfo({ ...this.opened, sweepAt })
     // A result that comes days late lands behind the sweep.
     if (given.payload && position < this.opened.replaysFrom) this.saveInfo({ ...this.opened, replaysFrom: position })
+    this.#noteApprovers(tenant, given)
     this.#written.push({ ...counted, action })
     return action
   }
 
   /** Only inside `transaction`. */
   saveInfo(info: SessionInfo): void {
-    this.ports.store.putState(SESSION_INFO, info)
+    this.ports.store.putInfo(info)
     this.#info = info
     if (info.sweepAt !== null) this.journal.wakeBy(info.sweepAt)
-    if (info.personal?.pendingLink) this.journal.wakeBy(this.ports.clock.now() + RECHECK_MS)
+    if (owesLinks(info)) this.journal.wakeBy(this.ports.clock.now() + RECHECK_MS)
   }
 
   /** Only inside `transaction`. The later time is not stored, which saves a row: a sweep that comes early does no harm. */
@@ -142,13 +150,34 @@ export class Session {
   /** Only inside `transaction`. The context must have been saved up to `position`. */
   erasePersonalBefore(position: number): void {
     this.ports.store.erasePersonalBefore(position)
-    this.#unloadActions()
+    this.unloadActions()
+  }
+
+  /** Call after stored actions were changed other than by `write`. */
+  unloadActions(): void {
+    this.#open = undefined
+    this.#releases = undefined
+    this.watchers.unload()
   }
 
   get #openActions(): Map<number, Action> {
     const stored = (): Action[] => (this.info ? this.ports.store.openActions(this.info.openFrom) : [])
     this.#open ??= new Map(stored().map((action) => [action.position, action]))
     return this.#open
+  }
+
+  /** A decision can name approvers too: in the votes that passed to it, or on its caller's word. */
+  #noteApprovers(tenant: Tenant, { action, records, at }: Transition): void {
+    for (const { entry, detail } of records) {
+      if (entry.type !== 'answer' && entry.type !== 'decision') continue
+      const votes = action.personal?.votes?.slice(entry.type === 'answer' ? -1 : 0) ?? []
+      const names = [...votes.flatMap(namesOf), detail?.approver as string | undefined].flatMap((name) => name || [])
+      if (names.length === 0) continue
+      const { personal, ...info } = this.opened
+      const added = Object.fromEntries(names.map((name) => [approverKey(tenant, name), at]))
+      const pendingApprovers = { ...added, ...personal?.pendingApprovers }
+      this.saveInfo({ ...info, personal: { ...personal, pendingApprovers } })
+    }
   }
 
   #countRelease(action: Action | undefined, by: 1 | -1): void {
@@ -188,8 +217,10 @@ export class Session {
 
   #nextDue(): number {
     const recheckAt = this.ports.clock.now() + RECHECK_MS
+    // Without the key, what is due cannot be read. The alarm fetches the key, and then sets itself exactly.
+    if (!this.ports.store.isUnlocked) return recheckAt
     let due = this.info?.sweepAt ?? Number.POSITIVE_INFINITY
-    if (this.info?.personal?.pendingLink) due = Math.min(due, recheckAt)
+    if (this.info && owesLinks(this.info)) due = Math.min(due, recheckAt)
     for (const action of this.#openActions.values()) {
       const { phase } = action
       const isClearing = phase.name === 'clearing' || (phase.name === 'approved' && !waitsForCaller(action))
@@ -198,15 +229,9 @@ export class Session {
     return due
   }
 
-  #unloadActions(): void {
-    this.#open = undefined
-    this.#releases = undefined
-    this.watchers.unload()
-  }
-
   #unload(): void {
     this.#info = undefined
     this.context.unload()
-    this.#unloadActions()
+    this.unloadActions()
   }
 }

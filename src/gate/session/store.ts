@@ -3,6 +3,7 @@ import type { SessionHistory } from '../../core/policy/history.ts'
 import type { SeenAnchors } from '../../core/reduce/origin.ts'
 import type { Action } from '../action/action.ts'
 import type { DetailedCommit, JournalStore } from '../journal/store.ts'
+import type { SessionInfo } from './info.ts'
 
 /** What a commit adds to its session's context. */
 export interface ContextChange {
@@ -23,6 +24,11 @@ export interface ActionWrite {
 }
 
 export interface SessionStore extends JournalStore {
+  /** Gives the key that seals what is personal. Until then, reading or writing any of that throws. */
+  unlock(key: Uint8Array): void
+  readonly isUnlocked: boolean
+  info(): SessionInfo | undefined
+  putInfo(info: SessionInfo): void
   /** The states whose names start with `prefix`, by name. */
   listStates<T>(prefix: string): [name: string, value: T][]
   action(position: number): Action | undefined

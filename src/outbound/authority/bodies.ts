@@ -72,7 +72,7 @@ export function openRequest(tokenise: Tokenise, opening: RemoteOpening): WireReq
 }
 
 function approvalSignals(tokenise: Tokenise, { call: { statedDetails }, answer }: Question): StatedSignals {
-  const person = (name: string | undefined): string | undefined => name && opaque(tokenise, name)
+  const person = (name: string | undefined): string | undefined => (name ? opaque(tokenise, name) : undefined)
   if (answer) {
     const { decision, approver, shownTextHash } = answer.vote
     const human_decision = decision === 'approve' ? 'APPROVE' : 'DENY'

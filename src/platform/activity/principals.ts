@@ -21,8 +21,12 @@ export class PrincipalRegistry {
   link(principalKey: string, locator: string, from: number, at: number): { erased: boolean } {
     const firstId = actionId({ locator, position: from })
     this.#sql.exec('INSERT OR REPLACE INTO principals VALUES (?, ?, ?)', principalKey, locator, firstId)
-    const erasures = this.#sql.exec('SELECT 1 FROM erasures WHERE principal = ? AND at >= ?', principalKey, at)
-    return { erased: erasures.toArray().length > 0 }
+    return { erased: this.wasErasedSince(principalKey, at) }
+  }
+
+  /** Approvers' erasures are marked here too. */
+  wasErasedSince(key: string, at: number): boolean {
+    return this.#sql.exec('SELECT 1 FROM erasures WHERE principal = ? AND at >= ?', key, at).toArray().length > 0
   }
 
   /** The session's actions stay listed, and can no longer be found by principal. */

@@ -1,4 +1,5 @@
 import { APPROVALS_MIGRATION } from './approvals.ts'
+import { APPROVERS_TABLE } from './approvers.ts'
 import { ENDPOINTS_TABLE } from './delivery-health.ts'
 import { ERASURES_TABLE } from './principals.ts'
 import { BLOCKS_MIGRATION } from './search.ts'
@@ -22,4 +23,5 @@ export const ACTIVITY_MIGRATIONS: readonly string[] = [
   RELEASE_1,
   ERASURES_TABLE + ENDPOINTS_TABLE + APPROVALS_MIGRATION + BLOCKS_MIGRATION,
   SLACK_MESSAGES_TABLE,
+  APPROVERS_TABLE,
 ]

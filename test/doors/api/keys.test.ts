@@ -67,7 +67,7 @@ describe('API keys', () => {
   })
 })
 
-it('keeps secrets wrapped and keys hashed in KV', async () => {
+it('keeps secrets and keys sealed in KV', async () => {
   const { admin } = await gateway.tenant()
   await ok(admin.put('/v1/secrets/crm/token', { value: 'plain-secret-value' }))
   expect((await ok(admin.get('/v1/secrets'))).data).toEqual([{ name: 'crm/token', updated_at: expect.any(String) }])
@@ -75,10 +75,13 @@ it('keeps secrets wrapped and keys hashed in KV', async () => {
   const prefix = `v1/document/${(await ok(admin.get('/v1/whoami'))).tenant_id}`
   const stored = async () =>
     (await Promise.all((await kv.list({ prefix })).keys.map(({ name }: any) => kv.get(name)))).join()
-  await expect.poll(stored, { timeout: 10_000 }).toContain('crm/token')
-  expect(await stored()).not.toMatch(new RegExp(`plain-secret-value|${admin.key}`))
+  const copies = async () => (await stored()).match(/sealed\/1:[^,]+/g) ?? []
+  // The file, the policy, the catalogue, the keys and the secrets.
+  await expect.poll(copies, { timeout: 10_000 }).toHaveLength(5)
+  expect(await stored()).not.toMatch(new RegExp(`crm/token|approver-1|plain-secret-value|${admin.key}`))
+  const before = await copies()
   await ok(admin.delete('/v1/secrets/crm%2Ftoken'))
-  await expect.poll(stored, { timeout: 10_000 }).not.toContain('crm/token')
+  await expect.poll(async () => (await copies()).filter((copy) => before.includes(copy)).length).toBeLessThan(5)
   expect((await admin.delete('/v1/secrets/crm/token')).status).toBe(404)
 })
 

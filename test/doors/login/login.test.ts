@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
@@ -9,6 +9,7 @@ import { recordingServer } from '../../support/http-server.ts'
 import { actionOf, mockServer, rawClient, tool } from '../../support/mcp.ts'
 import { CALLBACK, consent, csrfIn, officialClient, pingStatus, plainClient } from '../../support/oauth-client.ts'
 import { startProvider, userAgent } from '../../support/oidc.ts'
+import { filesHolding } from '../../support/state-folder.ts'
 
 const stateDir = mkdtempSync(join(tmpdir(), 'egret-login-'))
 const accounts = {
@@ -371,15 +372,12 @@ describe('the console', () => {
   })
 })
 
-it('ends all that an erased person signed in to, and signing in leaves no trace of them', async () => {
+it('ends all that an erased person signed in to, and leaves no trace of them', async () => {
   const browser = userAgent('zebulon')
   const [tokens, code] = [await plain.signIn(browser), await plain.code(browser)]
   expect(await pingStatus(mcpUrl, tokens.access_token)).toBe(200)
-  const files = () => readdirSync(stateDir, { recursive: true, withFileTypes: true }).filter((file) => file.isFile())
-  const holding = (pattern: RegExp) =>
-    files()
-      .map(({ parentPath, name }) => join(parentPath, name))
-      .filter((path) => pattern.test(readFileSync(path, 'latin1')))
+  await logged(await callAs(tokens.access_token))
+  const holding = (pattern: RegExp) => filesHolding(stateDir, pattern)
   await ok(tenant.admin.post('/v1/erasures', { principal: 'Zebulon@acme.example' }))
   expect(await pingStatus(mcpUrl, tokens.access_token)).toBe(401)
   expect(refusal(await plain.refresh(tokens.refresh_token))).toBe('400 invalid_grant')

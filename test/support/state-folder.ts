@@ -1,0 +1,17 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join, relative } from 'node:path'
+import { gunzipSync } from 'node:zlib'
+
+const isGzip = (bytes: Buffer) => bytes[0] === 0x1f && bytes[1] === 0x8b
+
+/** The files whose bytes hold `pattern`, free pages and write-ahead logs included. V8 stores some text as UTF-16. */
+export function filesHolding(stateDir: string, pattern: RegExp): string[] {
+  return readdirSync(stateDir, { recursive: true, withFileTypes: true })
+    .filter((file) => file.isFile())
+    .map(({ parentPath, name }) => join(parentPath, name))
+    .filter((path) => {
+      const bytes = readFileSync(path)
+      return pattern.test((isGzip(bytes) ? gunzipSync(bytes) : bytes).toString('latin1').replaceAll('\0', ''))
+    })
+    .map((path) => relative(stateDir, path))
+}
