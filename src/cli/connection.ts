@@ -8,7 +8,7 @@ import type { ConnectionOptions } from './options.ts'
 import { visible } from './terminal.ts'
 
 const ANSWER_TIMEOUT_MS = 60_000
-const LOOPBACK = /^(localhost|127\.0\.0\.1|\[::1\])$/
+export const LOOPBACK: RegExp = /^(localhost|127\.0\.0\.1|\[::1\])$/
 
 export type Query = Record<string, string | number | boolean | undefined>
 
@@ -44,6 +44,11 @@ function misuse(message: string): CommandFailure {
   return new CommandFailure(message, EXIT_MISUSE)
 }
 
+function safeForKeys(url: URL): URL {
+  if (url.protocol === 'https:' || (url.protocol === 'http:' && LOOPBACK.test(url.hostname))) return url
+  throw misuse('--url or EGRET_URL must be https or on this machine, since the key is sent there.')
+}
+
 /** Undefined where neither the flag nor the environment gives one. */
 export function tenantUrlOf(options: ConnectionOptions): URL | undefined {
   const given = (options.url ?? process.env.EGRET_URL ?? '').trim()
@@ -52,20 +57,26 @@ export function tenantUrlOf(options: ConnectionOptions): URL | undefined {
   if (!url || !/\/t\/[^/]+$/.test(url.pathname) || url.search || url.hash || url.username) {
     throw misuse("--url or EGRET_URL must be a tenant's URL, such as https://egret.example/t/acme.")
   }
-  if (url.protocol !== 'https:' && !(url.protocol === 'http:' && LOOPBACK.test(url.hostname))) {
-    throw misuse('--url or EGRET_URL must be https or on this machine, since the key is sent there.')
+  return safeForKeys(url)
+}
+
+/** The root of the gateway, from its own URL or a tenant's. */
+export function gatewayUrlOf(options: ConnectionOptions): URL {
+  const given = (options.url ?? process.env.EGRET_URL ?? '').trim()
+  const url = URL.parse(given.replace(/\/+$/, '').replace(/(?<!\/)\/t\/[^/?#]+$/, ''))
+  if (!url?.host || url.search || url.hash || url.username) {
+    throw misuse("Give the gateway's URL, such as https://egret.example, or set EGRET_URL.")
   }
-  return url
+  return safeForKeys(url)
 }
 
 export class Connection {
   readonly url: string
   readonly #key: string
 
-  constructor(options: ConnectionOptions) {
-    const url = tenantUrlOf(options)
+  constructor(options: ConnectionOptions, url: URL | undefined = tenantUrlOf(options)) {
     if (!url) throw misuse("Give the tenant's URL with --url or EGRET_URL, such as http://127.0.0.1:8787/t/acme.")
-    this.url = url.href
+    this.url = url.href.replace(/\/$/, '')
     this.#key = (options.apiKey ?? (process.env.EGRET_API_KEY || process.env.EGRET_OPERATOR_KEY) ?? '').trim()
     if (this.#key === '') throw misuse('Give a key in EGRET_API_KEY or EGRET_OPERATOR_KEY, or with --api-key.')
     if (!/^[ -~]+$/.test(this.#key)) throw misuse('The key must be one line of ASCII text.')

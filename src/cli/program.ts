@@ -7,6 +7,7 @@ import { registerConfig } from './commands/config.ts'
 import { registerConnections } from './commands/connections.ts'
 import { registerDeploy } from './commands/deploy.ts'
 import { registerDev } from './commands/dev.ts'
+import { registerDoctor } from './commands/doctor.ts'
 import { registerKeys } from './commands/keys.ts'
 import { registerHook, registerMcp } from './commands/local.ts'
 import { registerPolicy } from './commands/policy.ts'
@@ -19,7 +20,7 @@ import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 import { PACKAGE_ROOT } from './package-root.ts'
 
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
-  'Run a gateway:': [registerDev, registerDeploy],
+  'Run a gateway:': [registerDev, registerDeploy, registerDoctor],
   'Set up a tenant:': [
     registerTenantFile,
     registerConfig,

@@ -5,3 +5,5 @@ export const MAX_ARGS_DEPTH = 64
 export const MAX_RESULT_BYTES: number = 8 * 1024 * 1024
 export const MAX_RECORD_BYTES: number = 16 * 1024
 export const MAX_WAIT_SECONDS = 25
+/** How long an isolate may act on what it was told. It bounds how late a stop or a revocation takes hold. */
+export const LEASE_MS = 5000

@@ -1,6 +1,7 @@
 // The Worker's queue handler. A message is only ever a copy, so losing one costs time and nothing else.
 import { SECOND } from '../core/duration.ts'
 import { within } from '../core/timeout.ts'
+import { PROBE } from '../core/wire/diagnostics.ts'
 import { LOG, type OutboxMessage } from '../gate/journal/message.ts'
 import type { IndexEntry } from '../gate/ports.ts'
 import { activityOf } from '../objects/activity.ts'
@@ -28,6 +29,8 @@ export async function consume(batch: MessageBatch<OutboxMessage>, env: Env, cont
     try {
       if (batch.queue.endsWith(DEAD_LETTER_SUFFIX)) {
         await activityOf(env, tenant).noteDeadLetters(destination, messages.length)
+      } else if (destination === PROBE) {
+        for (const queued of received) queued.retry()
       } else if (destination === LOG) {
         const early = await deliverToLog(logPorts(env, waitUntil), tenant, messages as OutboxMessage<IndexEntry>[])
         // Queues keep no order. One retry usually finds the gap filled, and the chain's own resend always does.

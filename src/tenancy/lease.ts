@@ -1,11 +1,9 @@
 // What the Tenant object tells an isolate, and where the documents that it names are kept.
 import type { Digest } from '../core/crypto/hash.ts'
-import { SECOND } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
 import type { PolicyWindow, Stop } from '../gate/tenant.ts'
 
-/** How long an isolate may act on what it was told. It bounds how late a stop or a revocation takes hold. */
-export const LEASE_MS: number = 5 * SECOND
+export { LEASE_MS } from '../core/limits.ts'
 
 export interface Lease {
   v: 1

@@ -1,5 +1,6 @@
 // Nothing here reaches Cloudflare. The stand-in answers in the words of the pinned wrangler, which a test checks.
 import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs'
+import { PassThrough } from 'node:stream'
 import { expect, it, vi } from 'vitest'
 import { type DeployOptions, deploy } from '../../src/cli/deploy/deploy.ts'
 import { runWrangler, type Wrangler } from '../../src/cli/deploy/wrangler.ts'
@@ -63,7 +64,7 @@ function account() {
     )
     return { ...JSON.parse(out || '{}'), failure }
   }
-  return { state, keyring, run, file }
+  return { state, keyring, run, file, wrangler }
 }
 
 it('creates everything once, with secrets that the gateway takes, and nothing on a second run', async () => {
@@ -89,6 +90,23 @@ it('fetches only over the public Internet, and keeps no log of URLs', async () =
     compatibility_flags: ['global_fetch_strictly_public'],
     observability: { logs: { invocation_logs: false }, traces: { enabled: false }, redact_query_string: true },
   })
+})
+
+it.each([
+  [undefined, 0],
+  ['n', 0],
+  ['y', 1],
+])('ends by offering the doctor, and on the answer %s makes %i request', async (answer, requests) => {
+  const { state, keyring, wrangler } = account()
+  const terminal = Object.assign(new PassThrough(), { isTTY: answer !== undefined })
+  terminal.write(`${answer}\n`)
+  const fetched = vi.spyOn(globalThis, 'fetch').mockResolvedValue(new Response('Not yet.', { status: 404 }))
+  const { err } = await captured(() => deploy({ keyring }, wrangler), terminal)
+  const sent = fetched.mock.calls.map(([url, init]) => [`${url}`, (init!.headers as any).authorization])
+  fetched.mockRestore()
+  expect(err).toContain('npx egret doctor https://egret.acme.workers.dev')
+  const first = ['https://egret.acme.workers.dev/healthz', `Bearer ${state.secrets!.EGRET_OPERATOR_KEY}`]
+  expect(sent).toEqual(Array(requests).fill(first))
 })
 
 it('says that the paid plan is needed', async () => {

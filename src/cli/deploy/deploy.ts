@@ -11,6 +11,7 @@ import { type Output, remark, report } from '../terminal.ts'
 import { readWranglerFile, type WranglerFile } from '../wrangler-file.ts'
 import { ensureQueue, namespaceIds, secretNames } from './account.ts'
 import { type BindingOptions, bindingSettings } from './bindings.ts'
+import { offerDoctor } from './offer.ts'
 import { runWrangler, type Wrangler } from './wrangler.ts'
 
 export interface DeployOptions extends Output, BindingOptions {
@@ -85,10 +86,14 @@ function uploadIn(reportFile: string): Upload | undefined {
   return lines.map((line) => JSON.parse(line)).find((entry) => entry.type === 'deploy' && entry.version_id)
 }
 
-function announce(options: DeployOptions, name: string, secrets: Secrets, keyring: string, upload?: Upload): void {
+function urlOf(options: DeployOptions, upload?: Upload): string | undefined {
   // A custom domain is reported as its host and a remark.
   const target = options.domain ?? upload?.targets?.find((one) => one.startsWith('https://'))?.slice('https://'.length)
-  const url = upload && target && `https://${target}`
+  return upload && target && `https://${target}`
+}
+
+function announce(options: DeployOptions, name: string, secrets: Secrets, keyring: string, upload?: Upload): void {
+  const url = urlOf(options, upload)
   const operatorKey = secrets.EGRET_OPERATOR_KEY
   const keyringFile = secrets.EGRET_KEYRING && keyring
   const result = { deployed: upload !== undefined, name, url, version_id: upload?.version_id }
@@ -139,7 +144,7 @@ async function deployFrom(folder: string, options: DeployOptions, run: Wrangler)
   const uploaded = (await upload(secrets)) ? uploadIn(reportFile) : undefined
   // Wrangler can fail after the upload, with the secrets set, so a new key is shown either way.
   announce(options, name, secrets, keyring, uploaded)
-  if (uploaded) return
+  if (uploaded) return offerDoctor(options, urlOf(options, uploaded), secrets.EGRET_OPERATOR_KEY)
   const advice = secrets.EGRET_OPERATOR_KEY ? ' Keep this operator key, unless that run shows a new one.' : ''
   throw new CommandFailure(`Wrangler did not finish the deployment. Mend what it names, and run this again.${advice}`)
 }

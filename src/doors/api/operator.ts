@@ -28,7 +28,7 @@ import { defineRootRoute, type Route } from './route.ts'
 const REWRAP_PAGE = 100
 const slugParam = z.object({ slug: z.string() })
 
-async function listedTenant(env: Env, slug: string): Promise<TenantView> {
+export async function listedTenant(env: Env, slug: string): Promise<TenantView> {
   const tenant = await directoryObject(env).find(slug)
   if (tenant === null) throw tenantNotFound()
   return tenant

@@ -8,6 +8,7 @@ import { approvalRoutes } from './approvals.ts'
 import { configRoutes } from './config.ts'
 import { connectionRoutes } from './connections.ts'
 import { controlRoutes } from './controls.ts'
+import { diagnosticRoutes } from './diagnostics.ts'
 import { erasureRoutes } from './erasures.ts'
 import { evidenceRoutes } from './evidence.ts'
 import { keyRoutes } from './keys.ts'
@@ -41,6 +42,7 @@ export const routes: readonly Route[] = [
   ...signInRoutes,
   ...controlRoutes,
   ...operatorRoutes,
+  ...diagnosticRoutes,
   defineRootRoute({
     method: 'GET',
     path: `/${TENANT_SCHEMA_FILE}`,

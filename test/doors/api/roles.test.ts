@@ -14,6 +14,8 @@ const ADMITTED: Record<string, string> = {
   'GET /v1/tenants/{slug}': 'operator',
   'DELETE /v1/tenants/{slug}': 'operator',
   'POST /v1/keyring/rewrap': 'operator',
+  'POST /v1/diagnostics/bindings': 'operator',
+  'POST /v1/diagnostics/dead-letter': 'operator',
   'GET /v1/templates': 'operator',
   'POST /v1/templates': 'operator',
   'GET /v1/templates/{name}/{version}': 'operator',

@@ -1,0 +1,18 @@
+import * as z from 'zod'
+
+/** The destination of a queue message that is made to fail, so that it passes through the dead-letter queue. */
+export const PROBE = 'probe'
+
+export const bindingsReportSchema = z.object({
+  bindings: z.array(
+    z.object({
+      name: z.string(),
+      status: z
+        .enum(['ok', 'missing', 'failing'])
+        .describe('KV is written and read, and the bucket is read. The others are only looked for.'),
+    }),
+  ),
+  allows_loopback: z.boolean().describe('Whether `EGRET_ALLOW_LOOPBACK` is set, as only `egret dev` should have it.'),
+})
+
+export type BindingsReport = z.output<typeof bindingsReportSchema>
