@@ -1,44 +1,14 @@
 // Runs the official MCP conformance suite against a fixture server, directly and through the gateway, in both
-// eras. Fails where a required scenario passes directly and not through the gateway.
-import { execFile } from 'node:child_process'
-import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises'
+// eras. Fails where a required scenario passes directly and not through the gateway. It also runs the
+// scenarios of a client's authorization against the gateway's upstream side; `--authorization` runs only those.
 import { request as forward } from 'node:http'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
 import { pipeline } from 'node:stream'
-import { parse } from 'yaml'
-import { PACKAGE_ROOT } from '../../src/cli/package-root.ts'
 import { startGateway } from '../../test/support/gateway.ts'
 import { listen } from '../../test/support/http-server.ts'
 import { buildWorker } from '../build-worker.ts'
-import { fixture, REVISIONS, type Revision } from './fixture.ts'
-
-/** Each scenario's failures and warnings, by its name. */
-type Results = Map<string, string[]>
-
-const SUITE = join(PACKAGE_ROOT, 'node_modules/@modelcontextprotocol/conformance')
-
-async function runSuite(url: string, revision: Revision): Promise<Results> {
-  const folder = await mkdtemp(join(tmpdir(), 'egret-conformance-'))
-  const args = [join(SUITE, 'dist/index.js'), 'server', '--url', url, '--requirements', revision, '-o', folder]
-  // It exits non-zero on any failure, and the files say which.
-  await new Promise((resolve) => execFile(process.execPath, args, { maxBuffer: 2 ** 26 }, resolve))
-  const results: Results = new Map()
-  for (const name of await readdir(folder)) {
-    const checks: { id: string; status: string; errorMessage?: string }[] = JSON.parse(
-      await readFile(join(folder, name, 'checks.json'), 'utf8'),
-    )
-    const faults = checks.filter(({ status }) => status === 'FAILURE' || status === 'WARNING')
-    if (!checks.some(({ status }) => status === 'SUCCESS'))
-      faults.push({ id: 'all', status: '', errorMessage: 'none passed' })
-    results.set(
-      name.replace(/^server-|-\d{4}-\d\d-\d\dT.*$/g, ''),
-      faults.map(({ id, errorMessage }) => `${id}: ${errorMessage}`),
-    )
-  }
-  await rm(folder, { recursive: true })
-  return results
-}
+import { fixture, REVISIONS } from './fixture.ts'
+import { checkAuthorization } from './authorization.ts'
+import { type Results, requiredOf, runSuite } from './suite.ts'
 
 /** The suite cannot send a key, so a relay adds one and changes nothing else. */
 function withKey(url: string, key: string): ReturnType<typeof listen> {
@@ -58,12 +28,14 @@ const gateway = await startGateway()
 const policy = { extends: 'none', rules: [{ id: 'all', match: { tool: ['*'] }, verdict: 'allow' }] }
 
 for (const revision of REVISIONS) {
-  const required: string[] = parse(await readFile(join(SUITE, `requirements/${revision}.yaml`), 'utf8')).server
+  if (!(await checkAuthorization(gateway, revision))) process.exitCode = 1
+  if (process.argv.includes('--authorization')) continue
+  const required = await requiredOf('server', revision)
   const server = await listen(fixture(revision))
   const tenant = await gateway.tenant({ upstreams: { fixture: { mcp: server.url } }, policy })
   const relay = await withKey(`${tenant.url}/mcp/fixture`, tenant.agent.key)
-  const direct = await runSuite(server.url, revision)
-  const through = await runSuite(relay.url, revision)
+  const direct = await runSuite('server', revision, '--url', server.url)
+  const through = await runSuite('server', revision, '--url', relay.url)
   await Promise.all([relay.close(), server.close()])
 
   const passed = (results: Results): string[] => required.filter((name) => results.get(name)?.length === 0)

@@ -1,42 +1,21 @@
 // npm run crash -- [kills]. Kills the real server with SIGKILL under load, restarts it, and checks the promises.
 import assert from 'node:assert/strict'
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { createInterface } from 'node:readline'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { buildWorker } from '../../scripts/build-worker.ts'
 import { verifiedLog } from '../support/evidence.ts'
 import { type Client, createTenant } from '../support/gateway.ts'
 import { recordingServer } from '../support/http-server.ts'
 import { checkPromises, type Observed } from '../support/promises.ts'
-import { OPERATOR_KEY } from '../support/secrets.ts'
 import { shopConfig } from '../support/shop-config.ts'
+import { startServer } from './server.ts'
 
 const KILLS = Number(process.argv[2] ?? 20)
 const CLIENTS = 16
 const MAX_JOBS = 50_000
 const GIVE_UP_AT = Date.now() + 15 * 60_000
-const CLI = join(import.meta.dirname, '../../src/cli/main.ts')
-
-/** `egret dev` in a process group of its own, so that one signal ends workerd too. */
-async function startServer(stateDir: string, port: string) {
-  const env = { ...process.env, EGRET_OPERATOR_KEY: OPERATOR_KEY }
-  const args = [CLI, 'dev', '--quiet', '--port', port, '--state', stateDir]
-  const child = spawn(process.execPath, args, { env, detached: true, stdio: ['ignore', 'pipe', 'inherit'] })
-  const exited = once(child, 'exit')
-  const kill = async () => {
-    if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid!, 'SIGKILL')
-    await exited
-  }
-  for await (const line of createInterface(child.stdout)) {
-    const url = /http:\S+/.exec(line)?.[0]
-    if (url) return { url, kill }
-  }
-  throw new Error('The server did not start.')
-}
 
 /** Sends a request until the server answers it, as a client that is owed an answer would. */
 async function insist(by: Client, path: string, body: object, headers: Record<string, string> = {}) {

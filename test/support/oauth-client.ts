@@ -24,7 +24,7 @@ export async function consent(browser: Browser, url: string, decision = 'allow')
 export async function officialClient(
   url: string,
   authorize: (url: string) => Promise<URLSearchParams>,
-  { version = 'v2', redirectUrl = CALLBACK } = {},
+  { version = 'v2', redirectUrl = CALLBACK, options = {} } = {},
 ) {
   const kept: Record<string, any> = {}
   const keep = (name: string) => (value: unknown) => {
@@ -54,7 +54,7 @@ export async function officialClient(
   const answer = await authorize(kept.sentTo)
   kept.sentTo = undefined
   await first.finishAuth(version === 'v1' ? answer.get('code') : answer)
-  const mcp = new Mcp(info)
+  const mcp = new Mcp(info, options)
   await mcp.connect(new Transport(new URL(url), { authProvider }))
   return { mcp, kept }
 }

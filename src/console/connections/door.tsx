@@ -69,14 +69,9 @@ function targetOf(c: DoorContext, tenant: LeasedTenant): Target {
   throw new EgretError('not_found', 'upstream_not_found', 'This upstream is not connected in a browser.')
 }
 
-function principalTagged({ tenant, name }: Target, visitor: Visitor | undefined, tag?: string): string | undefined {
-  return visitor?.principals.find((principal) => linkTag(tenant, name, principal) === tag)
-}
-
-function linked(c: DoorContext, tenant: LeasedTenant, visitor: Visitor): { target: Target; principal: string } {
+function linked(c: DoorContext, tenant: LeasedTenant, { principal }: Visitor): { target: Target; principal: string } {
   const target = targetOf(c, tenant)
-  const principal = principalTagged(target, visitor, c.req.param('tag'))
-  if (principal !== undefined) return { target, principal }
+  if (linkTag(tenant, target.name, principal) === c.req.param('tag')) return { target, principal }
   const message = 'This link was made for someone else, so nothing was connected. Ask your own agent for yours.'
   throw new EgretError('permission', 'another_users_link', message)
 }
@@ -99,24 +94,22 @@ async function finish(c: DoorContext): Promise<Response> {
   const tenant = await findTenant(c)
   const [target, visitor] = [targetOf(c, tenant), visitorOf(c, tenant)]
   const { code, state, iss, error } = c.req.query()
-  const principal = principalTagged(target, visitor, state?.split('.')[0])
-  if (principal === undefined) {
+  if (!visitor) {
     const message = 'This was not begun by you in this browser, so nothing was connected. Open your link again.'
     throw new EgretError('invalid_request', 'invalid_state', message)
   }
+  const { principal, returnUrl } = visitor
   await connectionsOf(target, principal).finishFlow(target.name, principal, originOf(c), { code, state, iss, error })
   // The code leaves the address bar, and a reload does not send it again.
-  return redirect(visitor?.returnUrl ?? `${connectBase(tenant)}/${target.name}/connected`)
+  return redirect(returnUrl ?? `${connectBase(tenant)}/${target.name}/connected`)
 }
 
 async function ownConnections(c: DoorContext, tenant: LeasedTenant, visitor: Visitor): Promise<ConnectionView[]> {
-  const holder = { env: c.env, tenant }
-  const pages = visitor.principals.map((principal) => listConnections(holder, { principal }, MAX_LISTED))
-  return (await Promise.all(pages)).flatMap(({ data }) => data)
+  return (await listConnections({ env: c.env, tenant }, { principal: visitor.principal }, MAX_LISTED)).data
 }
 
 const showList: Handler = async (c, tenant, visitor) => {
-  const [principal = ''] = visitor.principals
+  const { principal } = visitor
   const connections = await ownConnections(c, tenant, visitor)
   const offered = allTargets(c.env, tenant)
     .filter(isForBrowsers)
@@ -124,7 +117,7 @@ const showList: Handler = async (c, tenant, visitor) => {
   const rowOf = (upstream: string, connection?: ConnectionView): Row => ({
     upstream,
     connection,
-    link: offered.includes(upstream) ? connectPath(tenant, upstream, connection?.principal ?? principal) : undefined,
+    link: offered.includes(upstream) ? connectPath(tenant, upstream, principal) : undefined,
   })
   const rows = [
     ...connections.map((connection) => rowOf(connection.upstream, connection)),

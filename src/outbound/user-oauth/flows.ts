@@ -8,7 +8,6 @@ import type { Target } from '../target.ts'
 import { scopeUnion } from './challenge.ts'
 import { askProvider, audienceOf, type Grant, type Provider, tokensOf } from './grant.ts'
 import { type Grants, slotOf } from './grants.ts'
-import { linkTag } from './names.ts'
 import { redirectUri } from './registry.ts'
 import type { Store } from './store.ts'
 
@@ -55,8 +54,7 @@ export class Flows {
     const slot = slotOf(target, principal)
     const earlier = this.#grants.fitting(target, slot)
     const scope = fixed ?? scopeUnion(plan.scope, earlier?.askedScope, earlier?.wantedScope)
-    // The tag says which of a person's names the flow was begun under.
-    const state = `${linkTag(target.tenant, target.name, principal)}.${generateRandomState()}`
+    const state = generateRandomState()
     const verifier = generateRandomCodeVerifier()
     const bound = { audience: audienceOf(target), state: hashText(state), redirectUri: redirectUri(target, origin) }
     const flow: Flow = { ...plan, ...bound, scope, verifier }
