@@ -2,7 +2,7 @@
 // upstream with `user_oauth`, and a user calls its tool and opens every link that they are given.
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
-import { call, confirmAs, CONFIRM_URL, consent } from '../../test/connections/support.ts'
+import { CONFIRM_URL, call, confirmAs, consent } from '../../test/connections/support.ts'
 import { type Gateway, ok } from '../../test/support/gateway.ts'
 import { listen } from '../../test/support/http-server.ts'
 import { ALLOW_ALL } from '../../test/support/mcp.ts'
@@ -60,7 +60,8 @@ export async function checkAuthorization(gateway: Gateway, revision: Revision): 
   for (const name of required) {
     const faults = results.get(name) ?? ['it did not run']
     const ending = endings.get(name)
-    if (ending !== 'executed' || faults.length > 0) console.log(`  ${name}: ${[`ended in ${ending}`, ...faults].join('; ')}`)
+    if (ending !== 'executed' || faults.length > 0)
+      console.log(`  ${name}: ${[`ended in ${ending}`, ...faults].join('; ')}`)
   }
   return failed.length === 0 && passed > 0
 }

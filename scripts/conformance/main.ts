@@ -6,8 +6,8 @@ import { pipeline } from 'node:stream'
 import { startGateway } from '../../test/support/gateway.ts'
 import { listen } from '../../test/support/http-server.ts'
 import { buildWorker } from '../build-worker.ts'
-import { fixture, REVISIONS } from './fixture.ts'
 import { checkAuthorization } from './authorization.ts'
+import { fixture, REVISIONS } from './fixture.ts'
 import { type Results, requiredOf, runSuite } from './suite.ts'
 
 /** The suite cannot send a key, so a relay adds one and changes nothing else. */

@@ -27,7 +27,7 @@ export class Credentials {
     return new Credentials(target, user, target.config.user_oauth && (await UserToken.of(target, user)))
   }
 
-  constructor(target: Target, user: Pick<UpstreamUser, 'secrets'>, userToken?: UserToken) {
+  private constructor(target: Target, user: Pick<UpstreamUser, 'secrets'>, userToken?: UserToken) {
     this.userToken = userToken
     this.#target = target
     const { mcp, headers = {}, query = {}, oauth } = target.config

@@ -146,6 +146,27 @@ describe('connecting', () => {
     expect(await listed(shared, '?principal=gus')).toEqual([])
   })
 
+  it('gives the link for an approved call whose connection was revoked while it waited', async () => {
+    const policy = { extends: 'none', rules: [{ id: 'ask', match: { tool: ['*'] }, verdict: 'step_up' }] }
+    const tenant = await code.tenant(gateway, { policy })
+    expect((await call(tenant, 'ann')).refusal.code).toBe('not_connected')
+    await code.handOver(tenant, 'ann')
+    const { id, status } = await call(tenant, 'ann')
+    expect(status).toBe('pending_approval')
+    await ok(tenant.admin.delete('/v1/connections/code?principal=ann'))
+    await ok(tenant.approver.post(`/v1/actions/${id}/answer`, { decision: 'approve' }))
+    const link = await linkOf(tenant, 'ann')
+    await vi.waitFor(async () =>
+      expect((await ok(tenant.agent.get(`/v1/actions/${id}`))).refusal?.connect_url).toBe(link),
+    )
+    expect(code.sent('/me')).toEqual([])
+  })
+
+  it("serves its client metadata document at the document's own id", async () => {
+    const url = `${shared.url}/connections/notes/client.json`
+    expect(await ok(client(url).get(''))).toMatchObject({ client_id: url, token_endpoint_auth_method: 'none' })
+  })
+
   it('names the fields that a tenant file lacks', async () => {
     const upstreams = { code: { ...code.upstream, user_oauth: {} } }
     const { body } = await shared.admin.put('/v1/config', { upstreams })

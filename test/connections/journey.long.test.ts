@@ -58,7 +58,9 @@ describe.skipIf(!chromiumPath)('in Chromium', () => {
     notes.tokenSeconds = 3
 
     // Ann's client speaks 2026-07-28. It opens the link and answers at once, and its one request ends connected.
-    const ann = await person(url, 'ann', { options: { capabilities, versionNegotiation: { mode: { pin: '2026-07-28' } } } })
+    const ann = await person(url, 'ann', {
+      options: { capabilities, versionNegotiation: { mode: { pin: '2026-07-28' } } },
+    })
     const links: string[] = []
     let connecting: Promise<void> | undefined
     ann.mcp.setRequestHandler('elicitation/create', ({ params }: any) => {
@@ -107,5 +109,5 @@ describe.skipIf(!chromiumPath)('in Chromium', () => {
       'bob@acme.example expired',
     ])
     expect(notes.calls.map((account) => account.slice(0, 3))).toEqual(['ann', 'bob', 'ann', 'bob', 'ann'])
-  })
+  }, 180_000)
 })
