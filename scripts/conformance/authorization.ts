@@ -2,11 +2,10 @@
 // upstream with `user_oauth`, and a user calls its tool and opens every link that they are given.
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
-import { CONFIRM_URL, call, confirmAs, consent } from '../../test/connections/support.ts'
+import { CONFIRM_URL, call, confirmAs, consent } from '../../test/connections/user.ts'
 import { type Gateway, ok } from '../../test/support/gateway.ts'
 import { listen } from '../../test/support/http-server.ts'
-import { ALLOW_ALL } from '../../test/support/mcp.ts'
-import { userAgent } from '../../test/support/oidc.ts'
+import { userAgent } from '../../test/support/user-agent.ts'
 import type { Revision } from './fixture.ts'
 import { requiredOf, runSuite } from './suite.ts'
 
@@ -29,7 +28,8 @@ async function play(gateway: Gateway, { scenario, server, client_id, client_secr
     client_secret: client_secret && { secret: 'client' },
   }
   const upstreams = { suite: { mcp: server, user_oauth } }
-  const tenant = await gateway.tenant({ upstreams, policy: ALLOW_ALL, connections: { confirm_url: CONFIRM_URL } })
+  const policy = { extends: 'none', rules: [{ id: 'all', match: { tool: ['*'] }, verdict: 'allow' }] }
+  const tenant = await gateway.tenant({ upstreams, policy, connections: { confirm_url: CONFIRM_URL } })
   if (client_secret) await ok(tenant.admin.put('/v1/secrets/client', { value: client_secret }))
   for (let links = 0; links < MAX_LINKS; links++) {
     const { status, refusal } = await call(tenant, 'ann', 'suite.test-tool')

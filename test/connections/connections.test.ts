@@ -11,7 +11,8 @@ import { ALLOW_ALL, connect, rawClient, tool } from '../support/mcp.ts'
 import { userAgent } from '../support/oidc.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
 import { countedHops, withHopCount } from './hops.ts'
-import { CONFIRM_URL, call, confirmAs, consent, fieldOf, startCode, startNotes } from './support.ts'
+import { startCode, startNotes } from './support.ts'
+import { CONFIRM_URL, call, confirmAs, consent, fieldOf } from './user.ts'
 
 const stateDir = mkdtempSync(join(tmpdir(), 'egret-connections-'))
 const [gateway, code, notes] = await Promise.all([

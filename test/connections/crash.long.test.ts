@@ -2,7 +2,8 @@ import { expect, it, onTestFinished, vi } from 'vitest'
 import { startServer } from '../crash/server.ts'
 import { scratch } from '../support/cli.ts'
 import { createTenant, ok } from '../support/gateway.ts'
-import { call, startCode } from './support.ts'
+import { startCode } from './support.ts'
+import { call } from './user.ts'
 
 it('a kill -9 during refreshes loses only the connection that its provider had given up', async () => {
   const stateDir = scratch()()
