@@ -1,5 +1,5 @@
 // An action in Deedglass's terms. Its view and its deed are both made of these, so the two cannot disagree.
-import { type Digest, digestBytes } from '../core/crypto/hash.ts'
+import { type Digest, digestBytes, hashCanonical } from '../core/crypto/hash.ts'
 import { idFrom } from '../core/ids.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { OTHERWISE } from '../core/policy/document.ts'
@@ -92,7 +92,7 @@ export function executionOf(account: Account): Execution | null {
     finished_at,
     latency_ms: Date.parse(finished_at) - Date.parse(started_at),
     // A deed cannot be erased, so it takes an unsalted digest only from a caller whose wire promises one.
-    result_digest: (note && !action.amendments && action.result_hash) || null,
+    result_digest: (note && !action.amendments?.some(({ read_back }) => !read_back) && action.result_hash) || null,
     error_code: status === 'succeeded' ? null : errorCodeOf(action, note),
   }
 }
@@ -104,7 +104,7 @@ function errorCodeOf({ mode, failure, refusal }: Facts, note: Note | undefined):
   return (note || mode === 'gateway') && ERROR_CODE.test(code) ? code : 'tool_error'
 }
 
-/** Level 0 is the word of the tool or the caller. Egret reads nothing back. */
+/** Level 0 is the word of the tool or the caller. */
 export function witnessOf(action: Facts): Witness | null {
   if (action.status !== 'executed' && action.status !== 'unknown') return null
   return {
@@ -113,4 +113,18 @@ export function witnessOf(action: Facts): Witness | null {
     method: action.mode === 'caller' ? 'edge_reported' : 'reported',
     detail_digest: null,
   }
+}
+
+const WITNESS_VERDICTS = { verified: 'VERIFIED', mismatch: 'MISMATCH', unverifiable: 'UNVERIFIABLE' } as const
+
+/** Level 1 is a read-back from the tool's system. The digest is of the `read_back` in the log's amendment. */
+export function readBackWitnessOf({ read_back }: Facts): Witness | null {
+  if (!read_back || read_back.verdict === 'pending') return null
+  const verdict = WITNESS_VERDICTS[read_back.verdict]
+  return { level: 'L1', verdict, method: 'read_back', detail_digest: hashCanonical(read_back) }
+}
+
+/** The id of the deed that amends an action's own with its read-back. */
+export function amendmentDeedId({ id }: Pick<Facts, 'id'>): string {
+  return idFrom('deed', digestBytes(hashCanonical({ read_back: id })))
 }

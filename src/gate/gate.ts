@@ -20,6 +20,7 @@ import type { StoredRecord } from './journal/journal.ts'
 import type { Confirmation } from './journal/message.ts'
 import type { Actor, Answer } from './people.ts'
 import type { GatePorts } from './ports.ts'
+import { startDueReads } from './read-back/schedule.ts'
 import { type ApprovedTargets, approvedTargets } from './remembered/approved.ts'
 import { checkNotClosed, checkOwner, checkReachable, mayReach } from './session/access.ts'
 import { ApproverLinks } from './session/approver-links.ts'
@@ -266,6 +267,7 @@ export class Gate {
         this.#link.send(tenant)
         this.#approvers.send(tenant)
       }
+      if (session.opened.readBacksFrom !== undefined) startDueReads(session, await this.#tenant())
       const openFrom = Math.min(session.journal.head.next, ...session.openActions.keys())
       if (openFrom - session.opened.openFrom >= OPEN_MARK_STRIDE) {
         session.transaction(() => session.saveInfo({ ...session.opened, openFrom }))

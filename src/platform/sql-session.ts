@@ -126,6 +126,13 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
     return this.#actions('position >= ? AND ended_at IS NULL AND action IS NOT NULL', from)
   }
 
+  owedReadBacks(from: number): [number, number][] {
+    const query = `SELECT position, action ->> '$.readBack.dueAt' AS due FROM commits
+      WHERE position >= ? AND action -> '$.readBack' IS NOT NULL AND (ended_at IS NULL OR due IS NOT NULL)`
+    const rows = this.storage.sql.exec<{ position: number; due: number | null }>(query, from).toArray()
+    return rows.map(({ position, due }) => [position, due ?? Number.POSITIVE_INFINITY])
+  }
+
   writeAction({ action, commit, keys = [], sealed, context: change }: ActionWrite): void {
     const context = change ? JSON.stringify(change) : null
     if (commit?.position === action.position) {
@@ -136,8 +143,9 @@ export class SqlSessionStore extends SqlJournalStore implements SessionStore {
       if (key !== null && commit.position >= INDEXED_FROM_POSITION) this.#makeIndexes()
       return
     }
-    // Only a held call or an amended one can have had a payload before.
-    if (sealed !== undefined && (action.hold || action.amendments)) this.#deleteBlobs('position = ?', action.position)
+    // Only a call that was held, is amended or is read back can have had a payload before.
+    if (sealed !== undefined && (action.hold || action.amendments || action.readBack !== undefined))
+      this.#deleteBlobs('position = ?', action.position)
     const columns = this.#columns(action, sealed)
     if (commit && action.phase.name === 'ended' && Object.keys(commit.notices).length === 1) {
       const { at, notices, bodies, details } = commit

@@ -9,6 +9,7 @@ import { verifiedLog } from '../support/evidence.ts'
 import { client, ok, startGateway, type TestTenant } from '../support/gateway.ts'
 import { ALLOW_ALL, connect, rawClient, tool } from '../support/mcp.ts'
 import { userAgent } from '../support/oidc.ts'
+import { readBackOf } from '../support/read-back.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
 import { countedHops, withHopCount } from './hops.ts'
 import { startCode, startNotes } from './support.ts'
@@ -52,6 +53,16 @@ async function connectInBrowser(principal: string, upstream = 'notes', tenant = 
   expect((await browser.open(callback.href)).text).toContain(`Your ${upstream} account is connected`)
   return browser
 }
+
+it("reads a call back in its principal's own account", async () => {
+  const read_back = { tool: 'code.get_me', expect: 'answer.account == "bob"', delay: '1ms', attempts: 1 }
+  const tenant = await code.tenant(gateway, { contracts: { 'code.get_me': { read_back } } })
+  const verdicts = ['ann', 'bob'].map(async (principal) => {
+    await code.handOver(tenant, principal)
+    return (await readBackOf(tenant, await call(tenant, principal))).read_back.verdict
+  })
+  expect(await Promise.all(verdicts)).toEqual(['mismatch', 'verified'])
+})
 
 describe('connecting', () => {
   it('refuses a call with a link, and then runs every session of that principal in their account', async () => {

@@ -137,7 +137,9 @@ function Course({ visit, action }: Shown): Html {
     Decided: <Time at={action.created_at} />,
     Released: released_at && <Time at={released_at} />,
     Ended: ended_at && <Time at={ended_at} />,
-    'Reported later': amendments?.map(({ outcome }) => label(outcome)).join(', '),
+    'Reported later':
+      amendments?.flatMap(({ outcome, read_back }) => (read_back ? [] : label(outcome))).join(', ') || undefined,
+    'Read back': action.read_back && label(action.read_back.verdict),
   }
   return (
     <aside class="stack loose">

@@ -2,6 +2,7 @@
 import { RAN } from '../../core/evidence/ruling.ts'
 import { Notice, Time } from '../ui/parts.tsx'
 import { Code, type Html, Text } from '../ui/text.tsx'
+import { ReadBackNotice } from './read-back.tsx'
 import type { DescribedAction } from './records.ts'
 
 /** By the failure's code. A tool's own message is raw data, which only the agent is given. */
@@ -53,8 +54,8 @@ function Failure({ action }: { action: DescribedAction }): Html | null {
   if (settled) {
     return (
       <Notice tone="info">
-        <strong>This call ended with its outcome unknown.</strong> {cause} It was later reported as{' '}
-        <Code>{settled.outcome}</Code>.
+        <strong>This call ended with its outcome unknown.</strong> {cause} It was later{' '}
+        {settled.read_back ? 'read back' : 'reported'} as <Code>{settled.outcome}</Code>.
       </Notice>
     )
   }
@@ -83,6 +84,7 @@ export function EndingNotices({ action }: { action: DescribedAction }): Html {
         </Notice>
       )}
       <Failure action={action} />
+      <ReadBackNotice readBack={action.read_back} />
     </>
   )
 }

@@ -9,6 +9,7 @@ import { Code, type Html, Text } from '../ui/text.tsx'
 import { COUNTED_WORDS, countedAs, RanAnywayBadge, STATUS_WORDS, VERDICT_WORDS, VerdictBadge } from '../ui/words.tsx'
 import { Zone } from '../ui/zone.ts'
 import type { Links } from './links.ts'
+import { READ_BACK_WORDS } from './read-back.tsx'
 import { type ChainRecord, type Decided, type DescribedAction, isDecision } from './records.ts'
 import { Sources, sourcesIn, Targets, withheld } from './story.tsx'
 
@@ -150,6 +151,10 @@ function tell(page: TimelinePage, { body, detail }: ChainRecord): Told {
       }
     }
     case 'amendment': {
+      if (body.read_back) {
+        const { tone, text } = READ_BACK_WORDS[body.read_back.verdict]
+        return { tone, what: text, more: <Code>{body.read_back.tool}</Code> }
+      }
       const isBreach = RAN.includes(body.outcome) && page.actions.get(body.action)?.executed_against_verdict
       return {
         tone: isBreach ? 'bad' : 'info',

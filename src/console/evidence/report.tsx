@@ -164,6 +164,10 @@ function Counted({ counts }: { counts: Counts }): Html {
     Instructions: `Named in ${several(instructions.stated, 'call')}, with ${several(instructions.changes, 'change')}`,
     'Only advised': `${several(counts.rehearsals, 'call')} in shadow windows, ${number(counts.break_glass)} under break-glass`,
     'Not attempted': several(counts.not_attempted, 'call'),
+    'Read back':
+      Object.entries(counts.read_backs ?? {})
+        .map(([verdict, count]) => `${number(count)} ${verdict}`)
+        .join(', ') || undefined,
     Details:
       details.checked + details.erased > 0 && `${number(details.checked)} checked, ${number(details.erased)} erased`,
     'Context unchecked':

@@ -5,6 +5,7 @@ import { asciiDomain } from '../reduce/anchors.ts'
 import { expressionFault, expressionIn } from '../reduce/cel.ts'
 import { dimensionSignalsSchema } from '../reduce/signals.ts'
 import { toolName } from './fields.ts'
+import { readBackSchema } from './read-back.ts'
 import { namePattern } from './rule.ts'
 
 const MAX_TOOLS = 10_000
@@ -95,6 +96,7 @@ const contractSchema = z.strictObject({
     .optional(),
   resource: computed(name),
   amounts: unit.optional(),
+  read_back: readBackSchema.optional(),
 })
 
 export const contractsSchema = z

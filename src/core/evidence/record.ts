@@ -168,13 +168,31 @@ export interface OutcomeEntry {
   signature_valid?: boolean
 }
 
-/** A caller's report that does not end the action: late, reconciled, or about a call that was not released. */
+export const READ_BACK_VERDICTS = ['verified', 'mismatch', 'unverifiable'] as const
+
+/** What the gateway found when it read a call's effect back from the tool's system. */
+export interface ReadBackReport {
+  verdict: (typeof READ_BACK_VERDICTS)[number]
+  /** The tool that reads. */
+  tool: string
+  attempts: number
+  /** Why it is not `verified`, as a code of the gateway's. */
+  cause?: string
+  /** The hash of the contract's `read_back`, with its defaults. */
+  contract?: Digest
+}
+
+/**
+ * A read-back's verdict, or a caller's report that does not end the action: late, reconciled, or about a call that was
+ * not released.
+ */
 export interface AmendmentEntry {
   type: 'amendment'
   action: string
   outcome: Outcome
   redacted?: SensitiveCounts
   signature_valid?: boolean
+  read_back?: ReadBackReport
 }
 
 export interface CloseEntry {

@@ -1,4 +1,4 @@
-// The CEL that tenants write: a rule's `when` and `set`, and a contract's `signals` and `resource`.
+// The CEL that tenants write: a rule's `when` and `set`, and a contract's `signals`, `resource` and `read_back`.
 import { Environment, type ParseResult } from '@marcbachmann/cel-js'
 import { Steps } from '../cost/steps.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
@@ -12,6 +12,8 @@ export interface CelInput {
   tool: string
   args: JsonObject
   labels?: JsonObject | undefined
+  /** The values of the variables that its programs were made with. */
+  more?: JsonObject
 }
 
 /** Evaluates an expression over one call. Throws where the expression fails. */
@@ -24,21 +26,25 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   '/': (left, right) => left / right,
 }
 
-let environment: Environment | undefined
+/** By the names of the variables that they have besides a call's. */
+const environments = new Map<string, Environment>()
 
-function cel(): Environment {
-  if (environment) return environment
-  environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
+function cel(more: readonly string[]): Environment {
+  const known = environments.get(more.join())
+  if (known) return known
+  const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true })
     .registerVariable('tool', 'string')
     .registerVariable('args', 'map')
     .registerVariable('labels', 'map')
     .registerVariable('principal', 'map')
+  for (const name of more) environment.registerVariable(name, 'dyn')
   // Every JSON number is a double, and plain CEL would refuse `args.price * 100`.
   for (const [sign, apply] of Object.entries(ARITHMETIC)) {
     const mixed = (left: number | bigint, right: number | bigint): number => apply(Number(left), Number(right))
     environment.registerOperator(`double ${sign} int: double`, mixed)
     environment.registerOperator(`int ${sign} double: double`, mixed)
   }
+  environments.set(more.join(), environment)
   return environment
 }
 
@@ -47,8 +53,8 @@ interface Program {
   run(scope: JsonObject, steps: Steps): unknown
 }
 
-function parse(source: string): Program {
-  const program = cel().parse(source)
+function parse(source: string, more: readonly string[]): Program {
+  const program = cel(more).parse(source)
   let usage: Usage | undefined
   countCosts(program.ast, () => usage as Usage)
   return {
@@ -74,10 +80,10 @@ export function expressionIn(value: unknown): string | null {
 }
 
 /** Why an expression cannot be used, or null. */
-export function expressionFault(source: string, gives?: 'bool'): string | null {
+export function expressionFault(source: string, gives?: 'bool', more: readonly string[] = []): string | null {
   if (source.length > MAX_EXPRESSION_LENGTH) return `must be at most ${MAX_EXPRESSION_LENGTH} characters`
   try {
-    const { type, error } = parse(source).check()
+    const { type, error } = parse(source, more).check()
     if (error) throw error
     return gives && type !== gives && type !== 'dyn' ? `must give true or false, and gives ${type}` : null
   } catch (error) {
@@ -88,8 +94,8 @@ export function expressionFault(source: string, gives?: 'bool'): string | null {
 export type Programs = (source: string) => Program
 
 /** Parses each expression when it is first needed. */
-export function createPrograms(): Programs {
-  return memoize(parse)
+export function createPrograms(more: readonly string[] = []): Programs {
+  return memoize((source) => parse(source, more))
 }
 
 /** All the expressions that it evaluates share `steps`. Once those run out, each throws `OutOfSteps`. */
@@ -114,9 +120,11 @@ interface Scope {
   numbers: NumberReading
 }
 
-function scopeOf({ tool, args, labels = {} }: CelInput, steps: Steps, numbers: NumberReading): Scope {
+function scopeOf({ tool, args, labels = {}, more = {} }: CelInput, steps: Steps, numbers: NumberReading): Scope {
   const read = (value: JsonObject): unknown => toCel(value, steps, numbers)
-  return { variables: { tool, args: read(args), labels: read(labels), principal: read({ labels }) }, numbers }
+  const variables: JsonObject = { tool, args: read(args), labels: read(labels), principal: read({ labels }) }
+  for (const name in more) variables[name] = toCel(more[name], steps, numbers)
+  return { variables, numbers }
 }
 
 /** The library tells an object's type by its `constructor`, which arguments may have as a member. */

@@ -5,6 +5,7 @@ import { nearNames } from '../near-names.ts'
 import type { Catalogue } from '../policy/catalogue.ts'
 import { compareRules } from '../policy/compile.ts'
 import type { Policy, Rule } from '../policy/document.ts'
+import { nameReader } from '../policy/names.ts'
 import type { Review } from '../wire/config.ts'
 import { type ArgumentRead, argumentsRead, missingArgument } from './arguments.ts'
 import { type KnownTool, type ToolFinder, type ToolList, toolFinder } from './tool-list.ts'
@@ -75,7 +76,25 @@ function* ruleFaults(finder: ToolFinder, rule: Rule, isByUpstream: boolean): Gen
   }
 }
 
-function* warningsOf(finder: ToolFinder, rules: Rule[], { config }: Reviewed): Generator<Fault> {
+function* readBackWarnings(finder: ToolFinder, { config, policy, catalogue }: Reviewed): Generator<Fault> {
+  for (const [key, { read_back }] of Object.entries(config.contracts)) {
+    if (!read_back) continue
+    const { tool } = read_back
+    const path = formatPath(['contracts', key, 'read_back', 'tool'])
+    const [unknown] = unmatched(finder, [tool])
+    const operation = catalogue.lookup(tool)?.signals.op ?? nameReader(policy.lexicon)(tool).operation
+    if (unknown) yield { path, message: unknown }
+    else if (operation !== 'read' && config.contracts[tool]?.signals?.op === undefined) {
+      yield {
+        path,
+        message: `names ${tool}, which is not known to be a read, and so will not be called. If it is one, give it op: read in the catalogue`,
+      }
+    }
+  }
+}
+
+function* warningsOf(finder: ToolFinder, rules: Rule[], reviewed: Reviewed): Generator<Fault> {
+  const { config } = reviewed
   const written = new Map(config.policy?.rules?.map(({ id, match }, at) => [id, { at, match }]))
   const servers = new Set(finder.names.map((name) => name.split('.')[0]))
   for (const rule of rules) {
@@ -93,6 +112,7 @@ function* warningsOf(finder: ToolFinder, rules: Rule[], { config }: Reviewed): G
       yield { path: formatPath(['budgets', at, 'match', 'tool']), message: `of budget ${id} ${cause}` }
     }
   }
+  yield* readBackWarnings(finder, reviewed)
 }
 
 export function review(reviewed: Reviewed, list: ToolList): Review {

@@ -6,6 +6,7 @@ import type {
   DecisionEntry,
   HoldEntry,
   OutcomeEntry,
+  ReadBackReport,
   RecordBody,
   ReleaseEntry,
   RememberedUse,
@@ -56,6 +57,7 @@ interface Action {
   status: Status | null
   owesStatement: boolean
   isUnknown: boolean
+  wasReadBack?: true
   /** What its caller's reports have shown, so that each counts once however many there are. */
   shown?: string[]
 }
@@ -101,10 +103,12 @@ export class Actions {
   advance(entry: RecordBody<ActionEntry>, at: number, isOutOfScope: (id: string) => boolean): Release | undefined {
     const action = this.#actions.get(entry.action)
     const decision = action?.decision ?? null
+    if (entry.type === 'amendment' && entry.read_back) this.#readBack(action, entry.action, entry.read_back)
     if (action?.chain !== entry.chain) {
       if (!isOutOfScope(entry.action)) this.#fault('action_unknown', 'action', 'This session decided no such action.')
-    } else if (entry.type === 'amendment') this.#report(action, entry)
-    else if (action.status !== null) this.#fault('action_ended', 'type', 'The action has already ended.')
+    } else if (entry.type === 'amendment') {
+      if (!entry.read_back) this.#report(action, entry)
+    } else if (action.status !== null) this.#fault('action_ended', 'type', 'The action has already ended.')
     else if (entry.type === 'outcome') this.#end(action, entry)
     else if (decision === null) this.#fault('already_released', 'type', 'The action has already been released.')
     else if (entry.type === 'hold') this.#hold(action, decision, entry)
@@ -214,6 +218,19 @@ export class Actions {
     action.isUnknown = status === 'unknown'
     action.status = status
     action.decision = null
+  }
+
+  /** A mismatch is a finding even where the bundle begins after the action's decision. */
+  #readBack(action: Action | undefined, id: string, { verdict }: ReadBackReport): void {
+    this.#counts.read_backs ??= {}
+    tally(this.#counts.read_backs, verdict)
+    if (verdict === 'mismatch') this.#audit.find('read_back_mismatch', id)
+    if (!action) return
+    if (!action.isReleased || action.wasReadBack || (action.status !== 'executed' && action.status !== 'unknown')) {
+      this.#fault('read_back_misplaced', 'read_back', 'Only a call that ended executed or unknown is read back, once.')
+    }
+    action.wasReadBack = true
+    action.isUnknown &&= verdict === 'unverifiable'
   }
 
   /** The caller's word on what became of the call. */

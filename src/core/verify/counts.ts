@@ -35,6 +35,8 @@ export interface Counts {
   rehearsals: number
   break_glass: number
   not_attempted: number
+  /** By verdict. Absent where no call was read back. */
+  read_backs?: Tally
   details: { checked: number; erased: number }
   /** Decisions in a range that starts mid-session. Their context is the gateway's word. */
   contexts_unchecked: number

@@ -55,6 +55,7 @@ export type FindingCode =
   | 'prev_hash_never_issued'
   | 'invalid_caller_signature'
   | 'outcome_unknown'
+  | 'read_back_mismatch'
 
 /**
  * Something that sound evidence shows, and that an auditor should look into.

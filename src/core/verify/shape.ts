@@ -2,7 +2,7 @@
 // Members that are not named here are allowed: a hash or a signature covers them.
 import { DIGEST } from '../crypto/hash.ts'
 import type { BundleLine } from '../evidence/bundle.ts'
-import { type Entry, FINAL_STATUSES, OUTCOMES } from '../evidence/record.ts'
+import { type Entry, FINAL_STATUSES, OUTCOMES, READ_BACK_VERDICTS } from '../evidence/record.ts'
 import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { EFFECTS, VERDICTS } from '../policy/vocabulary.ts'
 
@@ -118,7 +118,7 @@ export const ENTRIES: Record<Entry['type'], Shape> = {
     authority: optional(shaped({ verdict, effect })),
   },
   outcome: { action, status: oneOf(FINAL_STATUSES), outcome, source: oneOf(['gateway', 'caller', 'silence']) },
-  amendment: { action, outcome },
+  amendment: { action, outcome, read_back: optional(shaped({ verdict: oneOf(READ_BACK_VERDICTS) })) },
   close: {},
   admin: { event: text, data: scalars },
 }

@@ -33,6 +33,7 @@ export const FINDINGS: Record<FindingCode, string> = {
   prev_hash_never_issued: 'The caller quoted a chain hash that its session never had',
   invalid_caller_signature: "The signature on the caller's report was not valid",
   outcome_unknown: 'Nobody knows whether the call took effect',
+  read_back_mismatch: 'A read-back did not find the effect that the call should have had',
 }
 
 export const SCOPES: Record<NonNullable<Report['scope']>, string> = {

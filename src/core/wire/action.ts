@@ -2,7 +2,7 @@
 
 import * as z from 'zod'
 import type { Receipt } from '../evidence/receipt.ts'
-import { FINAL_STATUSES, MODES, OPEN_STATUSES, OUTCOMES, REFUSERS } from '../evidence/record.ts'
+import { FINAL_STATUSES, MODES, OPEN_STATUSES, OUTCOMES, READ_BACK_VERDICTS, REFUSERS } from '../evidence/record.ts'
 import { type Classification, DIMENSIONS, EFFECTS, ORIGINS, SOURCES, VERDICTS } from '../policy/vocabulary.ts'
 import { SENSITIVE_KINDS } from '../sensitive/kinds.ts'
 
@@ -139,7 +139,28 @@ export const actionSchema = z.object({
     .literal(true)
     .optional()
     .describe('The gateway never released this call, and its caller reports that it ran it.'),
-  amendments: z.array(z.object({ outcome: z.enum(OUTCOMES), at: time })).optional(),
+  amendments: z
+    .array(
+      z.object({
+        outcome: z.enum(OUTCOMES),
+        at: time,
+        read_back: z
+          .enum(READ_BACK_VERDICTS)
+          .optional()
+          .describe("Present where it is a read-back's, and no caller's."),
+      }),
+    )
+    .optional(),
+  read_back: z
+    .object({
+      verdict: z.enum(['pending', ...READ_BACK_VERDICTS]),
+      tool: z.string(),
+      attempts: z.int(),
+      cause: z.string().optional().describe('Why it is not `verified`.'),
+      contract: z.string().optional().describe("The hash of the contract's `read_back`."),
+    })
+    .optional()
+    .describe("What the read that the tool's contract names has shown of the call's effect."),
   args: jsonObject.optional().describe('While the call is held, for those who may answer it.'),
   args_hash: z.string().optional(),
   principal: z.string().optional(),

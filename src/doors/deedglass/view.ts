@@ -4,12 +4,14 @@ import type { Status } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { withPrefix } from '../../deedglass/issuer.ts'
 import {
+  amendmentDeedId,
   approvalStatusOf,
   executionOf,
   type Facts,
   modeOf,
   noteOf,
   policyOf,
+  readBackWitnessOf,
   requestDigestOf,
   sourceOf,
   witnessOf,
@@ -62,8 +64,11 @@ function denialOf({ status, refusal }: Facts): Denial | undefined {
 function decisionView({ tenant }: DeedglassVisit, shown: Shown): JsonObject {
   const { action } = shown
   const { decision, rule_id, id, version_id } = policyOf(tenant, shown)
-  // An unknown outcome has a reason too, which is not the decision's.
-  const reason = decision === 'allow' || action.status === 'unknown' ? null : action.reason
+  // An unknown outcome or a mismatch has a reason too, which is not the decision's.
+  const reason =
+    decision === 'allow' || action.status === 'unknown' || action.read_back?.verdict === 'mismatch'
+      ? null
+      : action.reason
   const code = denialOf(action)?.code ?? null
   const source = sourceOf(action)
   return { outcome: decision, code, source, rule_id, reason, message: reason, policy: id, policy_version: version_id }
@@ -82,10 +87,11 @@ function approvalView({ id, approval, refusal }: Facts): JsonObject | null {
 }
 
 function witnessView(action: Facts, errorCode: string | null | undefined): JsonObject | null {
-  const witness = witnessOf(action)
+  const witness = readBackWitnessOf(action) ?? witnessOf(action)
   if (!witness) return null
   const { level, verdict, method } = witness
-  const doubt = { code: errorCode, class: 'unverifiable', level, message: 'The call may or may not have taken effect.' }
+  const message = verdict === 'MISMATCH' ? action.reason : 'The call may or may not have taken effect.'
+  const doubt = { code: action.read_back?.cause ?? errorCode, class: verdict.toLowerCase(), level, message }
   return { object: 'witness', level, verdict, method, reasons: verdict === 'VERIFIED' ? [] : [doubt] }
 }
 
@@ -103,6 +109,8 @@ export function actionView(visit: DeedglassVisit, shown: Shown): JsonObject {
   const note = noteOf(shown)
   const execution = executionOf(shown)
   const hasEnded = action.ended_at !== undefined
+  const hasDeed = hasEnded && (note || mintsDeeds(tenant))
+  const amendment_deed = hasDeed && readBackWitnessOf(action) ? amendmentDeedId(action) : undefined
   return {
     object: 'action',
     id,
@@ -128,9 +136,19 @@ export function actionView(visit: DeedglassVisit, shown: Shown): JsonObject {
     cost: null,
     request_digest: requestDigestOf(tenant, shown),
     result_digest: execution?.result_digest ?? null,
-    deed: hasEnded && (note || mintsDeeds(tenant)) ? withPrefix('deed', id) : null,
+    deed: hasDeed ? withPrefix('deed', id) : null,
     next_action: nextAction(visit, action),
-    egret: { status, verdict, rule, session, approval_url: approval?.url, narrows, suggested_args, receipt },
+    egret: {
+      status,
+      verdict,
+      rule,
+      session,
+      approval_url: approval?.url,
+      narrows,
+      suggested_args,
+      amendment_deed,
+      receipt,
+    },
   }
 }
 

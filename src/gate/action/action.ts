@@ -9,6 +9,7 @@ import type {
   Mode,
   Outcome,
   OutcomeEntry,
+  ReadBackReport,
   Refusal,
   RememberedUse,
   Status,
@@ -17,6 +18,7 @@ import type { JsonObject } from '../../core/json/value.ts'
 import type { ApprovalTerms } from '../../core/policy/advice.ts'
 import type { Classification, Effect, Origin, Verdict } from '../../core/policy/vocabulary.ts'
 import type { CallAnchors } from '../../core/reduce/reducer.ts'
+import type { ToolCall } from '../../core/reduce/unwrap.ts'
 import type { SensitiveCounts } from '../../core/sensitive/kinds.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import type { Consultation } from '../authority/port.ts'
@@ -54,6 +56,17 @@ export interface Hold {
   approvedAt?: number
   /** Stands for the one later action that the approval has passed to, with what the authority had said by then. */
   transfer?: { to: string; consultation?: Consultation }
+}
+
+/** From the release of a call whose contract names a read. */
+export interface ReadBack {
+  tool: string
+  delayMs: number
+  attempts: number
+  /** When the next read is made. Set from an `executed` or `unknown` ending until the `report`. */
+  dueAt?: number
+  report?: ReadBackReport
+  reportedAt?: number
 }
 
 /** What erasure removes from an action, along with its payload and its records' details. */
@@ -120,6 +133,7 @@ export interface Action {
   /** Its release is a record of format 1, which entered the session's history for good. */
   isCountedAtRelease?: true
   amendments?: { outcome: Outcome; at: number }[]
+  readBack?: ReadBack
   phase: Phase
   /** The action's newest record, which its receipt names. */
   last: { position: number; head: Digest }
@@ -131,6 +145,8 @@ export interface Action {
 export interface Payload {
   /** Kept while the call is held. */
   call?: Call
+  /** The call, unwrapped, while its read-back is owed. */
+  toReadBack?: ToolCall
   result?: unknown
   errorMessage?: string
   responseHeaders?: Record<string, string>
@@ -145,6 +161,12 @@ export function statusOf(action: Action): Status {
   if (phase.name === 'ended') return phase.status
   if (phase.name === 'held') return 'pending_approval'
   return phase.name === 'approved' && waitsForCaller(action) ? 'approved' : 'running'
+}
+
+/** What a read-back's verdict makes of a call's outcome. One that could not be made changes nothing. */
+export function outcomeAfter({ phase }: Action, { verdict }: ReadBackReport): Outcome {
+  if (verdict !== 'unverifiable') return verdict === 'verified' ? 'EXECUTED' : 'FAILED'
+  return phase.name === 'ended' ? phase.outcome : 'ABANDONED'
 }
 
 /** When the action's time is up, or `Infinity`. */

@@ -2,10 +2,11 @@
 
 import type { Digest } from '../../core/crypto/hash.ts'
 import type { EventName } from '../../core/events.ts'
-import type { AnswerEntry, HoldEntry, OutcomeEntry } from '../../core/evidence/record.ts'
+import type { AnswerEntry, HoldEntry, OutcomeEntry, ReadBackReport } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import type { ApprovalTerms } from '../../core/policy/advice.ts'
 import type { SeenAnchors } from '../../core/reduce/origin.ts'
+import type { ToolCall } from '../../core/reduce/unwrap.ts'
 import type { Consultation, RemoteAction, Ruling } from '../authority/port.ts'
 import type { Charge } from '../budgets.ts'
 import type { Draft } from '../journal/chain.ts'
@@ -29,6 +30,13 @@ export interface Output {
 /** Whose word an ending is. */
 export type Attribution = Pick<OutcomeEntry, 'source' | 'signature_valid'>
 
+/** What a release must keep for the call to be read back. */
+export interface ReadBackPlan {
+  tool: string
+  delayMs: number
+  call: ToolCall
+}
+
 export type ActionEvent =
   | { type: 'decide'; record: Draft }
   /** Something must be awaited before the release. */
@@ -43,7 +51,7 @@ export type ActionEvent =
   | { type: 'transfer'; to: string }
   /** What the remote authority said, with one ruling for each time that it was asked. */
   | { type: 'consulted'; consultation: Consultation; rulings: Ruling[]; isRefused: boolean }
-  | { type: 'release'; withinMs: number; claim?: string }
+  | { type: 'release'; withinMs: number; claim?: string; readBack?: ReadBackPlan }
   | { type: 'refuse'; denial: Denial; output?: Output }
   /** The upstream's answer to a gateway call. */
   | { type: 'answered'; ending: Ending; output: Output }
@@ -51,6 +59,8 @@ export type ActionEvent =
   | { type: 'report'; report: Pick<Report, 'outcome' | 'signed' | 'mustEnd' | 'metadata'>; output: Output }
   | { type: 'end'; ending: Ending; by: Attribution; output?: Output }
   | { type: 'amend'; outcome: Ending['outcome']; signatureValid?: boolean; output: Output }
+  | { type: 'schedule_read'; attempts: number; dueAt: number }
+  | { type: 'read_back'; report: ReadBackReport }
   /** Changes the count of callers that have been handed the ending. */
   | { type: 'collect'; change: number }
 

@@ -13,7 +13,7 @@ import type { FinalStatus, Outcome } from '../../core/evidence/record.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 import { mayHaveRun } from '../../core/policy/history.ts'
 import { asksForPerson, permits } from '../authority/port.ts'
-import { type Action, dueAt, type Hold, type Personal, type Phase } from './action.ts'
+import { type Action, dueAt, type Hold, outcomeAfter, type Personal, type Phase } from './action.ts'
 import { DECLINED, EXPIRED, INTERRUPTED, MAY_HAVE_RUN, TRANSFERRED } from './denials.ts'
 import type { ActionEvent, Effects, Output, Transition } from './events.ts'
 import { isApproved, quorumOf } from './votes.ts'
@@ -34,7 +34,7 @@ const ACCEPTS: Record<Phase['name'], EventType[]> = {
   approved: ['request_run', 'consulted', 'hold', 'transfer', 'release', 'refuse', 'report', 'end', 'amend'],
   clearing: ['consulted', 'hold', 'release', 'refuse', 'report', 'end', 'amend'],
   released: ['answered', 'report', 'end', 'amend'],
-  ended: ['answered', 'report', 'amend', 'collect'],
+  ended: ['answered', 'report', 'amend', 'schedule_read', 'read_back', 'collect'],
 }
 
 const MAX_AMENDMENTS = 16
@@ -107,7 +107,7 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
     }
   },
 
-  release({ id, hold, approvalOf, remembered, charges, consultation }, { withinMs, claim }, at) {
+  release({ id, hold, approvalOf, remembered, charges, consultation }, { withinMs, claim, readBack }, at) {
     // Only break-glass, or the authority's removal, releases a call without its consent. It is then told nothing more.
     const consent = consultation?.ruling && permits(consultation.ruling) ? consultation.ruling : undefined
     const deadline = at + withinMs
@@ -123,8 +123,13 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
     const phase = { name: 'released', deadline, claim: claim === undefined ? undefined : hashText(claim) } as const
     return {
       records: [{ entry }],
-      set: { releasedAt: at, consultation: consent && consultation, phase },
-      payload: hold && null,
+      set: {
+        releasedAt: at,
+        consultation: consent && consultation,
+        phase,
+        readBack: readBack && { tool: readBack.tool, delayMs: readBack.delayMs, attempts: 0 },
+      },
+      payload: readBack ? { toReadBack: readBack.call } : hold && null,
     }
   },
 
@@ -163,7 +168,7 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
   },
 
   end(action, { ending, by, output = {} }, at) {
-    const { id, phase, charges, hold } = action
+    const { id, phase, charges, hold, readBack } = action
     const { status, outcome, refusal } = ending
     const recorded = refusal && { by: refusal.by, code: refusal.code, rule: refusal.rule }
     const entry = {
@@ -177,10 +182,14 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
     } as const
     // Nothing can be reserved before the decision's own commit, or while the policy's hold lasts.
     const mayHaveReserved = phase.name !== 'decided' && !(phase.name === 'held' && hold?.by === 'policy')
+    const isReadBack = readBack && (status === 'executed' || status === 'unknown')
     return {
       ...keeping(output),
       records: [{ entry, detail: detailOf(output) }],
-      set: { phase: { name: 'ended', at, source: by.source, ...ending } },
+      set: {
+        phase: { name: 'ended', at, source: by.source, ...ending },
+        readBack: isReadBack ? { ...readBack, dueAt: at + readBack.delayMs } : readBack,
+      },
       payload: output.payload ?? (hold && null),
       refund: charges.length > 0 && mayHaveReserved && refusal !== undefined && refusal.by !== 'budget',
       entersHistory: isUncounted(action) && mayHaveRun(entry),
@@ -207,6 +216,18 @@ const STEPS: { [Type in EventType]: (action: Action, event: EventOf<Type>, at: n
       entersHistory: isUncounted(action) && wasSaidNotToHaveRun(action) && mayHaveRun(entry),
     }
   },
+
+  schedule_read: ({ readBack }, { attempts, dueAt }) => ({
+    set: { readBack: readBack && { ...readBack, attempts, dueAt } },
+  }),
+
+  read_back: (action, { report }, at) => ({
+    records: [
+      { entry: { type: 'amendment', action: action.id, outcome: outcomeAfter(action, report), read_back: report } },
+    ],
+    set: { readBack: action.readBack && { ...action.readBack, dueAt: undefined, report, reportedAt: at } },
+    webhooks: ['action.read_back'],
+  }),
 
   collect: ({ collectors }, { change }) =>
     collectors === undefined ? {} : { set: { collectors: Math.max(0, collectors + change) } },

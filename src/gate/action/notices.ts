@@ -11,7 +11,7 @@ import type { Action } from './action.ts'
 import type { Transition } from './events.ts'
 import { findingsOf } from './findings.ts'
 import { callSpan, isTraced, spanNotice } from './trace.ts'
-import { approvalOf, refusalOf, summaryOf } from './view.ts'
+import { approvalOf, readBackOf, refusalOf, summaryOf } from './view.ts'
 
 export function indexEntry(action: Action, agent: string, version: number): IndexEntry {
   const { phase, door, matched, trials } = action
@@ -55,6 +55,7 @@ function eventData(action: Action, agent: string): JsonObject {
   return {
     ...summaryOf(action, agent),
     refusal: refusalOf(action),
+    read_back: readBackOf(action),
     approval: approval && { ...approval, votes: undefined },
   }
 }

@@ -2,8 +2,13 @@
 import { isoTime } from '../../core/duration.ts'
 import { RAN, rulingOf } from '../../core/evidence/ruling.ts'
 import type { ActionSummary, ActionView, ApprovalView } from '../../core/wire/action.ts'
-import { type Action, rememberableTargets, statusOf } from './action.ts'
+import { type Action, outcomeAfter, rememberableTargets, statusOf } from './action.ts'
 import { quorumOf } from './votes.ts'
+
+const EFFECT_CONFIRMED =
+  "The call's answer was lost, and a read-back has confirmed that it took effect. Do not repeat it."
+const EFFECT_NOT_FOUND =
+  "A read-back did not find the effect that this call should have had. Check the tool's own system before repeating it."
 
 export function summaryOf(action: Action, agent: string): ActionSummary {
   const { id, tool, phase, hold, releasedAt, amendments, remembered } = action
@@ -62,13 +67,28 @@ export function factsOf(action: Action, agent: string, withNames: boolean): Omit
     approval: approvalOf(action, withNames),
     remembered: action.remembered && [...new Set(action.remembered.map(({ approval }) => approval))],
     outcome: ending?.outcome,
-    amendments: action.amendments?.map(({ outcome, at }) => ({ outcome, at: isoTime(at) })),
+    amendments: amendmentsOf(action),
+    read_back: readBackOf(action),
   }
 }
 
+export function readBackOf({ readBack }: Action): ActionView['read_back'] {
+  if (readBack?.dueAt === undefined) return readBack?.report
+  return { verdict: 'pending', tool: readBack.tool, attempts: readBack.attempts }
+}
+
+function amendmentsOf(action: Action): ActionView['amendments'] {
+  const { report, reportedAt = 0 } = action.readBack ?? {}
+  const read = report && { outcome: outcomeAfter(action, report), at: reportedAt, read_back: report.verdict }
+  const all = read ? [...(action.amendments ?? []), read].sort((a, b) => a.at - b.at) : action.amendments
+  return all?.map((amendment) => ({ ...amendment, at: isoTime(amendment.at) }))
+}
+
 /** A decline's own words are quoted and marked as the approver's, so that a model does not take them for the gateway's. */
-function reasonOf({ phase, personal, reason }: Action): string {
+function reasonOf({ phase, personal, reason, readBack }: Action): string {
   if (phase.name !== 'ended') return reason
+  if (readBack?.report?.verdict === 'mismatch') return EFFECT_NOT_FOUND
+  if (readBack?.report?.verdict === 'verified' && phase.status === 'unknown') return EFFECT_CONFIRMED
   const words =
     phase.refusal?.by === 'person' && personal?.votes?.find(({ decision }) => decision === 'decline')?.reason?.trim()
   return `${phase.reason ?? reason}${words ? ` The approver wrote: ${JSON.stringify(words)}` : ''}`

@@ -46,6 +46,9 @@ export function authorityNotices(change: Transition, last: number): AuthorityNot
 function closingNotice({ action, records, at }: Transition, record: number): AuthorityNotice | undefined {
   const entry = records.at(-1)?.entry
   if (!action.consultation || (entry?.type !== 'outcome' && entry?.type !== 'amendment')) return undefined
+  // A read-back is news to the authority only where it changes the outcome that was stated.
+  const isReadBack = entry.type === 'amendment' && entry.read_back !== undefined
+  if (isReadBack && action.phase.name === 'ended' && action.phase.outcome === entry.outcome) return undefined
   const { ruling } = action.consultation
   const refusal = entry.type === 'outcome' && action.releasedAt === undefined ? entry.refusal : undefined
   if (!ruling) return refusal && { v: 1, at, kind: 'unattempted', action: action.id, errorCode: refusal.code, record }

@@ -14,6 +14,7 @@ import type { ActionEvent } from '../action/events.ts'
 import { transition } from '../action/machine.ts'
 import { type Consulted, consult, holdForAuthority, needsAuthority } from '../authority/consultation.ts'
 import type { RemoteSession } from '../authority/remote-session.ts'
+import { planReadBack } from '../read-back/contract.ts'
 import type { Session } from '../session/session.ts'
 import type { Submission } from '../submission.ts'
 import type { Tenant } from '../tenant.ts'
@@ -41,7 +42,7 @@ export function releaseEvent({ ports }: Session, tenant: Tenant, action: Action,
     action.mode === 'caller'
       ? (action.reportWithinMs ?? DEFAULT_REPORT_WITHIN_MS)
       : ports.upstreams.timeoutMs(tenant, calledName(action), attempt.channel) + UPSTREAM_GRACE_MS
-  return { type: 'release', withinMs, claim: attempt.claim }
+  return { type: 'release', withinMs, claim: attempt.claim, readBack: planReadBack(tenant, attempt.call) }
 }
 
 /**

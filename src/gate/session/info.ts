@@ -30,6 +30,8 @@ export interface SessionInfo extends ChainName {
   openFrom: number
   /** No action before this position still has its payload. */
   replaysFrom: number
+  /** No action before this position is owed a read-back. Absent where none is. */
+  readBacksFrom?: number
   /** A standing session counts as active until then, for the sake of a retry, which writes no record. */
   activeUntil?: number
   /** When expired data is next removed. Null where none is left. */

@@ -101,7 +101,9 @@ export function closeSession(
   cancelUnreleased(session, tenant, sessionEndedDenial('session_closed'), at, isKept)
   const { personal, ...info } = session.opened
   if (info.closed) return
-  session.saveInfo({ ...info, closed: cause, personal: personal && { ...personal, secrets: undefined } })
+  // A read-back that is still owed needs the call's credentials, and the last one removes them.
+  const secrets = info.readBacksFrom === undefined ? undefined : personal?.secrets
+  session.saveInfo({ ...info, closed: cause, personal: personal && { ...personal, secrets } })
   const notice: AuthorityNotice = { v: 1, at, kind: 'close' }
   session.journal.append(
     [{ entry: { type: 'close', cause } }],

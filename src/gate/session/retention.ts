@@ -30,7 +30,8 @@ export function sweep(session: Session, tenant: Tenant): void {
   session.transaction((at) => {
     const { standing } = session.opened
     const end = journal.head.next
-    const firstUnsettled = (from: number, age: number): number => store.firstUnsettled(from, at - age) ?? end
+    const firstUnsettled = (from: number, age: number): number =>
+      Math.min(store.firstUnsettled(from, at - age) ?? end, session.readBacks.first)
     store.dropPayloads(session.opened.replaysFrom, at - REPLAY_MS)
     const firstReplay = firstUnsettled(session.opened.replaysFrom, REPLAY_MS)
     const retainedFrom = firstUnsettled(0, retentionMs(tenant))

@@ -12,6 +12,7 @@ import { Journal } from '../journal/journal.ts'
 import { approverKey } from '../locator.ts'
 import { namesOf } from '../people.ts'
 import type { GatePorts } from '../ports.ts'
+import { OwedReadBacks } from '../read-back/owed.ts'
 import type { Tenant } from '../tenant.ts'
 import { SessionContext } from './context.ts'
 import { owesLinks, SESSION_INFO, type SessionInfo } from './info.ts'
@@ -28,6 +29,7 @@ export class Session {
   readonly journal: Journal
   readonly context: SessionContext
   readonly watchers: Watchers
+  readonly readBacks: OwedReadBacks
   #info: SessionInfo | undefined
   #open: Map<number, Action> | undefined
   #releases: OpenReleases | undefined
@@ -38,6 +40,7 @@ export class Session {
     this.ports = ports
     this.context = new SessionContext(ports.store)
     this.watchers = new Watchers(ports.clock)
+    this.readBacks = new OwedReadBacks(this, ports.store)
     this.journal = new Journal(name, ports, { nextDue: () => this.#nextDue(), forget: () => this.#unload() })
   }
 
@@ -111,7 +114,8 @@ export class Session {
   }
 
   /** Only inside `transaction`. `keys` are those of a new action. */
-  write(tenant: Tenant, given: Transition, keys?: string[]): Action {
+  write(tenant: Tenant, change: Transition, keys?: string[]): Action {
+    const given = this.readBacks.note(change, () => this.payload(tenant, change.action))
     const { position, phase, collectors } = given.action
     const open = this.#openActions
     // Callers that are waiting for the ending are counted with it, which saves a write.
@@ -122,7 +126,7 @@ export class Session {
     this.#countRelease(action, 1)
     if (phase.name === 'ended') open.delete(position)
     else open.set(position, action)
-    this.journal.wakeBy(dueAt(action))
+    this.journal.wakeBy(action.readBack?.dueAt ?? dueAt(action))
     // The sweep may be sleeping until a distant retention, and what was just written expires sooner.
     const sweepAt = firstSweepAt(tenant, given.at)
     if (sweepAt < (this.opened.sweepAt ?? Number.POSITIVE_INFINITY)) this.saveInfo({ ...this.opened, sweepAt })
@@ -219,7 +223,7 @@ export class Session {
     const recheckAt = this.ports.clock.now() + RECHECK_MS
     // Without the key, what is due cannot be read. The alarm fetches the key, and then sets itself exactly.
     if (!this.ports.store.isUnlocked) return recheckAt
-    let due = this.info?.sweepAt ?? Number.POSITIVE_INFINITY
+    let due = Math.min(this.info?.sweepAt ?? Number.POSITIVE_INFINITY, this.readBacks.nextDue(recheckAt))
     if (this.info && owesLinks(this.info)) due = Math.min(due, recheckAt)
     for (const action of this.#openActions.values()) {
       const { phase } = action
@@ -232,6 +236,7 @@ export class Session {
   #unload(): void {
     this.#info = undefined
     this.context.unload()
+    this.readBacks.unload()
     this.unloadActions()
   }
 }

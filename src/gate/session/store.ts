@@ -35,6 +35,8 @@ export interface SessionStore extends JournalStore {
   /** The newest action that has this key. */
   actionByKey(key: string): Action | undefined
   openActions(from: number): Action[]
+  /** The actions from `from` on that are owed a read-back, each with when it is due or else `Infinity`. */
+  owedReadBacks(from: number): [position: number, dueAt: number][]
   writeAction(write: ActionWrite): void
   payload(position: number): Uint8Array | null
   /** What the commits from `from` on added to the context, in order. */

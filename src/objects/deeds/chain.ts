@@ -1,4 +1,4 @@
-// A tenant's deeds: one gapless chain, in which an action has at most one.
+// A tenant's deeds: one gapless chain, in which an action has at most one, and one more for its read-back.
 import type { Signer } from '../../core/crypto/ed25519.ts'
 import { canonicalize } from '../../core/crypto/jcs.ts'
 import { isoTime } from '../../core/duration.ts'
@@ -55,6 +55,7 @@ export class DeedChain {
       last = await sealDeed(tenant.signer, {
         v: 1,
         ...draft,
+        ...this.#repeatedBy(draft),
         ...place,
         seal_key_id: withPrefix('sk', tenant.signer.kid),
       })
@@ -66,6 +67,14 @@ export class DeedChain {
         this.#storage.sql.exec('INSERT INTO deeds VALUES (?, ?, ?)', deed.body.seq, deed.id, canonicalize(deed))
       }
     })
+  }
+
+  /** An amendment repeats its original, whose action may since have been erased. */
+  #repeatedBy({ amends }: DeedDraft): Partial<DeedDraft> {
+    const original = amends && this.find(amends)
+    if (!original) return {}
+    const { agent, on_behalf_of, session, action } = (JSON.parse(original) as Deed).body
+    return { agent, on_behalf_of, session, action }
   }
 
   #envelopes(where: string, ...values: (string | number)[]): string[] {

@@ -5,11 +5,13 @@ import { AGENT_NAME } from '../../core/names.ts'
 import type { DeedBody } from '../../deedglass/deed.ts'
 import { type Issuer, pseudonym, withPrefix } from '../../deedglass/issuer.ts'
 import {
+  amendmentDeedId,
   approvalStatusOf,
   executionOf,
   type Facts,
   modeOf,
   policyOf,
+  readBackWitnessOf,
   requestDigestOf,
   witnessOf,
 } from '../../deedglass/sections.ts'
@@ -58,7 +60,7 @@ export async function mintForEndings(
   }
 }
 
-/** Gives a deed to each of these actions that has ended and has none. */
+/** Gives a deed to each of these actions that has ended and has none, and likewise to each read-back. */
 export async function mint(env: Env, tenant: LeasedTenant, actionIds: string[]): Promise<void> {
   const places = actionIds.flatMap((id) => parseActionId(id) ?? [])
   const bySession = Array.from(
@@ -67,7 +69,7 @@ export async function mint(env: Env, tenant: LeasedTenant, actionIds: string[]):
   )
   const endedAt = ({ action }: ActionFacts): number => Date.parse(action.ended_at ?? '')
   const ended = (await Promise.all(bySession)).flat().filter(({ action }) => action.ended_at !== undefined)
-  const drafts = ended.sort((a, b) => endedAt(a) - endedAt(b)).map((described) => draftOf(tenant, described))
+  const drafts = ended.sort((a, b) => endedAt(a) - endedAt(b)).flatMap((described) => draftsOf(tenant, described))
   if (drafts.length > 0) await deedsOf(env, tenant).append(drafts)
 }
 
@@ -75,6 +77,14 @@ export async function mint(env: Env, tenant: LeasedTenant, actionIds: string[]):
 export function agentSection(issuer: Issuer, name: string): { id: string; name: string } {
   const id = pseudonym(issuer, 'agt', name)
   return { id, name: AGENT_NAME.test(name) ? name : id }
+}
+
+function draftsOf(issuer: Issuer, described: ActionFacts): DeedDraft[] {
+  const own = draftOf(issuer, described)
+  const witness = readBackWitnessOf(described.action)
+  if (!witness) return [own]
+  const amendment = { kind: 'amendment', deed_id: amendmentDeedId(described.action), amends: own.deed_id } as const
+  return [own, { ...own, ...amendment, policy: null, approval: null, execution: null, witness }]
 }
 
 function draftOf(issuer: Issuer, described: ActionFacts): DeedDraft {

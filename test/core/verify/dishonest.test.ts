@@ -188,6 +188,15 @@ const LIES: [what: string, code: string, script: Script][] = [
       s.add({ type: 'amendment', action: log.session().run('crm.get_note').decision.action, outcome: 'FAILED' }),
   ],
   [
+    'a read-back of a call that was refused',
+    'read_back_misplaced',
+    (s) =>
+      s
+        .decide('db.drop')
+        .refuse()
+        .add({ type: 'amendment', action: s.decision.action, outcome: 'EXECUTED', read_back: { verdict: 'verified' } }),
+  ],
+  [
     'an id from another position',
     'action_id_invalid',
     (s) => s.run('crm.get_note').run('crm.get_note', { action: s.decision.action }),
