@@ -81,7 +81,7 @@ function countLines(counts: Counts): string[] {
     Rehearsals: counts.rehearsals && number(counts.rehearsals),
     'Break-glass': counts.break_glass && several(counts.break_glass, 'call'),
     'Not attempted': counts.not_attempted && several(counts.not_attempted, 'call'),
-    'Read back': counts.read_backs && listed(counts.read_backs),
+    'Read back': counts.read_backs ? listed(counts.read_backs) : 0,
     Details: listed(counts.details),
     'Context unchecked':
       counts.contexts_unchecked && `${several(counts.contexts_unchecked, 'call')} in sessions that began earlier`,
