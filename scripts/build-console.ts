@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { build } from 'esbuild'
 import type { Asset, AssetName } from '../src/console/assets.ts'
+import { noteLibraries } from './build-notices.ts'
 
 const folder: string = join(import.meta.dirname, '../src/console')
 
@@ -16,6 +17,7 @@ async function bundle(entry: string): Promise<string> {
     format: 'esm',
     loader: { '.woff2': 'dataurl' },
     legalComments: 'eof',
+    plugins: [noteLibraries],
   })
   return outputFiles.map((file) => file.text).join('')
 }

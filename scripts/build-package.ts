@@ -4,6 +4,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { type BuildOptions, build } from 'esbuild'
 import { TENANT_SCHEMA_FILE, tenantFileJsonSchema } from '../src/core/config/json-schema.ts'
+import { NOTICES_FILE, noteLibraries, notices } from './build-notices.ts'
 
 const root: string = join(import.meta.dirname, '..')
 
@@ -19,10 +20,20 @@ const STANDALONE: Record<string, string> = {
   deeds: 'src/deedglass/index.ts',
 }
 const FRAMEWORKS = ['ai', '@langchain/*', '@openai/agents', '@anthropic-ai/claude-agent-sdk']
+/** Libraries in CommonJS load Node's own modules with it. */
+const REQUIRE =
+  "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);"
 
 /** Writes the JavaScript of every subpath and of the `egret` command under `outdir`. */
 export async function buildModules(outdir: string): Promise<void> {
-  const shared: BuildOptions = { absWorkingDir: root, outdir, bundle: true, format: 'esm', target: 'es2023' }
+  const shared: BuildOptions = {
+    absWorkingDir: root,
+    outdir,
+    bundle: true,
+    format: 'esm',
+    target: 'es2023',
+    plugins: [noteLibraries],
+  }
   await Promise.all([
     build({
       ...shared,
@@ -32,15 +43,17 @@ export async function buildModules(outdir: string): Promise<void> {
       sourcemap: true,
       legalComments: 'eof',
     }),
-    // Split, so that only a command that serves loads Miniflare. Every chunk is two folders below the package's
-    // root, as the files in src/cli are.
+    // Split, so that a command loads only what it uses. Every chunk is two folders below the package's root, as
+    // the files in src/cli are.
     build({
       ...shared,
       entryPoints: { 'cli/main': 'src/cli/main.ts' },
       chunkNames: 'cli/[name]-[hash]',
       splitting: true,
       platform: 'node',
-      packages: 'external',
+      // A library's `main` may be a UMD file, whose imports a bundler cannot follow.
+      mainFields: ['module', 'main'],
+      banner: { js: REQUIRE },
     }),
   ])
 }
@@ -56,10 +69,12 @@ export function buildTenantSchema(): void {
   writeFileSync(join(root, 'dist', TENANT_SCHEMA_FILE), `${JSON.stringify(tenantFileJsonSchema(), null, 2)}\n`)
 }
 
+/** Comes after `buildWorker`, whose libraries the notices must name too. */
 export async function buildPackage(): Promise<void> {
   const dist = join(root, 'dist')
   for (const folder of ['cli', 'sdk', 'types']) rmSync(join(dist, folder), { recursive: true, force: true })
   await buildModules(dist)
+  writeFileSync(join(dist, NOTICES_FILE), notices())
   buildTenantSchema()
   buildTypes(dist)
 }

@@ -2,6 +2,7 @@ import { mkdir, readFile, rename, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { build } from 'esbuild'
 import { buildConsoleAssets } from './build-console.ts'
+import { noteLibraries } from './build-notices.ts'
 
 const root: string = join(import.meta.dirname, '..')
 
@@ -22,6 +23,7 @@ export async function buildWorker(): Promise<void> {
     minifyWhitespace: true,
     minifySyntax: true,
     legalComments: 'eof',
+    plugins: [noteLibraries],
   })
   const bundle = outputFiles.map((file) => file.text).join('')
   if (bundle === (await readFile(outfile, 'utf8').catch(() => ''))) return

@@ -1,5 +1,7 @@
+import { createRequire } from 'node:module'
 import { join } from 'node:path'
-import { convertV4MiniflareOptions, Miniflare, type V4WorkerOptions } from 'miniflare'
+import type { Miniflare, V4WorkerOptions } from 'miniflare'
+import { toolFolder } from './cloudflare-tools.ts'
 import { PACKAGE_ROOT } from './package-root.ts'
 import { readWranglerFile } from './wrangler-file.ts'
 
@@ -23,9 +25,10 @@ export interface DevServer {
 
 /** Serves the built Worker in workerd on 127.0.0.1, with the bindings that `wrangler.toml` declares. */
 export async function startDevServer(options: DevServerOptions): Promise<DevServer> {
+  const runtime: typeof import('miniflare') = createRequire(import.meta.url)(await toolFolder('miniflare'))
   const worker = workerOptions(options.vars)
-  const miniflare = new Miniflare(
-    convertV4MiniflareOptions({
+  const miniflare = new runtime.Miniflare(
+    runtime.convertV4MiniflareOptions({
       host: '127.0.0.1',
       port: options.port,
       cf: false,

@@ -3,7 +3,18 @@
 import assert from 'node:assert/strict'
 import { spawn, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import {
+  cpSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { tmpdir } from 'node:os'
 import { delimiter, dirname, join } from 'node:path'
 import { createInterface } from 'node:readline'
@@ -18,7 +29,9 @@ const outside = Object.entries(process.env).filter(
   ([name]) => !/^(npm_(?!config)|npm_config_local|EGRET_|GIT_)/.test(name),
 )
 const paths = process.env.PATH!.split(delimiter).filter((path) => !path.startsWith(root))
-const env = { ...Object.fromEntries(outside), PATH: [dirname(node), ...paths].join(delimiter) }
+const env = { ...Object.fromEntries(outside), PATH: [dirname(node), ...paths].join(delimiter), EGRET_CACHE_DIR: '' }
+const OFFLINE = { npm_config_offline: 'true', npm_config_cache: join(scratch, 'empty-npm-cache') }
+const MAX_INSTALL_MB = 30
 
 const ADAPTERS = ['ai', 'langchain', 'openai-agents', 'claude-agent-sdk']
 const SUBPATHS = Object.keys(manifest.exports)
@@ -62,6 +75,51 @@ function repository() {
   return `git+${pathToFileURL(copy)}`
 }
 
+/** As `du` counts it, in whole blocks. */
+function megabytesOf(folder: string) {
+  const paths = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+  return paths.reduce((sum, path) => sum + lstatSync(join(folder, path)).blocks * 512, 0) / 1e6
+}
+
+function checkInstall(app: string) {
+  const megabytes = megabytesOf(join(app, 'node_modules'))
+  assert.ok(megabytes < MAX_INSTALL_MB, `The install is ${megabytes} MB. Bundled libraries go in devDependencies.`)
+  const notices = readFileSync(join(app, 'node_modules/egret-gateway/dist/THIRD-PARTY-NOTICES.txt'), 'utf8')
+  // One each from the Worker, the console's pages and the command.
+  for (const library of ['hono', '@fontsource-variable/inter', 'commander']) {
+    assert.match(notices, new RegExp(`^${library} .*\\n\\n[^=]*Copyright`, 'm'))
+  }
+  return megabytes
+}
+
+const dryRun = (app: string, more = {}) =>
+  attempt(app, [process.execPath, join(app, 'node_modules/.bin/egret'), 'deploy', '--dry-run'], more)
+
+function linkInto(app: string, name: string) {
+  const link = join(app, 'node_modules', name)
+  mkdirSync(dirname(link), { recursive: true })
+  if (!existsSync(link)) symlinkSync(join(root, 'node_modules', name), link)
+}
+
+/** With no copy of the pinned wrangler: a clear error offline, then one fetch, and after that no need of npm. */
+function checkFetchedTools(app: string) {
+  mkdirSync(join(app, 'node_modules/wrangler'))
+  writeFileSync(join(app, 'node_modules/wrangler/package.json'), '{ "name": "wrangler", "version": "3.0.0" }')
+  const offline = dryRun(app, OFFLINE)
+  assert.match(offline.stderr, /could not be fetched.*npm install --save-dev --save-exact wrangler@\d/s)
+  assert.deepEqual([offline.status, readdirSync(env.EGRET_CACHE_DIR)], [1, []])
+  const first = dryRun(app)
+  assert.equal(first.status, 0, first.stderr)
+  assert.match(first.stderr, /^Fetching Cloudflare's tools/)
+  console.log(`Cloudflare's tools take ${megabytesOf(env.EGRET_CACHE_DIR).toFixed(0)} MB of the cache.`)
+}
+
+function checkOwnTools(app: string) {
+  for (const tool of ['wrangler', 'miniflare']) linkInto(app, tool)
+  const { status, stderr } = dryRun(app, OFFLINE)
+  assert.deepEqual([status, existsSync(env.EGRET_CACHE_DIR)], [0, false], stderr)
+}
+
 async function checkCommands(app: string) {
   const bin = join(app, 'node_modules/.bin/egret')
   const [major, minor] = run(app, [node, '-p', 'process.versions.node']).split('.').map(Number)
@@ -75,11 +133,10 @@ async function checkCommands(app: string) {
   const rules = '[{ id: no-drop, match: { tool: "db.drop*", after: [read] }, verdict: deny }]'
   writeFileSync(join(app, 'egret.yaml'), `policy: { rules: ${rules} }`)
   assert.match(run(app, [bin, 'policy', 'explain', 'crm.get_customer', '-c', 'egret.yaml']), /ALLOW/)
-  run(app, [process.execPath, bin, 'deploy', '--dry-run'])
 
   const server = spawn(process.execPath, [bin, 'dev', '--port', '0', '--quiet'], {
     cwd: app,
-    env,
+    env: { ...env, ...OFFLINE },
     stdio: ['ignore', 'pipe', 2],
   })
   const closed = once(server, 'close')
@@ -97,6 +154,7 @@ async function checkCommands(app: string) {
       if (counts.verdicts.ALLOW === 1 && counts.verdicts.DENY === 1) break
       assert.ok(tries < 20, 'The bundle lacks the two calls.')
     }
+    assert.match(run(app, [bin, 'doctor'], operator), /All \d+ checks passed/)
   } finally {
     server.kill()
     await closed
@@ -123,10 +181,8 @@ function checkTypes(app: string, source: string, options: object) {
 
 function checkExports(app: string) {
   // The frameworks are the user's to bring, and nothing before this point had them.
-  for (const peer of [...Object.keys(manifest.peerDependencies), '@types/node']) {
-    const link = join(app, 'node_modules', peer)
-    mkdirSync(dirname(link), { recursive: true })
-    if (!existsSync(link)) symlinkSync(join(root, 'node_modules', peer), link)
+  for (const peer of [...Object.keys(manifest.peerDependencies), '@types/node', '@cloudflare/workers-types']) {
+    linkInto(app, peer)
   }
   const uses = SUBPATHS.flatMap((subpath, at) => {
     const list = `console.log(Object.keys(await import('${subpath}')).join())`
@@ -145,13 +201,22 @@ function checkExports(app: string) {
 }
 
 try {
-  for (const [name, source] of Object.entries({ 'npm pack': packed, 'a git URL': repository })) {
+  const installs = [
+    { name: 'npm pack', source: packed, checkTools: checkFetchedTools },
+    { name: 'a git URL', source: repository, checkTools: checkOwnTools },
+  ]
+  for (const { name, source, checkTools } of installs) {
     const app = mkdtempSync(join(scratch, 'app-'))
     writeFileSync(join(app, 'package.json'), '{ "type": "module", "private": true }')
     run(app, ['npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', source()])
+    const megabytes = checkInstall(app).toFixed(1)
+    env.EGRET_CACHE_DIR = `${app}-cache`
+    checkTools(app)
     await checkCommands(app)
     checkExports(app)
-    console.log(`Installed from ${name} under Node ${run(app, [node, '-v'])}: the commands and every export work.`)
+    console.log(
+      `Installed from ${name} under Node ${run(app, [node, '-v'])}, in ${megabytes} MB: the commands and every export work.`,
+    )
   }
 } finally {
   rmSync(scratch, { recursive: true, force: true })

@@ -1,10 +1,10 @@
 // Runs the wrangler that this package pins. Its words are read below, so another version may not stand in for it.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { stripVTControlCharacters } from 'node:util'
+import { toolFolder } from '../cloudflare-tools.ts'
 
 export interface Ran {
   ok: boolean
@@ -19,7 +19,7 @@ export type Wrangler = (args: string[], reportTo?: string) => Promise<Ran>
 const OFFLINE = { WRANGLER_SEND_METRICS: 'false', WRANGLER_SEND_ERROR_REPORTS: 'false' }
 
 export const runWrangler: Wrangler = async (args, reportTo) => {
-  const home = dirname(createRequire(import.meta.url).resolve('wrangler/package.json'))
+  const home = await toolFolder('wrangler')
   // Either would send the upload to another Worker than the one whose secrets were looked at.
   const { WRANGLER_CI_OVERRIDE_NAME: _name, CLOUDFLARE_ENV: _env, ...inherited } = process.env
   const child = spawn(process.execPath, [join(home, 'bin/wrangler.js'), ...args], {
