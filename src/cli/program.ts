@@ -44,8 +44,7 @@ function refuseEmptyArguments(command: Command): void {
   if (empty) command.error(`error: argument '${empty.name()}' is empty`)
 }
 
-/** Runs one command line, and sets `process.exitCode` where it fails. */
-export async function run(args: string[]): Promise<void> {
+export function createProgram(): Command {
   const program = new Command('egret')
     .description("A gateway for AI agents' tool calls: policy, approvals and evidence that verifies offline.")
     .version(JSON.parse(readFileSync(join(PACKAGE_ROOT, 'package.json'), 'utf8')).version)
@@ -57,8 +56,13 @@ export async function run(args: string[]): Promise<void> {
     program.commandsGroup(heading)
     for (const register of registrars) register(program)
   }
+  return program
+}
+
+/** Runs one command line, and sets `process.exitCode` where it fails. */
+export async function run(args: string[]): Promise<void> {
   try {
-    await program.parseAsync(args, { from: 'user' })
+    await createProgram().parseAsync(args, { from: 'user' })
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : EXIT_MISUSE

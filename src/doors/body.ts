@@ -12,8 +12,8 @@ export interface BodyLimits {
   exactIn?: readonly string[]
 }
 
-const DEFAULT_BODY_BYTES = 64 * 1024
-const DEFAULT_DEPTH = 32
+export const DEFAULT_BODY_BYTES: number = 64 * 1024
+export const DEFAULT_DEPTH = 32
 const DISCARD = { bytes: 128 * 1024 * 1024, ms: 2000 }
 
 // A lenient decoder would change an argument in silence.

@@ -7,6 +7,7 @@ import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
 import { connected, wholeNumber } from '../options.ts'
 
 const MAX_LINES = 1000
+const ACTION_HELP = "the call's action id, as `egret approvals list` shows it"
 
 function lineCount(text: string): number {
   if (wholeNumber(text) > MAX_LINES) throw new InvalidArgumentError(`It may be ${MAX_LINES} at most.`)
@@ -16,30 +17,32 @@ function lineCount(text: string): number {
 export function registerApprovals(program: Command): void {
   const approvals = program.command('approvals').description('List, read and answer the calls that wait for a person')
   connected(approvals, 'list', 'List the held calls').action(listApprovals)
-  connected(approvals, 'show <id>', "Show a call's arguments, and why it was held").action(showApproval)
+  connected(approvals, 'show', "Show a call's arguments, and why it was held")
+    .argument('<id>', ACTION_HELP)
+    .action(showApproval)
   for (const decision of ['approve', 'decline'] as const) {
-    const command = connected(
-      approvals,
-      `${decision} <id>`,
-      `${decision === 'approve' ? 'Approve' : 'Decline'} a held call`,
-    )
+    const command = connected(approvals, decision, `${decision === 'approve' ? 'Approve' : 'Decline'} a held call`)
+      .argument('<id>', ACTION_HELP)
       .option('--reason <text>', 'why, for the record')
       .option('--approver <name>', 'with a platform key, the person whose answer this is')
       .addHelpText('after', "\nThis takes an approver's key or a platform's. An admin cannot answer.")
       .action((id: string, options: AnswerOptions) => answer(decision, id, options))
     if (decision === 'approve') command.option('--remember', 'do not hold the same targets again in this session')
   }
-  connected(approvals, 'remember <id>', "Make a call's approval standing, in all of its agent's sessions")
+  connected(approvals, 'remember', "Make a call's approval standing, in all of its agent's sessions")
+    .argument('<id>', ACTION_HELP)
     .requiredOption('--for <duration>', 'how long it stands, such as 30d')
     .option('--reason <text>', 'why, for other admins')
     .action(makeStanding)
   connected(approvals, 'remembered', 'List the standing approvals').action(listStanding)
-  connected(approvals, 'forget <id>', 'Revoke a standing approval').action(revokeStanding)
+  connected(approvals, 'forget', 'Revoke a standing approval')
+    .argument('<id>', 'its id, from `egret approvals remembered`')
+    .action(revokeStanding)
 }
 
 export function registerTail(program: Command): void {
   connected(program, 'tail', 'Print calls as they are decided, and again when their status changes')
-    .option('-n, --lines <count>', 'how many earlier calls to print first', lineCount, 10)
+    .option('-n, --lines <count>', `how many earlier calls to print first, up to ${MAX_LINES}`, lineCount, 10)
     .option('--no-follow', 'print those, and end')
     .option('--agent <name>', "only this agent's calls")
     .option('--tool <name>', 'only calls to this tool')

@@ -31,8 +31,12 @@ export function registerConnections(program: Command): void {
     .option('--principal <principal>', "only this principal's")
     .option('--upstream <name>', 'only those to this upstream')
     .action(list)
-  connected(connections, 'link <upstream> <principal>', 'Print the link with which a principal connects').action(link)
-  connected(connections, 'revoke <upstream> <principal>', 'Revoke a connection, here and at its provider').action(
-    revoke,
-  )
+  connected(connections, 'link', 'Print the link with which a principal connects')
+    .argument('<upstream>', "the upstream's name")
+    .argument('<principal>', 'the person whose account it is')
+    .action(link)
+  connected(connections, 'revoke', 'Revoke a connection, here and at its provider')
+    .argument('<upstream>', "the upstream's name")
+    .argument('<principal>', 'the person whose account it is')
+    .action(revoke)
 }

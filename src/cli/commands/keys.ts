@@ -61,5 +61,7 @@ export function registerKeys(program: Command): void {
     .option('--kid <id>', 'the id of that public key')
     .action(create)
   connected(keys, 'list', 'List keys').action(list)
-  connected(keys, 'revoke <id>', 'Revoke a key, and the session tokens that it issued').action(revoke)
+  connected(keys, 'revoke', 'Revoke a key, and the session tokens that it issued')
+    .argument('<id>', "the key's id, from `egret keys list`")
+    .action(revoke)
 }

@@ -25,7 +25,7 @@ function asAgent(command: Command, defaultWait: number): Command {
     .option('--api-key <key>', "an agent's key (default: $EGRET_API_KEY)")
     .option(
       '--wait <seconds>',
-      'how long to wait for a person before saying that a call is held',
+      `how long to wait for a person before saying that a call is held, up to ${MAX_WAIT_SECONDS}`,
       waitSeconds,
       defaultWait,
     )

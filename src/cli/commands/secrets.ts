@@ -47,10 +47,13 @@ async function remove(name: string, options: ConnectionOptions): Promise<void> {
 
 export function registerSecrets(program: Command): void {
   const secrets = program.command('secrets').description('Set, list and delete the secrets that a tenant file names')
-  connected(secrets, 'set <name>', 'Set a secret from standard input, a file or a hidden prompt')
+  connected(secrets, 'set', 'Set a secret from standard input, a file or a hidden prompt')
+    .argument('<name>', "the secret's name, as the tenant file gives it")
     .option('--file <file>', 'read the value from this file')
     .allowExcessArguments()
     .action(set)
   connected(secrets, 'list', "List secrets' names; a value is never read back").action(list)
-  connected(secrets, 'delete <name>', 'Delete a secret').action(remove)
+  connected(secrets, 'delete', 'Delete a secret')
+    .argument('<name>', "the secret's name, as the tenant file gives it")
+    .action(remove)
 }

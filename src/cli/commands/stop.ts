@@ -39,9 +39,9 @@ export function registerStop(program: Command): void {
       .option('--lift', 'lift the stop')
   stopping('tenant', 'Refuse every call').action((options: StopOptions) => stop('tenant', undefined, options))
   for (const scope of ['agent', 'tool'] as const) {
-    stopping(`${scope} <name>`, `Refuse every call of one ${scope}, by its exact name`).action(
-      (name: string, options: StopOptions) => stop(scope, name, options),
-    )
+    stopping(scope, `Refuse every call of one ${scope}`)
+      .argument('<name>', `the ${scope}'s exact name`)
+      .action((name: string, options: StopOptions) => stop(scope, name, options))
   }
   connected(stops, 'list', 'List the stops in force').action(list)
 }

@@ -8,11 +8,13 @@ export const authoritySchema = z.strictObject({
   heron: url
     .refine((text) => !/[?#]/.test(text), 'must not have a query or a fragment')
     .describe('The base URL, to which /v1/actions and the other routes are appended.'),
-  api_key: secretRef,
+  api_key: secretRef.describe('The secret that holds its API key.'),
   jwks: z
     .union([url, z.literal(false)], 'must be an https URL, or false')
     .optional()
-    .describe('The keys of an authority that is another Egret. Implied by a URL that ends in /t/{tenant}/heron.'),
+    .describe(
+      'The keys that check its receipts, where it is another Egret. A `heron` that ends in `/t/{tenant}/heron` implies it, and `false` turns the check off.',
+    ),
 })
 
 export type AuthorityConfig = z.output<typeof authoritySchema>

@@ -17,19 +17,27 @@ function listOf<T extends z.ZodType>(item: T): z.ZodOptional<z.ZodType<z.output<
 
 const budgetSchema = z
   .strictObject({
-    id: identifier,
+    id: identifier.describe('Names the budget in refusals and records.'),
     match: z
       .strictObject({
-        tool: listOf(namePattern),
-        agent: listOf(namePattern),
-        operation: listOf(z.enum([...DIMENSIONS.operation, 'unknown'])),
-        data_class: listOf(z.enum([...DIMENSIONS.data_class, 'unknown'])),
-        destination: listOf(z.enum([...DIMENSIONS.destination, 'unknown'])),
+        tool: listOf(namePattern).describe("Patterns for the tool's name."),
+        agent: listOf(namePattern).describe("Patterns for the agent's name."),
+        operation: listOf(z.enum([...DIMENSIONS.operation, 'unknown'])).describe('What the call does.'),
+        data_class: listOf(z.enum([...DIMENSIONS.data_class, 'unknown'])).describe('The kind of data that it touches.'),
+        destination: listOf(z.enum([...DIMENSIONS.destination, 'unknown'])).describe('Where its effect goes.'),
       })
-      .default({}),
-    per: z.enum(['session', 'principal', 'agent', 'tenant']).default('tenant'),
-    calls: z.int().min(0).optional(),
-    amount: z.int().min(0).optional().describe('In minor units, for each currency.'),
+      .default({})
+      .describe('The calls that count. Without it, all do.'),
+    per: z
+      .enum(['session', 'principal', 'agent', 'tenant'])
+      .default('tenant')
+      .describe('Who has an allowance of their own. Calls with no principal share one.'),
+    calls: z.int().min(0).optional().describe('How many calls are allowed. Give this or `amount`.'),
+    amount: z
+      .int()
+      .min(0)
+      .optional()
+      .describe('How much money is allowed, in minor units such as cents, for each currency.'),
     currency: z
       .string()
       .regex(/^[A-Za-z]{3}$/, 'must be three letters')

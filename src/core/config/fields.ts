@@ -12,7 +12,9 @@ export const identifier = z.string().regex(RULE_ID, `must be 1 to 64 ${NAME_CHAR
 export const digest = z.string().regex(DIGEST, 'must be "sha256:" and 64 lower-case hex digits')
 
 /** Names one of the tenant's secrets, so that its value stays out of the file. */
-export const secretRef = z.strictObject({ secret: identifier })
+export const secretRef = z.strictObject({
+  secret: identifier.describe('The name of the secret, as given to `egret secrets set`.'),
+})
 
 export function duration(min: string, max: string): z.ZodString {
   return z

@@ -50,12 +50,20 @@ const parameter = z.strictObject({
 })
 
 const fields = z.strictObject({
-  method: z.string().toUpperCase().pipe(z.enum(HTTP_METHODS)).default('POST'),
+  method: z
+    .string()
+    .toUpperCase()
+    .pipe(z.enum(HTTP_METHODS))
+    .default('POST')
+    .describe("The request's method, in any case."),
   path: z
     .string()
     .max(2048)
     .regex(/^\/[^\s#\\]*$/, { error: 'must start with / and hold no space, # or backslash', abort: true })
-    .refine((path) => !/[{}]/.test(path.replace(PATH_PARAMETER, '')), 'has a { or } that is not a {parameter}'),
+    .refine((path) => !/[{}]/.test(path.replace(PATH_PARAMETER, '')), 'has a { or } that is not a {parameter}')
+    .describe(
+      'Follows the base URL, and starts with `/`. `{id}` takes the argument `id`, escaped. It may hold a fixed query.',
+    ),
   query: z
     .array(argumentName)
     .max(200)
@@ -74,15 +82,21 @@ const fields = z.strictObject({
     .max(MAX_RESPONSE_HEADERS)
     .optional()
     .describe('Headers of the answer that the agent is shown, besides the usual ones.'),
-  description: z.string().max(16_384).optional(),
+  description: z.string().max(16_384).optional().describe('What a model is told of the tool.'),
   input_schema: z
-    .looseObject({ type: z.literal('object', 'must be "object", since arguments have names').optional() })
+    .looseObject({
+      type: z
+        .literal('object', 'must be "object", since arguments have names')
+        .optional()
+        .describe('Always an object, since arguments have names.'),
+    })
     .superRefine((schema, context) => {
       const message = unusableSchema(schema)
       if (message !== null) context.addIssue({ code: 'custom', message })
     })
-    .optional(),
-  timeout: timeout.optional(),
+    .optional()
+    .describe('The JSON Schema of its arguments. A model is shown it, and each call is checked against it.'),
+  timeout: timeout.optional().describe("In place of the upstream's."),
 })
 
 export type HttpToolConfig = z.output<typeof fields>

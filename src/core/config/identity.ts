@@ -8,22 +8,34 @@ const oneOrMore = z.union([text, z.array(text).min(1).max(100)], 'must be a stri
 
 const requiredClaims = z
   .record(claimName, z.union([z.boolean(), ...oneOrMore.options], 'must be a string, a list of strings, true or false'))
-  .describe('Each of these claims must hold one of the values given.')
+  .describe(
+    "Each of these claims must hold one of the values given. A dot in a claim's name steps into an object, and `scope` and `scp` are split at spaces.",
+  )
 
 const publicKey = z
-  .looseObject({ kty: z.enum(['RSA', 'EC', 'OKP']) })
+  .looseObject({
+    kty: z.enum(['RSA', 'EC', 'OKP']).describe("The key's type. Its other members are those of a public JWK."),
+  })
   .refine((key) => !('d' in key), 'is a private key; give only its public half')
 
 const agents = z
   .strictObject({
-    require: requiredClaims.default({}),
+    require: requiredClaims
+      .default({})
+      .describe(
+        "The claims that tell an agent's token. Without it, every valid token fits, so it is needed where people have roles too.",
+      ),
     name: agentName.optional().describe('The one agent that every such token stands for.'),
     name_claim: claimName
       .optional()
       .describe(
         "The claim that names the agent: unless given, `client_id`, `azp`, or an Access service token's `common_name`.",
       ),
-    principal_claim: claimName.optional().describe('Unless given, the claim that names approvers, else `sub`.'),
+    principal_claim: claimName
+      .optional()
+      .describe(
+        'The claim that names the person for whom the agent acts. By default the claim that names approvers, else `sub`.',
+      ),
     labels: z.record(claimName, claimName).default({}).describe("The principal's labels, each from a claim."),
   })
   .refine(({ name, name_claim }) => !(name && name_claim), {
@@ -44,13 +56,20 @@ const login = z.strictObject({
   require: requiredClaims.default({}).describe('Who may sign in. Without it, everyone who has an account there.'),
   principal_claim: claimName
     .optional()
-    .describe('Unless given, `agents.principal_claim`, else the claim that names approvers, else `email`, else `sub`.'),
+    .describe(
+      'The claim that names the person. By default `agents.principal_claim`, else the claim that names approvers, else `email`, else `sub`.',
+    ),
   labels: z
     .record(claimName, claimName)
     .optional()
     .describe("The principal's labels, each from a claim. Unless given, `agents.labels`."),
   clients: z
-    .record(agentName, z.strictObject({ redirect_uris: z.array(httpsUrl).min(1).max(20) }))
+    .record(
+      agentName,
+      z.strictObject({
+        redirect_uris: z.array(httpsUrl).min(1).max(20).describe('The https addresses that this client redirects to.'),
+      }),
+    )
     .default({})
     .describe(
       'Agent names for the clients that you trust, each known by where it redirects. Others are `client:NAME`.',
@@ -62,26 +81,39 @@ const login = z.strictObject({
 })
 
 const role = z.strictObject({
-  require: requiredClaims.refine((claims) => Object.keys(claims).length > 0, 'must name a claim'),
+  require: requiredClaims
+    .refine((claims) => Object.keys(claims).length > 0, 'must name a claim')
+    .describe('The claims that give this role, at least one. Each must hold one of the values given.'),
 })
 
 export const identitySchema = z
   .strictObject({
     issuer: text.describe("The provider's `iss`, exactly."),
-    audience: oneOrMore.optional().describe("The `aud` of the provider's JWTs that serve as bearer tokens."),
+    audience: oneOrMore
+      .optional()
+      .describe(
+        'The `aud` that a bearer JWT must hold, or a list of which it must hold one. Needed unless people only sign in through `login`.',
+      ),
     jwks: z
       .union(
         [
           z.url({ protocol: /^https?$/, error: 'must be an https URL' }),
-          z.object({ keys: z.array(publicKey).min(1).max(32) }),
+          z.object({ keys: z.array(publicKey).min(1).max(32).describe('Public RSA, EC or Ed25519 keys.') }),
         ],
         'must be a URL, or { keys: [...] }',
       )
       .optional()
-      .describe('The keys that sign those JWTs.'),
+      .describe('The keys that sign those JWTs, or their URL. Fetched keys are kept for 10 minutes.'),
     login: login.optional().describe('Signs people in at the OpenID provider, for MCP clients and the console.'),
     approvers: z
-      .strictObject({ require: requiredClaims.default({}), name_claim: claimName.default('email') })
+      .strictObject({
+        require: requiredClaims.default({}),
+        name_claim: claimName
+          .default('email')
+          .describe(
+            "The claim that gives the person's name, as rules list approvers. An `email` is refused where `email_verified` is false.",
+          ),
+      })
       .optional()
       .describe('Who may answer held calls.'),
     auditors: role.optional().describe('Who has the auditor role.'),

@@ -28,10 +28,31 @@ const words = z.array(z.string().regex(/^[a-z0-9]{1,40}$/, 'must be one lower-ca
 const threshold = z.number().min(0).optional()
 
 const shared = {
-  rules: rulesSchema.optional(),
-  otherwise: z.enum(['step_up', 'deny', 'STEP_UP', 'DENY'], { error: 'must be step_up or deny' }).optional(),
-  verbs: z.partialRecord(z.enum(DIMENSIONS.operation), words).optional(),
-  bulk_over: z.strictObject({ recipients: threshold, records: threshold, amount: threshold }).optional(),
+  rules: rulesSchema
+    .optional()
+    .describe(
+      'Your own rules. Their order never matters. Of those that match a call, the strictest wins: `deny`, `defer`, `modify`, `step_up`, `allow`.',
+    ),
+  otherwise: z
+    .enum(['step_up', 'deny', 'STEP_UP', 'DENY'], { error: 'must be step_up or deny' })
+    .optional()
+    .describe(
+      'The verdict where no rule matches. Stating it also has it decide the tools of unknown operation, which `default` allows.',
+    ),
+  verbs: z
+    .partialRecord(z.enum(DIMENSIONS.operation), words)
+    .optional()
+    .describe(
+      "More words that give a tool's operation by its name, as in `{ delete: [zap] }`. Each list is under `read`, `write`, `send`, `delete` or `execute`.",
+    ),
+  bulk_over: z
+    .strictObject({
+      recipients: threshold.describe('A number of recipients, 20 by default.'),
+      records: threshold.describe('A number of records, 50 by default.'),
+      amount: threshold.describe('An amount in minor units, 1,000,000 by default.'),
+    })
+    .optional()
+    .describe("The sizes above which a call's magnitude is `bulk`."),
 }
 
 export const policySchema = z.strictObject({
@@ -41,11 +62,17 @@ export const policySchema = z.strictObject({
       (name) => PRESET_NAMES.some((preset) => preset === name) || TEMPLATE_REF.test(name),
       'must be default, strict, none, or a preset or a template and its version, such as default@2 or baseline@2',
     )
-    .optional(),
+    .optional()
+    .describe(
+      "The rules to start from: the preset `default`, `strict` or `none`, or an operator's template such as `baseline@2`. A preset may name its version, as in `default@2`. By default, `default`.",
+    ),
   ...shared,
 })
 
-export const templateSchema = z.strictObject({ extends: z.enum(PRESET_NAMES).optional(), ...shared })
+export const templateSchema = z.strictObject({
+  extends: z.enum(PRESET_NAMES).optional().describe('The preset to start from.'),
+  ...shared,
+})
 
 export type PolicySection = z.infer<typeof policySchema>
 export type Template = z.infer<typeof templateSchema>

@@ -13,7 +13,7 @@ export const redactSchema = z
   .array(
     z.strictObject({
       match: z
-        .strictObject({ tool: tools.optional() })
+        .strictObject({ tool: tools.optional().describe("Patterns for the tool's name.") })
         .optional()
         .describe('The tools whose results are masked. Without it, all of them.'),
       results: z

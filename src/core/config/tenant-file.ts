@@ -26,18 +26,29 @@ export const MAX_TENANT_FILE_DEPTH = 64
 
 const limitsSchema = z.strictObject({
   per_key: z
-    .strictObject({ requests: z.int().min(1).default(10_000), window: duration('1s', '1h').default('1s') })
+    .strictObject({
+      requests: z.int().min(1).default(10_000).describe('How many it may make at once.'),
+      window: duration('1s', '1h').default('1s').describe('The time over which it earns them back, evenly.'),
+    })
     .prefault({})
-    .describe('How many requests one key may make, in each isolate.'),
+    .describe(
+      'How many requests one key may make, in each isolate (a running copy of the Worker). Past that it gets 429. A session token counts against the key that issued it, and the operator is exempt.',
+    ),
   in_flight: z
     .int()
     .min(1)
     .default(500)
-    .describe("How many of agents' and platforms' POST requests may be under way at once, in each isolate."),
+    .describe(
+      "How many of agents' and platforms' POST requests may be under way at once, in each isolate. Each counts once, and once more for each 64 KiB of its body. Past that a request gets 429 `tenant_busy`.",
+    ),
 })
 
 const retentionSchema = z.strictObject({
-  details: duration('1s', '36500d').default('90d').describe("How long records' details are kept. The log is for ever."),
+  details: duration('1s', '36500d')
+    .default('90d')
+    .describe(
+      'How long the erasable part of a record is kept: principals, approvers, reasons and kept arguments. The log itself lasts as long as the tenant.',
+    ),
   context: duration('1s', '36500d')
     .default('24h')
     .describe('How long calls that name no session must pause before what they did and read is forgotten.'),
@@ -51,26 +62,50 @@ const retentionSchema = z.strictObject({
 
 export const tenantFileSchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. The gateway ignores it.'),
-  perimeter: perimeterSchema.optional(),
-  upstreams: upstreamsSchema.default({}),
+  perimeter: perimeterSchema.optional().describe('Which domains are your own, and how amounts are written.'),
+  upstreams: upstreamsSchema
+    .default({})
+    .describe('The MCP servers and HTTP APIs that the gateway calls. A tool is called as `<upstream>.<tool>`.'),
   connections: connectionsSchema.optional(),
   local_servers: localServersSchema.optional(),
   mcp: mcpSchema.optional().describe('How the MCP endpoint shows the tools.'),
-  unwrap: unwrapSchema.default([]),
-  catalogue: catalogueSchema.default({}),
-  contracts: contractsSchema.default({}),
-  policy: policySchema.optional(),
-  tests: testsSchema.optional(),
+  unwrap: unwrapSchema
+    .default([])
+    .describe('Tools that only carry a call to another tool. The call inside is the one that is decided.'),
+  catalogue: catalogueSchema
+    .default({})
+    .describe(
+      "What each tool does, where its name does not say. An entry is under the tool's name, and beats what the name suggests.",
+    ),
+  contracts: contractsSchema
+    .default({})
+    .describe(
+      "Which of a tool's arguments are kept, which are addresses, and what they signal. An entry is under a tool's name, a pattern, `server:NAME` or `provider:NAME`, in that order of rank. Each field comes whole from the best entry that has it.",
+    ),
+  policy: policySchema
+    .optional()
+    .describe('Which calls run, wait for a person or are refused. Without it, the `default` preset decides.'),
+  tests: testsSchema
+    .optional()
+    .describe('Calls, each with the verdict that the policy must give it. A file whose tests fail is refused.'),
   redact: redactSchema.optional(),
-  budgets: budgetsSchema.default([]),
-  webhooks: webhooksSchema.default([]),
-  slack: slackSchema.optional(),
-  telemetry: telemetrySchema.optional(),
-  authority: authoritySchema.optional(),
-  identity: identitySchema.optional(),
-  intents: intentsSchema.optional(),
-  limits: limitsSchema.prefault({}),
-  retention: retentionSchema.prefault({}),
+  budgets: budgetsSchema
+    .default([])
+    .describe('How many calls, or how much money. A call that would pass a budget is refused.'),
+  webhooks: webhooksSchema.default([]).describe('Where events are sent.'),
+  slack: slackSchema.optional().describe('Asks for approvals in Slack. It needs `channel`, `direct_messages` or both.'),
+  telemetry: telemetrySchema.optional().describe('The OpenTelemetry collector that calls and events are exported to.'),
+  authority: authoritySchema
+    .optional()
+    .describe('A remote judge that must also allow each call. It is a Heron server, or another Egret.'),
+  identity: identitySchema
+    .optional()
+    .describe(
+      "Where people sign in, and whose JWTs are believed. A person has every role that they fit, but a token that fits `agents` is only an agent's.",
+    ),
+  intents: intentsSchema.optional().describe('Which agents must sign their calls.'),
+  limits: limitsSchema.prefault({}).describe("Each key's request rate, and how many calls may be under way."),
+  retention: retentionSchema.prefault({}).describe("How long records' details are kept."),
 })
 
 /** As it is written. */

@@ -21,25 +21,30 @@ const url = z
   .refine((text) => !text.includes('#'), 'must not have a fragment')
 
 const credential = z.strictObject({
-  secret: identifier,
-  /** Written before the secret, as in `Bearer `. */
-  prefix: headerText.optional(),
-  /** Without it, a session's own secret of this name is used where there is one, and else the tenant's. */
-  from: z.enum(['tenant', 'session']).optional(),
+  secret: identifier.describe('The name of the secret that holds the value.'),
+  prefix: headerText.optional().describe('Written before the secret, as in `Bearer `.'),
+  from: z
+    .enum(['tenant', 'session'])
+    .optional()
+    .describe(
+      "Takes the secret only from there. Without it, a session's own secret of this name is used where there is one, and else the tenant's.",
+    ),
 })
 
 const oauth = z.strictObject({
-  token_url: url,
-  client_id: z.string().min(1).max(512),
-  client_secret: secretRef,
-  /** How the client proves itself: HTTP Basic, or fields in the body. */
-  client_auth: z.enum(['basic', 'post']).optional(),
-  scope: z.string().max(2048).optional(),
+  token_url: url.describe("The provider's token endpoint."),
+  client_id: z.string().min(1).max(512).describe("The gateway's client id at the provider."),
+  client_secret: secretRef.describe('The secret that holds its client secret.'),
+  client_auth: z
+    .enum(['basic', 'post'])
+    .optional()
+    .describe('How the secret is sent: HTTP Basic, the default, or fields in the body.'),
+  scope: z.string().max(2048).optional().describe('What to ask the provider for.'),
   resource: z
     .union([z.string().max(2048), z.literal(false)], 'must be a URL, or false')
     .optional()
     .describe("RFC 8707. By default an MCP upstream's own URL. `false` sends none."),
-  audience: z.string().max(2048).optional(),
+  audience: z.string().max(2048).optional().describe('For a provider that names the API this way.'),
 })
 
 const toolPatterns = z.array(z.string().min(1).max(200)).max(MAX_HTTP_TOOLS)
@@ -50,22 +55,35 @@ const HTTP_ONLY = ['tools', 'query', 'idempotency_header'] as const
 // One object for both kinds, because a union reports a misspelt field only as "invalid input".
 const upstream = z
   .strictObject({
-    mcp: url.optional(),
-    http: url.optional(),
+    mcp: url
+      .optional()
+      .describe(
+        "An MCP server's endpoint. Give this or `http`. It must be https and public, though `egret dev` also takes this machine.",
+      ),
+    http: url.optional().describe("An HTTP API's base URL, under the same conditions. It needs `tools`."),
     binding: bindingName.optional(),
     headers: z
       .record(headerName, z.union([headerText, credential], 'must be one line of text, or { secret: NAME }'))
-      .optional(),
+      .optional()
+      .describe('Sent with every request. A value is text, or names a secret.'),
     query: z
       .record(z.string().min(1).max(200), credential)
       .optional()
-      .describe('Secrets that every request carries in its query string, for an API that takes its key there.'),
-    oauth: oauth.optional(),
+      .describe(
+        'For HTTP: secrets that every request carries in its query string, for an API that takes its key there.',
+      ),
+    oauth: oauth
+      .optional()
+      .describe(
+        'Gets a bearer token by the client credentials grant. It is used for nine tenths of its life, or until a 401.',
+      ),
     user_oauth: userOAuthSchema.optional(),
-    timeout: timeout.optional(),
+    timeout: timeout.optional().describe('How long a call may take. By default 60s for MCP and 30s for HTTP.'),
     max_timeout: duration('100ms', '1h')
       .optional()
-      .describe('Each report of progress starts `timeout` again, until a call has taken this long. 10m by default.'),
+      .describe(
+        'For MCP: each report of progress, or answer about a task, starts `timeout` again, until a call has taken this long. By default 10m.',
+      ),
     include: toolPatterns
       .optional()
       .describe('The only tools that can be listed or called. `*` is any run of characters.'),
@@ -75,18 +93,29 @@ const upstream = z
     revision: z
       .enum([MODERN_REVISION, ...LEGACY_REVISIONS])
       .optional()
-      .describe('The revision of MCP to speak. Without it, the server is asked.'),
-    pass_meta: z.boolean().optional().describe("`false` keeps a client's own `_meta` from this server."),
-    /** Whether the server's annotations, such as `readOnlyHint`, may classify its tools. */
-    trusted: z.boolean().optional(),
-    /** `false` takes a changed definition without an admin's word. */
-    pin: z.boolean().optional(),
+      .describe('For MCP: the revision to speak. Without it, the server is asked.'),
+    pass_meta: z.boolean().optional().describe("For MCP: `false` keeps a client's own `_meta` from this server."),
+    trusted: z
+      .boolean()
+      .optional()
+      .describe(
+        "For MCP: lets the server's annotations, such as `readOnlyHint`, classify its tools. By default `false`.",
+      ),
+    pin: z
+      .boolean()
+      .optional()
+      .describe(
+        "For MCP: `false` takes a changed definition of a tool without an admin's word. By default such a tool is hidden and refused.",
+      ),
     tools: z
       .record(z.string().regex(UPSTREAM_TOOL_NAME, 'must be 1 to 135 letters, digits and _ . : / -'), httpToolSchema)
       .refine((tools) => Object.keys(tools).length <= MAX_HTTP_TOOLS, `may hold at most ${MAX_HTTP_TOOLS} tools`)
-      .optional(),
-    /** The header that carries the action's id. `false` sends none. */
-    idempotency_header: z.union([headerName, z.literal(false)], 'must be a header name, or false').optional(),
+      .optional()
+      .describe("For HTTP: the requests that an agent may make, each under its tool's name."),
+    idempotency_header: z
+      .union([headerName, z.literal(false)], 'must be a header name, or false')
+      .optional()
+      .describe("For HTTP: the header that carries the action's id, by default `Idempotency-Key`. `false` sends none."),
   })
   .superRefine((value, context) => {
     const fault = (message: string, ...path: string[]): void => context.addIssue({ code: 'custom', message, path })

@@ -9,30 +9,35 @@ const label = z.string().min(1).max(256)
 
 export const dimensionSignalsSchema = z
   .strictObject({
-    op: z.enum(DIMENSIONS.operation),
-    data_class: z.enum(DIMENSIONS.data_class),
-    destination: z.enum(DIMENSIONS.destination),
-    recipient_external: z.boolean(),
-    record_count: count,
-    recipient_count: count,
-    amount: z.number(),
-    reversible: z.boolean(),
-    reversibility: z.enum(DIMENSIONS.reversibility),
+    op: z.enum(DIMENSIONS.operation).describe('What the call does.'),
+    data_class: z.enum(DIMENSIONS.data_class).describe('The kind of data that it touches.'),
+    destination: z.enum(DIMENSIONS.destination).describe('Where its effect goes.'),
+    recipient_external: z.boolean().describe('Whether a recipient is outside the perimeter.'),
+    record_count: count.describe('How many records it acts on.'),
+    recipient_count: count.describe('How many recipients it has.'),
+    amount: z.number().describe('The money that it moves, in minor units such as cents.'),
+    reversible: z.boolean().describe('Whether it can be undone.'),
+    reversibility: z.enum(DIMENSIONS.reversibility).describe('The same, in three grades. `terminal` cannot be undone.'),
   })
   .partial()
 
 const signalsShape = z.strictObject({
   ...dimensionSignalsSchema.shape,
-  resolves_action: label.optional(),
-  human_decision: label.optional(),
-  approver: label.optional(),
-  human_authorized: z.boolean().optional(),
-  inferred: label.optional(),
-  inference_model: label.optional(),
-  inference_prompt_hash: digest.optional(),
-  inference_slice: label.optional(),
-  instructions_hash: digest.optional(),
-  shown_text_hash: digest.optional(),
+  resolves_action: label.optional().describe("On Heron's wire only: the held action that this call answers."),
+  human_decision: label.optional().describe("`APPROVE`, with `resolves_action`. Any other value is a person's no."),
+  approver: label.optional().describe('The person who decided.'),
+  human_authorized: z
+    .boolean()
+    .optional()
+    .describe('A person allowed the call beforehand. It is recorded, and changes no verdict.'),
+  inferred: label
+    .optional()
+    .describe('The dimensions that only a model claims, with commas between. It needs the three `inference_` signals.'),
+  inference_model: label.optional().describe('The model that made the claim.'),
+  inference_prompt_hash: digest.optional().describe('The digest of the prompt that it was given.'),
+  inference_slice: label.optional().describe('A name for the part of the conversation that it saw.'),
+  instructions_hash: digest.optional().describe("The digest of the agent's system prompt and plan."),
+  shown_text_hash: digest.optional().describe('A keyed digest of what the person saw.'),
 })
 
 export type StatedSignals = z.infer<typeof signalsShape>

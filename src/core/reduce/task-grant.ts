@@ -27,32 +27,43 @@ function bound<T extends z.ZodType>(item: T): z.ZodOptional<z.ZodArray<T>> {
 }
 
 export const taskSchema = z
-  .strictObject({ ref: opaqueRef.min(1), parent_session_external_id: z.string().max(MAX_REF_LENGTH).optional() })
+  .strictObject({
+    ref: opaqueRef.min(1).describe('Your id for the job. It may not be an email address or a phone number.'),
+    parent_session_external_id: z
+      .string()
+      .max(MAX_REF_LENGTH)
+      .optional()
+      .describe('Your id for the session that started this one.'),
+  })
   .transform(({ ref, parent_session_external_id: parent }) => ({
     ref,
     ...(parent && { parent_session_external_id: parent }),
   }))
 
 const scopeSchema = z.strictObject({
-  allowed_tools: bound(z.string().min(1).max(MAX_REF_LENGTH)),
+  allowed_tools: bound(z.string().min(1).max(MAX_REF_LENGTH)).describe('The tools that it covers.'),
   bounds: z
     .strictObject({
-      operation: bound(z.enum(DIMENSIONS.operation)),
-      data_class: bound(z.enum(DIMENSIONS.data_class)),
-      destination: bound(z.enum(DIMENSIONS.destination)),
-      magnitude: bound(z.enum(DIMENSIONS.magnitude)),
-      reversibility: bound(z.enum(DIMENSIONS.reversibility)),
+      operation: bound(z.enum(DIMENSIONS.operation)).describe('What a call may do.'),
+      data_class: bound(z.enum(DIMENSIONS.data_class)).describe('The kinds of data that it may touch.'),
+      destination: bound(z.enum(DIMENSIONS.destination)).describe('Where its effect may go.'),
+      magnitude: bound(z.enum(DIMENSIONS.magnitude)).describe('How much it may act on.'),
+      reversibility: bound(z.enum(DIMENSIONS.reversibility)).describe('How hard to undo it may be.'),
     })
-    .optional(),
-  expires_at: z.iso.datetime({ offset: true }).optional(),
+    .optional()
+    .describe('The kinds of call that it covers.'),
+  expires_at: z.iso.datetime({ offset: true }).optional().describe('When it ends.'),
 })
 
 export const grantSchema = z
   .strictObject({
-    document: z.unknown().optional(),
-    hash: digest.optional(),
-    ref: opaqueRef.optional(),
-    scope: scopeSchema.optional(),
+    document: z
+      .unknown()
+      .optional()
+      .describe('The grant itself, of which only the digest is kept. Give this or `hash`.'),
+    hash: digest.optional().describe("The digest of the grant's RFC 8785 form."),
+    ref: opaqueRef.optional().describe('Your id for the grant.'),
+    scope: scopeSchema.optional().describe('What the grant says that it covers.'),
   })
   .refine(({ document, hash }) => (document === undefined) !== (hash === undefined), {
     path: ['document'],

@@ -24,8 +24,8 @@ export function cutAt(maxLength: number): z.ZodString {
 }
 
 export const pageQuery = z.strictObject({
-  limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100),
-  cursor: z.string().max(512).optional(),
+  limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(100).describe('How many to give in one page.'),
+  cursor: z.string().max(512).optional().describe('The `next_cursor` of the page before.'),
 })
 
 export interface Page<Item> {
@@ -34,7 +34,10 @@ export interface Page<Item> {
 }
 
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<Page<z.output<Item>>> {
-  return z.object({ data: z.array(item), next_cursor: z.string().nullable() })
+  return z.object({
+    data: z.array(item).describe('The items.'),
+    next_cursor: z.string().nullable().describe('Gives the next page, as `cursor`. Null on the last.'),
+  })
 }
 
 /** A list that is bounded, and so is sent whole. */
@@ -42,15 +45,20 @@ export function wholeList<Item>(data: Item[]): Page<Item> {
   return { data, next_cursor: null }
 }
 
-export const faultSchema = z.object({ path: z.string(), message: z.string() })
+export const faultSchema = z.object({
+  path: z.string().describe('The field at fault.'),
+  message: z.string().describe('What is wrong with it.'),
+})
 
 export const errorSchema = z.object({
-  error: z.object({
-    type: z.string(),
-    code: z.string().describe('Stable. The message may change.'),
-    message: z.string(),
-    param: z.string().optional().describe('The field, header or path at fault.'),
-    faults: z.array(faultSchema).optional(),
-    request_id: z.string(),
-  }),
+  error: z
+    .object({
+      type: z.string().describe('The kind of error, which follows the HTTP status. It is stable.'),
+      code: z.string().describe('The cause, for a program. It is stable.'),
+      message: z.string().describe('The cause, for a person. It may change.'),
+      param: z.string().optional().describe('The field, header or path at fault.'),
+      faults: z.array(faultSchema).optional().describe('Each fault in the body, where there are several.'),
+      request_id: z.string().describe("Also in the `Egret-Request-Id` header, and in the request's log line."),
+    })
+    .describe('Why the request was not taken.'),
 })

@@ -10,11 +10,11 @@ export const stopRequestSchema = z.strictObject({
 })
 
 export const stopSchema = z.object({
-  scope: z.enum(['tenant', 'agent', 'tool']),
-  name: z.string().optional(),
-  reason: z.string().optional(),
-  by: z.string(),
-  at: timestamp,
+  scope: z.enum(['tenant', 'agent', 'tool']).describe('What is stopped.'),
+  name: z.string().optional().describe('The agent or the tool.'),
+  reason: z.string().optional().describe('Why.'),
+  by: z.string().describe('Who placed the stop.'),
+  at: timestamp.describe('When.'),
   warning: z.string().optional().describe('On placing a stop: its name is that of no known agent or tool.'),
 })
 
@@ -22,10 +22,12 @@ export const liftedStopSchema = z.object({ lifted: z.boolean().describe('False w
 
 export const windowRequestSchema = z
   .strictObject({
-    reason,
-    starts_at: timestamp.optional().describe('Now, unless given.'),
-    ends_at: timestamp.optional(),
-    duration: duration('1ms', '90d').optional().describe('1h, unless this or `ends_at` is given.'),
+    reason: reason.describe('Why, for the record.'),
+    starts_at: timestamp.optional().describe('When it opens: now unless given, and never in the past.'),
+    ends_at: timestamp.optional().describe('When it closes. Give this or `duration`.'),
+    duration: duration('1ms', '90d')
+      .optional()
+      .describe('How long it lasts, by default 1h. A break-glass window may last 24h at most.'),
     agent: agentName.optional().describe('Covers only this agent.'),
     idempotency_key: line(256).optional().describe('The same request with the same key opens no second window.'),
   })
@@ -35,14 +37,14 @@ export const windowRequestSchema = z
   })
 
 export const windowSchema = z.object({
-  id: z.string(),
-  kind: z.enum(['shadow', 'break_glass']),
-  starts_at: timestamp,
-  ends_at: timestamp,
+  id: z.string().describe("The window's id."),
+  kind: z.enum(['shadow', 'break_glass']).describe('Its kind.'),
+  starts_at: timestamp.describe('When it opens.'),
+  ends_at: timestamp.describe('When it was planned to close.'),
   ended_at: timestamp.nullable().describe('Set where the window was ended early.'),
-  agent: z.string().optional(),
-  reason: z.string(),
-  by: z.string(),
+  agent: z.string().optional().describe('The only agent that it covers.'),
+  reason: z.string().describe('Why it was opened.'),
+  by: z.string().describe('Who opened it.'),
 })
 
 export type StopView = z.output<typeof stopSchema>

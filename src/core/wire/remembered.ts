@@ -10,15 +10,15 @@ export const standingRequestSchema = z.strictObject({
 })
 
 export const standingApprovalSchema = z.object({
-  id: z.string(),
-  action: z.string(),
+  id: z.string().describe("The standing approval's id."),
+  action: z.string().describe('The action that was approved.'),
   agent: z.string().describe('It holds in all of this agent’s sessions.'),
   tool: z.string().describe('The tool of the call that was approved.'),
-  rules: z.array(z.string()),
-  reason: z.string().optional(),
-  by: z.string(),
-  created_at: timestamp,
-  expires_at: timestamp,
+  rules: z.array(z.string()).describe('The rules that no longer hold its targets.'),
+  reason: z.string().optional().describe('Why it was made standing.'),
+  by: z.string().describe('The admin who made it so.'),
+  created_at: timestamp.describe('When.'),
+  expires_at: timestamp.describe('When it ends.'),
 })
 
 export type StandingRequest = z.output<typeof standingRequestSchema>

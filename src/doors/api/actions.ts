@@ -13,7 +13,7 @@ import { checkArgsSize, reachAction, reachSession, requirePlatformFor, tenantUrl
 import { traceOf } from '../trace.ts'
 import { defineRoute, type Route } from './route.ts'
 
-export const actionParams = z.object({ id: z.string() })
+export const actionParams = z.object({ id: z.string().describe("The action's id.") })
 
 /** A client may write each non-ASCII character as an escape, which can triple the size of the arguments. */
 const withArgs = { maxBodyBytes: 4 * MAX_ARGS_BYTES, maxDepth: MAX_ARGS_DEPTH + 1, exactIn: ['args'] }
@@ -89,7 +89,14 @@ export const actionRoutes: Route[] = [
     summary: 'Read an action, waiting while it is pending or running',
     roles: ['agent', 'platform', 'approver', 'admin', 'auditor'],
     params: actionParams,
-    query: z.strictObject({ wait: z.coerce.number().min(0).max(MAX_WAIT_SECONDS).default(0) }),
+    query: z.strictObject({
+      wait: z.coerce
+        .number()
+        .min(0)
+        .max(MAX_WAIT_SECONDS)
+        .default(0)
+        .describe('Seconds to wait for the status to change.'),
+    }),
     response: actionSchema,
     async handle(context) {
       const { gate, actor, position } = reachAction(context, context.params.id)

@@ -3,6 +3,7 @@ import { agentName, toolName } from '../../core/config/fields.ts'
 import { isoTime } from '../../core/duration.ts'
 import { VERDICTS } from '../../core/policy/vocabulary.ts'
 import { actionSummarySchema, statusSchema } from '../../core/wire/action.ts'
+import { listOf } from '../../core/wire/common.ts'
 import { reference, sessionId } from '../../core/wire/requests.ts'
 import { principalKey, sessionLocator } from '../../gate/locator.ts'
 import { activityOf } from '../../objects/activity.ts'
@@ -14,29 +15,30 @@ export const actionCursor = z
   .string()
   .regex(/^[\dT:.-]{23}Z\/act_\w{26}$/, 'must be the next_cursor of the page before')
   .optional()
+  .describe('The `next_cursor` of the page before.')
 
 const time = z
   .union([z.iso.datetime({ offset: true }), z.iso.date()], { error: 'must be an ISO 8601 date or time' })
   .transform((text) => isoTime(Date.parse(text)))
 
 export const actionQuery = z.strictObject({
-  agent: agentName.optional(),
-  principal: reference.optional(),
-  session: sessionId.optional(),
-  tool: toolName.optional(),
-  verdict: z.enum(VERDICTS).optional(),
+  agent: agentName.optional().describe("Only this agent's calls. An agent sees only its own."),
+  principal: reference.optional().describe('Only calls made for this person.'),
+  session: sessionId.optional().describe("Only this session's calls."),
+  tool: toolName.optional().describe('Only calls to this tool.'),
+  verdict: z.enum(VERDICTS).optional().describe('Only calls with this verdict.'),
   advisory: z
     .stringbool()
     .optional()
     .describe('Whether the verdict was other than ALLOW, and a window kept it from being enforced.'),
-  status: statusSchema.optional(),
+  status: statusSchema.optional().describe('Only calls with this status.'),
   executed_against_verdict: z
     .literal('true')
     .optional()
     .describe('Only calls that the gateway never released, and that their callers report they ran.'),
-  since: time.optional(),
-  until: time.optional(),
-  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  since: time.optional().describe('Only calls from this time on.'),
+  until: time.optional().describe('Only calls before this time.'),
+  limit: z.coerce.number().int().min(1).max(1000).default(100).describe('How many to give in one page.'),
   cursor: actionCursor,
 })
 
@@ -72,7 +74,7 @@ export const activityRoutes: Route[] = [
     summary: 'Search actions, newest first. They appear about a second after they are decided',
     roles: ['admin', 'auditor', 'platform', 'agent'],
     query: actionQuery,
-    response: z.object({ data: z.array(actionSummarySchema), next_cursor: z.string().nullable() }),
+    response: listOf(actionSummarySchema),
     handle(context) {
       const { env, tenant, query } = context
       return activityOf(env, tenant.id).list(actionFilter(context, query), query.limit, query.cursor)

@@ -17,12 +17,18 @@ export const approvalRoutes: Route[] = [
     summary: 'List the held calls that the caller may read, with their arguments',
     roles: ['approver', 'platform', 'admin'],
     query: z.strictObject({
-      limit: z.coerce.number().int().min(1).max(MAX_APPROVALS_PER_PAGE).default(20),
+      limit: z.coerce
+        .number()
+        .int()
+        .min(1)
+        .max(MAX_APPROVALS_PER_PAGE)
+        .default(20)
+        .describe('How many to give in one page. A page can be short or empty before the last.'),
       cursor: actionCursor,
     }),
     response: z.object({
-      data: z.array(actionSchema),
-      next_cursor: z.string().nullable(),
+      data: z.array(actionSchema).describe('The held calls.'),
+      next_cursor: z.string().nullable().describe('Gives the next page, as `cursor`. Null on the last.'),
       unavailable: z.array(z.string()).optional().describe('Held calls whose sessions did not answer. Ask again.'),
     }),
     handle: (context) => pendingApprovals(context, context.query.limit, context.query.cursor),

@@ -95,7 +95,7 @@ export const candidateRoutes: Route[] = [
     roles: ['admin'],
     query: z.strictObject({
       ...differencesQuery.shape,
-      since: actionQuery.shape.since.describe('Seven days ago, unless given.'),
+      since: actionQuery.shape.since.describe('Only calls from this time on. By default, seven days ago.'),
     }),
     response: comparisonSchema,
     handle: ({ env, tenant, query }) =>

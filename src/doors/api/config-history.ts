@@ -16,7 +16,7 @@ export const configHistoryRoutes: Route[] = [
     path: '/v1/config/history',
     summary: 'List the versions of the tenant file, newest first, with who applied each',
     roles: ['admin'],
-    query: pageQuery.extend({ cursor: revisionNumber.optional() }),
+    query: pageQuery.extend({ cursor: revisionNumber.optional().describe('The `next_cursor` of the page before.') }),
     response: listOf(revisionSchema),
     handle: ({ env, tenant, query }) => tenantObject(env, tenant.id).revisions(query.limit, query.cursor),
   }),
@@ -25,7 +25,7 @@ export const configHistoryRoutes: Route[] = [
     path: '/v1/config/history/{revision}',
     summary: 'Read one version of the tenant file',
     roles: ['admin'],
-    params: z.object({ revision: revisionNumber }),
+    params: z.object({ revision: revisionNumber.describe("The revision's number.") }),
     response: wholeRevisionSchema,
     async handle({ env, tenant, params }): Promise<WholeRevision> {
       const { text, ...revision } = await tenantObject(env, tenant.id).revision(params.revision)

@@ -20,7 +20,12 @@ import type { Caller } from '../../tenancy/caller.ts'
 import { confirmedPath } from '../connections/visitor.ts'
 import { defineRoute, type Route } from './route.ts'
 
-const params = z.object({ upstream: z.string().regex(UPSTREAM_NAME, "must be an upstream's name") })
+const params = z.object({
+  upstream: z
+    .string()
+    .regex(UPSTREAM_NAME, "must be an upstream's name")
+    .describe('The name of an upstream that has `user_oauth`.'),
+})
 
 function invalid(param: string, cause: string): EgretError {
   return new EgretError('invalid_request', 'invalid_field', `${param}: ${cause}`, { param })
@@ -74,7 +79,7 @@ export const connectionRoutes: Route[] = [
     summary: 'Say who has brought a ticket to `connections.confirm_url`, and get where to redirect their browser',
     roles: ['platform'],
     body: confirmSchema,
-    response: z.object({ redirect_url: z.string() }),
+    response: z.object({ redirect_url: z.string().describe('Where to send the browser.') }),
     handle: ({ tenant, body, request }) => ({
       redirect_url: new URL(confirmedPath(tenant, body.ticket, body.principal, body.return_url), request.url).href,
     }),
@@ -87,7 +92,7 @@ export const connectionRoutes: Route[] = [
     sessionTokens: false,
     params,
     body: ofPrincipalSchema,
-    response: z.object({ connect_url: z.string() }),
+    response: z.object({ connect_url: z.string().describe('The link to give the person.') }),
     handle({ env, tenant, caller, params: { upstream }, body, request }) {
       // A link grants nothing, and an agent's key could get it with a call.
       const principal = (!caller.principal && body.principal) || requiredPrincipal(caller, body.principal)

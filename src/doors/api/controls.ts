@@ -82,7 +82,7 @@ function windowRoutes(kind: WindowView['kind'], name: string, effect: string): R
       path: `/v1/${name}/{id}`,
       summary: `End a ${name} window early`,
       roles: ['admin'],
-      params: z.object({ id: z.string() }),
+      params: z.object({ id: z.string().describe("The window's id.") }),
       response: windowSchema,
       handle: (context) => changeTenant(context, (object) => object.endWindow(context.caller, kind, context.params.id)),
     }),
@@ -99,14 +99,28 @@ export const controlRoutes: Route[] = [
     handle: async ({ env, tenant }) => wholeList(await tenantObject(env, tenant.id).stops()),
   }),
   ...stopRoutes('/v1/stops/tenant', 'the tenant', z.object({}), () => ({ scope: 'tenant' })),
-  ...stopRoutes('/v1/stops/agents/{name+}', 'an agent', z.object({ name: agentName }), ({ name }) => ({
-    scope: 'agent',
-    name,
-  })),
-  ...stopRoutes('/v1/stops/tools/{name+}', 'a tool', z.object({ name: toolName }), ({ name }) => ({
-    scope: 'tool',
-    name,
-  })),
+  ...stopRoutes(
+    '/v1/stops/agents/{name+}',
+    'an agent',
+    z.object({ name: agentName.describe("The agent's exact name.") }),
+    ({ name }) => ({
+      scope: 'agent',
+      name,
+    }),
+  ),
+  ...stopRoutes(
+    '/v1/stops/tools/{name+}',
+    'a tool',
+    z.object({
+      name: toolName.describe(
+        "The tool's exact name, or its name on the MCP endpoint. Its aliases in the catalogue are covered too.",
+      ),
+    }),
+    ({ name }) => ({
+      scope: 'tool',
+      name,
+    }),
+  ),
   ...windowRoutes('shadow', 'shadow', "the policy's verdicts are only advice"),
   ...windowRoutes('break_glass', 'break-glass', 'calls run without the policy or a remote authority'),
 ]

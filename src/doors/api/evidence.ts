@@ -118,7 +118,7 @@ export const evidenceRoutes: Route[] = [
     path: '/v1/actions/{id}/proof',
     summary: "A C2SP proof file that an action's decision is in the log",
     roles: READERS,
-    params: z.object({ id: z.string() }),
+    params: z.object({ id: z.string().describe("The action's id.") }),
     produces: TEXT,
     handle: (context) => proofFile(context, context.params.id),
   }),
@@ -127,7 +127,13 @@ export const evidenceRoutes: Route[] = [
     path: '/v1/evidence/forks',
     summary: 'Records that were offered to the log and disagree with it: the first of each chain, up to 100',
     roles: READERS,
-    response: listOf(z.object({ chain: z.string(), position: z.int(), record: z.string() })),
+    response: listOf(
+      z.object({
+        chain: z.string().describe('The chain that offered it.'),
+        position: z.int().describe('Its position in that chain.'),
+        record: z.string().describe('The record that was offered.'),
+      }),
+    ),
     handle: async ({ env, tenant }) => wholeList(await ledgerOf(env, tenant.id).forks()),
   }),
   defineRoute({
@@ -143,11 +149,14 @@ export const evidenceRoutes: Route[] = [
     path: '/log/consistency',
     summary: 'An RFC 6962 proof that the log at one size extends the log at another',
     public: true,
-    query: z.strictObject({ from: size, to: size.optional().describe('By default, the present size.') }),
+    query: z.strictObject({
+      from: size.describe('The earlier size.'),
+      to: size.optional().describe('The later size. By default, the present one.'),
+    }),
     response: z.object({
-      from: z.int(),
-      to: z.int(),
-      proof: z.array(z.base64()),
+      from: z.int().describe('The earlier size.'),
+      to: z.int().describe('The later size.'),
+      proof: z.array(z.base64()).describe("The proof's hashes."),
       checkpoint: z.string().optional().describe('The checkpoint of size `to`, where that is the present size.'),
     }),
     async handle({ env, tenant, query }) {
@@ -164,7 +173,9 @@ export const evidenceRoutes: Route[] = [
     path: '/log/tile/entries/{index+}',
     summary: 'A C2SP entry bundle: up to 256 records',
     roles: READERS,
-    params: z.object({ index: z.string() }),
+    params: z.object({
+      index: z.string().describe("The bundle's index, as C2SP tlog-tiles writes it, such as `x001/234`."),
+    }),
     produces: TILE,
     handle: async (context) => file(await readTile(context, `tile/entries/${context.params.index}`), TILE),
   }),
@@ -173,7 +184,13 @@ export const evidenceRoutes: Route[] = [
     path: '/log/tile/{level}/{index+}',
     summary: 'A C2SP tile: up to 256 hashes of the tree',
     public: true,
-    params: z.object({ level: z.string().regex(/^\d{1,2}$/, 'must be a number'), index: z.string() }),
+    params: z.object({
+      level: z
+        .string()
+        .regex(/^\d{1,2}$/, 'must be a number')
+        .describe("The tile's level in the tree, from 0."),
+      index: z.string().describe('Its index, as C2SP tlog-tiles writes it, such as `x001/234`.'),
+    }),
     produces: TILE,
     async handle({ params: { level, index }, ...context }) {
       return file(await readTile(context, `tile/${level}/${index}`), TILE, TILE_CACHING)

@@ -20,7 +20,7 @@ import { changeTenant } from '../../tenancy/tenants.ts'
 import { checkNotTestKey } from '../intents.ts'
 import { defineRoute, type Route } from './route.ts'
 
-const secretName = z.object({ name: identifier })
+const secretName = z.object({ name: identifier.describe("The secret's name.") })
 
 export const keyRoutes: Route[] = [
   defineRoute({
@@ -68,7 +68,7 @@ export const keyRoutes: Route[] = [
     path: '/v1/keys/{id}',
     summary: 'Revoke an API key, and the session tokens that it issued',
     roles: ['admin'],
-    params: z.object({ id: z.string() }),
+    params: z.object({ id: z.string().describe("The key's id.") }),
     response: keySchema,
     handle: (context) => changeTenant(context, (object) => object.revokeKey(context.caller, context.params.id)),
   }),
@@ -127,7 +127,7 @@ export const keyRoutes: Route[] = [
     path: '/v1/signing-keys/{kid}',
     summary: 'Revoke a signing key, so that nothing it signed verifies',
     roles: ['admin'],
-    params: z.object({ kid: z.string() }),
+    params: z.object({ kid: z.string().describe("The signing key's id. Revoking the one in use also replaces it.") }),
     response: keySetSchema,
     handle: (context) => changeTenant(context, (object) => object.revokeSigningKey(context.caller, context.params.kid)),
   }),

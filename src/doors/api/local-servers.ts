@@ -6,7 +6,7 @@ import { localToolSchema, localToolsSchema } from '../../core/wire/local-servers
 import { forgetServer, judgeTools, MAX_LOCAL_PINS_CHARS } from '../local-servers.ts'
 import { defineRoute, type Route } from './route.ts'
 
-const params = z.object({ name: localServerName })
+const params = z.object({ name: localServerName.describe("The local server's name, as `egret mcp --name` gives it.") })
 
 export const localServerRoutes: Route[] = [
   defineRoute({

@@ -26,7 +26,7 @@ import { revokeAllConnections } from '../connections/removal.ts'
 import { defineRootRoute, type Route } from './route.ts'
 
 const REWRAP_PAGE = 100
-const slugParam = z.object({ slug: z.string() })
+const slugParam = z.object({ slug: z.string().describe("The tenant's name in URLs.") })
 
 export async function listedTenant(env: Env, slug: string): Promise<TenantView> {
   const tenant = await directoryObject(env).find(slug)
@@ -58,7 +58,7 @@ export const operatorRoutes: Route[] = [
     path: '/healthz',
     summary: 'Say whether the gateway is set up. It calls no storage',
     public: true,
-    response: z.object({ status: z.literal('ok') }),
+    response: z.object({ status: z.literal('ok').describe("The deployment's secrets are sound.") }),
     handle: ({ env }) => {
       deploymentOf(env)
       return { status: 'ok' }
@@ -134,7 +134,7 @@ export const operatorRoutes: Route[] = [
     path: '/v1/templates/{name}/{version}',
     summary: 'Read one version of a template',
     roles: ['operator'],
-    params: z.object({ name: templateName, version: z.coerce.number().int().min(1) }),
+    params: z.object({ name: templateName, version: z.coerce.number().int().min(1).describe("The version's number.") }),
     response: wholeTemplateSchema,
     handle: async ({ env, params }) => {
       const template = await directoryObject(env).template(params.name, params.version)

@@ -33,7 +33,7 @@ export const rememberedRoutes: Route[] = [
     path: '/v1/remembered/{id}',
     summary: 'Revoke a standing approval, within 5 s',
     roles: ['admin'],
-    params: z.object({ id: z.string() }),
+    params: z.object({ id: z.string().describe("The standing approval's id.") }),
     response: standingApprovalSchema,
     handle: (context) => changeTenant(context, (object) => object.revokeStanding(context.caller, context.params.id)),
   }),

@@ -25,24 +25,7 @@ import { toolRoutes } from './tools.ts'
 let document: JsonObject | undefined
 let tenantSchema: JsonObject | undefined
 
-export const routes: readonly Route[] = [
-  ...actionRoutes,
-  ...sessionRoutes,
-  ...toolRoutes,
-  ...localServerRoutes,
-  ...connectionRoutes,
-  ...approvalRoutes,
-  ...rememberedRoutes,
-  ...activityRoutes,
-  ...erasureRoutes,
-  ...evidenceRoutes,
-  ...statusRoutes,
-  ...configRoutes,
-  ...keyRoutes,
-  ...signInRoutes,
-  ...controlRoutes,
-  ...operatorRoutes,
-  ...diagnosticRoutes,
+const schemaRoutes: Route[] = [
   defineRootRoute({
     method: 'GET',
     path: `/${TENANT_SCHEMA_FILE}`,
@@ -56,7 +39,7 @@ export const routes: readonly Route[] = [
   defineRootRoute({
     method: 'GET',
     path: '/openapi.json',
-    summary: 'This document',
+    summary: 'The API as an OpenAPI 3.1 document',
     public: true,
     handle: () => {
       document ??= openApiDocument(routes)
@@ -64,3 +47,19 @@ export const routes: readonly Route[] = [
     },
   }),
 ]
+
+/** Under the headings of the reference. */
+export const routeGroups: Record<string, Route[]> = {
+  Calls: [...actionRoutes, ...activityRoutes],
+  Sessions: [...sessionRoutes, ...erasureRoutes],
+  Approvals: [...approvalRoutes, ...rememberedRoutes],
+  Tools: [...toolRoutes, ...localServerRoutes],
+  Connections: connectionRoutes,
+  'The tenant file': configRoutes,
+  'Keys, secrets and sign-ins': [...keyRoutes, ...signInRoutes],
+  'Stops and windows': controlRoutes,
+  'Evidence and status': [...evidenceRoutes, ...statusRoutes],
+  'The deployment': [...operatorRoutes, ...diagnosticRoutes, ...schemaRoutes],
+}
+
+export const routes: readonly Route[] = Object.values(routeGroups).flat()

@@ -6,8 +6,8 @@ import { mintSessionToken } from '../../tenancy/session-token.ts'
 import { reachSession, requirePlatformFor } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
 
-const params = z.object({ id: sessionId })
-const acknowledged = z.object({ id: z.string() })
+const params = z.object({ id: sessionId.describe("The session's id.") })
+const acknowledged = z.object({ id: z.string().describe("The session's id.") })
 const maxBodyBytes = 4 * MAX_ARGS_BYTES
 
 export const sessionRoutes: Route[] = [

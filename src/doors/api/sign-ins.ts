@@ -11,11 +11,11 @@ import { defineRoute, type Route } from './route.ts'
 const whose = z.strictObject({ principal: line(256).describe('The person, as their calls name them.') })
 
 const signInSchema = z.object({
-  id: z.string(),
+  id: z.string().describe("The sign-in's id."),
   agent: z.string().describe('The agent that the client was named when the person allowed it.'),
-  created_at: timestamp,
-  refreshed_at: timestamp,
-  expires_at: timestamp,
+  created_at: timestamp.describe('When the person signed in.'),
+  refreshed_at: timestamp.describe('When the client last renewed its token.'),
+  expires_at: timestamp.describe('When the person must sign in again.'),
 })
 
 function viewOf({ id, agent, createdAt, refreshedAt, expiresAt }: SignIn): z.output<typeof signInSchema> {
