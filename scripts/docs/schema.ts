@@ -14,7 +14,7 @@ const STATED_LIMIT = /^(?:must be|must have|may hold|may list) ((?:between|at mo
 
 function statedLimits(schema: z.core.$ZodType): string[] {
   return (schema._zod.def.checks ?? []).flatMap(({ _zod: { def } }) => {
-    const message = def.error?.({ code: 'custom', input: undefined })
+    const message = def.error?.({} as never)
     return (typeof message === 'string' && STATED_LIMIT.exec(message)?.[1]) || []
   })
 }
