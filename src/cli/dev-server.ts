@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import type { Miniflare, V4WorkerOptions } from 'miniflare'
+import { bucketBinding, JURISDICTIONS } from '../core/jurisdiction.ts'
 import { toolFolder } from './cloudflare-tools.ts'
 import { PACKAGE_ROOT } from './package-root.ts'
 import { readWranglerFile } from './wrangler-file.ts'
@@ -58,7 +59,7 @@ function workerOptions(vars: Record<string, string>): V4WorkerOptions {
       file.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
     ),
     kvNamespaces: file.kv_namespaces.map(({ binding }) => binding),
-    r2Buckets: file.r2_buckets.map(({ binding }) => binding),
+    r2Buckets: [...file.r2_buckets.map(({ binding }) => binding), ...JURISDICTIONS.map(bucketBinding)],
     queueProducers: Object.fromEntries(file.queues.producers.map(({ binding, queue }) => [binding, queue])),
     queueConsumers: Object.fromEntries(
       file.queues.consumers.map((consumer) => [

@@ -17,7 +17,7 @@ export interface WranglerFile {
   secrets?: { required: string[] }
   durable_objects: { bindings: { name: string; class_name: string }[] }
   kv_namespaces: { binding: string; id?: string }[]
-  r2_buckets: { binding: string; bucket_name: string }[]
+  r2_buckets: { binding: string; bucket_name: string; jurisdiction?: string }[]
   queues: {
     producers: { binding: string; queue: string }[]
     consumers: {

@@ -16,7 +16,7 @@ const KEY_OVERLAP_MS = MINUTE
 
 /** The same id under another prefix. An action's deed and approval are named in this way, so neither needs an index. */
 export function withPrefix(prefix: string, id: string): string {
-  return prefix + id.slice(id.indexOf('_'))
+  return prefix + id.slice(id.lastIndexOf('_'))
 }
 
 export function orgId({ id }: Pick<Issuer, 'id'>): string {

@@ -19,7 +19,7 @@ class LedgerService extends Ledger {
   constructor(state: DurableObjectState, env: Env, tenant: string) {
     super(tenant, {
       store: new SqlLedgerStore(state.storage),
-      bucket: logBucket(env.LOG, tenant),
+      bucket: logBucket(env, tenant),
       signer: async () => (await tenantById(env, tenant, { waitUntil: (work) => state.waitUntil(work) })).signer,
     })
     this.#state = state

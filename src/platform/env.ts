@@ -1,5 +1,7 @@
+import type { JurisdictionBuckets } from '../core/jurisdiction.ts'
+
 /** The bindings of `wrangler.toml`, and the deployment's secrets. */
-export interface Env {
+export interface Env extends JurisdictionBuckets<R2Bucket> {
   DIRECTORY: DurableObjectNamespace
   TENANT: DurableObjectNamespace
   SESSION: DurableObjectNamespace

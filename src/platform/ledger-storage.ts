@@ -1,4 +1,7 @@
+import { EgretError } from '../core/errors.ts'
+import { bucketBinding, jurisdictionOf, lacksBucket } from '../core/jurisdiction.ts'
 import type { Archived, ArchivedChain, Fork, LedgerStore, LogBucket, Segment } from '../ledger/ports.ts'
+import type { Env } from './env.ts'
 import { ArchivedChains } from './ledger-chains.ts'
 import { migrate } from './sql.ts'
 
@@ -89,24 +92,38 @@ async function bytesOf(stream: ReadableStream): Promise<Uint8Array> {
   return new Uint8Array(await new Response(stream).arrayBuffer())
 }
 
+function bucketOf(env: Env, tenant: string): R2Bucket {
+  const jurisdiction = jurisdictionOf(tenant)
+  if (jurisdiction === undefined) return env.LOG
+  const bucket = env[bucketBinding(jurisdiction)]
+  if (bucket) return bucket
+  throw new EgretError('unavailable', 'not_configured', `The tenant's jurisdiction ${lacksBucket(jurisdiction)}.`)
+}
+
 /** A tenant's part of the R2 bucket: everything under its id. */
-export function logBucket(bucket: R2Bucket, tenant: string): LogBucket {
+export function logBucket(env: Env, tenant: string): LogBucket {
   const prefix = `${tenant}/`
+  // Found at each use, so that a log whose bucket is not bound still takes records, and keeps them in its object.
+  const bucket = (): R2Bucket => bucketOf(env, tenant)
   return {
     async get(path) {
-      const file = await bucket.get(prefix + path)
+      const file = await bucket().get(prefix + path)
       if (file === null) return null
       const isCompressed = file.customMetadata?.encoding === 'gzip'
       return bytesOf(isCompressed ? file.body.pipeThrough(new DecompressionStream('gzip')) : file.body)
     },
     async put(path, bytes) {
-      if (!path.startsWith(ENTRY_BUNDLES)) return void (await bucket.put(prefix + path, bytes))
+      if (!path.startsWith(ENTRY_BUNDLES)) return void (await bucket().put(prefix + path, bytes))
       const compressed = await bytesOf(new Blob([bytes]).stream().pipeThrough(new CompressionStream('gzip')))
-      await bucket.put(prefix + path, compressed, { customMetadata: { encoding: 'gzip' } })
+      await bucket().put(prefix + path, compressed, { customMetadata: { encoding: 'gzip' } })
     },
     async clear() {
-      for (let page = await bucket.list({ prefix }); page.objects.length > 0; page = await bucket.list({ prefix })) {
-        await bucket.delete(page.objects.map(({ key }) => key))
+      for (
+        let page = await bucket().list({ prefix });
+        page.objects.length > 0;
+        page = await bucket().list({ prefix })
+      ) {
+        await bucket().delete(page.objects.map(({ key }) => key))
       }
     },
   }

@@ -1,5 +1,6 @@
 // Calls between the Worker and its objects. Each public method of a service is an RPC method of its object.
 import { EgretError, type ErrorExtras, type ErrorType } from '../core/errors.ts'
+import { jurisdictionOf } from '../core/jurisdiction.ts'
 import { logError } from './log.ts'
 
 /** Errors cross as values. Cloudflare would log a thrown one with its message, which can quote a user's text. */
@@ -60,7 +61,22 @@ export function expose<Host extends object, Service extends object, Address>(
   }
 }
 
-/** A typed client of the named object. One that fails, is overloaded or lacks the method gives `unavailable`. */
+function placed(namespace: DurableObjectNamespace, name: string): DurableObjectNamespace {
+  const jurisdiction = jurisdictionOf(name)
+  if (jurisdiction === undefined) return namespace
+  try {
+    return namespace.jurisdiction(jurisdiction)
+  } catch (error) {
+    // A local server keeps everything on its one machine. Any other failure must not put an object elsewhere.
+    if (String(error).includes('not implemented in workerd')) return namespace
+    throw error
+  }
+}
+
+/**
+ * A typed client of the named object. One that fails, is overloaded or lacks the method gives `unavailable`.
+ * The name of a tenant's object must hold the tenant's id, which says where the object is.
+ */
 export function remote<Service, Address>(
   namespace: DurableObjectNamespace,
   name: string,
@@ -70,7 +86,7 @@ export function remote<Service, Address>(
     let result: RpcResult
     try {
       // A stub that has seen an exception stays broken, so each call takes a new one.
-      result = await Reflect.get(namespace.getByName(name), method)(address, ...args)
+      result = await Reflect.get(placed(namespace, name).getByName(name), method)(address, ...args)
     } catch (error) {
       logError('egret.object.unreachable', error, { 'rpc.method': method })
       throw storageUnavailable()

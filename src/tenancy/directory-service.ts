@@ -4,7 +4,7 @@ import type { Template } from '../core/config/policy.ts'
 import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
 import { canonicalize } from '../core/crypto/jcs.ts'
 import { isoTime } from '../core/duration.ts'
-import { randomId } from '../core/ids.ts'
+import { type Jurisdiction, newTenantId } from '../core/jurisdiction.ts'
 import type { Page } from '../core/wire/common.ts'
 import type { TemplateVersion, TenantView, WholeTemplate } from '../core/wire/tenants.ts'
 import type { Env } from '../platform/env.ts'
@@ -45,9 +45,9 @@ export class DirectoryService {
   }
 
   /** The id that has this slug, which is new unless a racing or unfinished creation got there first. */
-  claim(slug: string): string {
+  claim(slug: string, jurisdiction?: Jurisdiction): string {
     const query = 'INSERT INTO tenants VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET id = id RETURNING id'
-    return this.#storage.sql.exec<{ id: string }>(query, slug, randomId('ten'), isoTime(Date.now())).one().id
+    return this.#storage.sql.exec<{ id: string }>(query, slug, newTenantId(jurisdiction), isoTime(Date.now())).one().id
   }
 
   release(slug: string, id: string): void {

@@ -1,6 +1,7 @@
 // A tenant's copies in KV. No change waits for them: an isolate that misses one asks the Tenant object.
 import type { Digest } from '../core/crypto/hash.ts'
 import { MINUTE } from '../core/duration.ts'
+import { jurisdictionOf } from '../core/jurisdiction.ts'
 import { logError } from '../platform/log.ts'
 import type { Vault } from '../platform/vault.ts'
 import { CREDENTIALS, isSealedCopy, openCopy, sealCopy } from './kv-copy.ts'
@@ -15,6 +16,11 @@ interface Original {
 const CHECK_AT = 'kv-check-at'
 /** KV can hide a write for a minute, so an earlier check would find faults that are not there. */
 const CHECK_AFTER_MS = 2 * MINUTE
+
+/** KV is copied around the world, so a tenant that has a jurisdiction keeps only its slug there. */
+export function isMirrored(tenant: string): boolean {
+  return jurisdictionOf(tenant) === undefined
+}
 
 export class KvMirror {
   readonly #tenant: string
@@ -39,6 +45,7 @@ export class KvMirror {
 
   /** `texts` has each document that differs. */
   update(before: Lease['documents'], after: Lease['documents'], texts: Record<string, string | null>): void {
+    if (!isMirrored(this.#tenant)) return
     for (const [name, hash] of Object.entries(after)) {
       if (hash !== before[name]) this.#write(snapshotKey(this.#tenant, hash), this.#copy(name, hash, texts[name] ?? ''))
     }
@@ -78,7 +85,7 @@ export class KvMirror {
   async #repair(): Promise<void> {
     const state = this.#original.state()
     if (!state) return
-    const copies = Object.entries(state.documents).map(([name, hash]) => {
+    const copies = Object.entries(isMirrored(this.#tenant) ? state.documents : {}).map(([name, hash]) => {
       return { name, hash, key: snapshotKey(this.#tenant, hash), text: this.#original.text(name) }
     })
     for (const { name, hash, key, text } of copies) {

@@ -11,6 +11,7 @@ import { BoundedMap } from './bounded-map.ts'
 import { directoryObject, tenantObject } from './clients.ts'
 import { deploymentOf } from './deployment.ts'
 import { CREDENTIALS, openCopy } from './kv-copy.ts'
+import { isMirrored } from './kv-mirror.ts'
 import { isTenantNotFound, LEASE_MS, type Lease, type Snapshot, slugKey, snapshotKey, tenantNotFound } from './lease.ts'
 import { type Assembly, assemble, type LeasedTenant } from './leased-tenant.ts'
 import { type Rate, RateLimiter, rateLimited } from './rate-limit.ts'
@@ -50,6 +51,7 @@ async function readKv(env: Env, key: string): Promise<string | null> {
 async function fetchChanges(env: Env, id: string, lease: Lease, old?: LeasedTenant): Promise<Snapshot> {
   const had = old?.documentHashes ?? {}
   const changed = Object.entries(lease.documents).filter(([name, hash]) => had[name] !== hash)
+  if (changed.length > 0 && !isMirrored(id)) return tenantObject(env, id).snapshot(had)
   const stored = await Promise.all(changed.map(([, hash]) => readKv(env, snapshotKey(id, hash))))
   let key = old?.vaultKey
   const vault = new Vault(() => {

@@ -38,6 +38,10 @@ function account() {
       return state.queues.includes(name) ? done() : failed(`Queue "${name}" does not exist.`)
     if (command === 'queues create') return done(String(state.queues.push(name)))
     if (command === 'kv namespace') return done(`A notice\n${JSON.stringify(state.namespaces, null, 2)}\n`)
+    if (command === 'r2 bucket') {
+      const isThere = (bucket: any) => bucket.bucket_name === args[3] && bucket.jurisdiction === args[5]
+      return state.settings?.r2_buckets.some(isThere) ? done() : failed('The specified bucket does not exist.')
+    }
     if (state.upload === 'is declined') return done()
     if (!settings.kv_namespaces[0].id) {
       if (state.namespaces.length > 0) return failed('The KV namespace already exists.')
@@ -81,6 +85,17 @@ it('creates everything once, with secrets that the gateway takes, and nothing on
   const second = await run({ name: 'gate', domain: 'egret.acme.example' })
   expect(second).toEqual({ deployed: true, name: 'gate', url: 'https://egret.acme.example', version_id: 'v-1' })
   expect([state.secrets, state.queues.length]).toEqual([secrets, 3])
+})
+
+it("binds a jurisdiction's bucket, and keeps it when a later deployment leaves the flag out", async () => {
+  const { state, run } = account()
+  for (const jurisdiction of [['eu' as const], undefined]) {
+    await run({ name: 'gate', jurisdiction })
+    expect(state.settings.r2_buckets).toEqual([
+      { binding: 'LOG', bucket_name: 'gate-log' },
+      { binding: 'LOG_EU', bucket_name: 'gate-log-eu', jurisdiction: 'eu' },
+    ])
+  }
 })
 
 it('fetches only over the public Internet, and keeps no log of URLs', async () => {
@@ -167,6 +182,7 @@ it.each([
   /return `\$\{scriptName\}-\$\{bindingName\.toLowerCase\(\)\.replaceAll\("_", "-"\)\}`/,
   /type: "deploy",[^}]*version_id: result\.versionId,\s*targets: result\.targets/,
   /keepSecrets: true/,
+  /createR2Bucket\S*\(this\.complianceConfig, this\.accountId, name, void 0, this\.binding\.jurisdiction\)/,
 ])("relies on %s, which is still in wrangler's source", (words) => {
   expect(words.test(readFileSync('node_modules/wrangler/wrangler-dist/cli.js', 'latin1'))).toBe(true)
 })
@@ -182,9 +198,11 @@ it("passes the real wrangler's dry run, with every binding under the new name", 
     said = ran.stdout + ran.stderr
     return ran
   }
-  const { out } = await captured(() => deploy({ name: 'gate', domain: 'egret.acme.example', dryRun: true }, dryOnly))
+  const { out } = await captured(() =>
+    deploy({ name: 'gate', domain: 'egret.acme.example', jurisdiction: ['eu'], dryRun: true }, dryOnly),
+  )
   expect(out).toContain('gate-evidence-dead')
-  for (const part of ['env.SESSION', 'env.SNAPSHOTS', 'gate-log', 'gate-outbound', 'env.EGRET_KEYRING']) {
+  for (const part of ['env.SESSION', 'env.SNAPSHOTS', 'gate-log-eu (eu)', 'gate-outbound', 'env.EGRET_KEYRING']) {
     expect(said).toContain(part)
   }
   expect(said).not.toContain('WARNING')

@@ -157,7 +157,7 @@ test("a ledger finds every chain's newest state, in a row of its own or among th
 
 test('an entry bundle is stored compressed, and one that release 1 stored still opens', async () => {
   const { LOG } = env as any
-  const bucket = logBucket(LOG, 'ten_1')
+  const bucket = logBucket({ LOG } as any, 'ten_1')
   const bytes = new TextEncoder().encode('{"type":"decision"}'.repeat(100))
   await LOG.put('ten_1/tile/entries/000', bytes)
   await bucket.put('tile/entries/001', bytes)

@@ -1,4 +1,5 @@
-import { type Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { JURISDICTIONS } from '../../core/jurisdiction.ts'
 import type { DeployOptions } from '../deploy/deploy.ts'
 import { repeated } from '../options.ts'
 
@@ -27,6 +28,11 @@ export function registerDeploy(program: Command): void {
     )
     .option('--service <NAME=worker>', 'bind this Worker of the same account; may be repeated', repeated)
     .option('--grant <NAME=tenant>', "let this tenant's upstreams use that binding; may be repeated", repeated)
+    .addOption(
+      new Option('--jurisdiction <name...>', 'make and bind a bucket for tenants in this jurisdiction').choices(
+        JURISDICTIONS,
+      ),
+    )
     .option('--dry-run', 'check the bundle and the settings, without reaching Cloudflare')
     .option('--json', 'print JSON')
     .addHelpText('after', '\nSign in first with `npx wrangler login`, or set CLOUDFLARE_API_TOKEN.')

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import type { Jurisdiction } from '../../core/jurisdiction.ts'
 import { CommandFailure } from '../failure.ts'
 import { createFile, tidying } from '../files.ts'
 import { PACKAGE_ROOT } from '../package-root.ts'
@@ -12,12 +13,14 @@ import { readWranglerFile, type WranglerFile } from '../wrangler-file.ts'
 import { ensureQueue, namespaceIds, secretNames } from './account.ts'
 import { type BindingOptions, bindingSettings } from './bindings.ts'
 import { offerDoctor } from './offer.ts'
+import { bucketIn, earlierBuckets } from './jurisdictions.ts'
 import { runWrangler, type Wrangler } from './wrangler.ts'
 
 export interface DeployOptions extends Output, BindingOptions {
   name?: string
   domain?: string
   keyring?: string
+  jurisdiction?: Jurisdiction[]
   dryRun?: boolean
 }
 
@@ -35,7 +38,7 @@ const KEYRING = /^([\w.-]{1,64}:[\w+/-]{42}[AEIMQUYcgkosw048]=?([\s,]+|$))+$/
 const MAX_KEYRING_BYTES = 4096
 
 /** The package's `wrangler.toml` under another name, made to work from any folder. */
-function settingsFor({ name, domain, ...bindings }: DeployOptions): WranglerFile {
+function settingsFor({ name, domain, jurisdiction = [], ...bindings }: DeployOptions): WranglerFile {
   const { build: _, ...file } = readWranglerFile()
   const renamed = (resource: string): string =>
     name && resource.startsWith(`${file.name}-`) ? name + resource.slice(file.name.length) : resource
@@ -47,7 +50,10 @@ function settingsFor({ name, domain, ...bindings }: DeployOptions): WranglerFile
     // Cloudflare then refuses a version that would lack either.
     secrets: { required: [...SECRETS] },
     routes: domain ? [{ pattern: domain, custom_domain: true }] : file.routes,
-    r2_buckets: file.r2_buckets.map((bucket) => ({ ...bucket, bucket_name: renamed(bucket.bucket_name) })),
+    r2_buckets: [
+      ...file.r2_buckets.map((bucket) => ({ ...bucket, bucket_name: renamed(bucket.bucket_name) })),
+      ...Array.from(new Set(jurisdiction), (where) => bucketIn(where, name ?? file.name)),
+    ],
     queues: {
       producers: file.queues.producers.map((producer) => ({ ...producer, queue: renamed(producer.queue) })),
       consumers: file.queues.consumers.map((consumer) => ({
@@ -74,6 +80,7 @@ async function prepareStorage(wrangler: Wrangler, settings: WranglerFile): Promi
   for (const { queue } of settings.queues.consumers) {
     remark((await ensureQueue(wrangler, queue)) ? `Created the queue ${queue}.` : `The queue ${queue} exists.`)
   }
+  settings.r2_buckets.push(...(await earlierBuckets(wrangler, settings)))
   const ids = await namespaceIds(wrangler)
   for (const namespace of settings.kv_namespaces) {
     namespace.id ??= ids.get(`${settings.name}-${namespace.binding.toLowerCase().replaceAll('_', '-')}`)

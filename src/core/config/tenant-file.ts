@@ -3,6 +3,7 @@
 import * as z from 'zod'
 import { type Fault, formatPath } from '../errors.ts'
 import { isJsonObject } from '../json/value.ts'
+import { JURISDICTIONS } from '../jurisdiction.ts'
 import { refuseFaults, validate } from '../validate.ts'
 import { authoritySchema } from './authority.ts'
 import { budgetsSchema } from './budgets.ts'
@@ -62,6 +63,10 @@ const retentionSchema = z.strictObject({
 
 export const tenantFileSchema = z.strictObject({
   $schema: z.string().optional().describe('For editors. The gateway ignores it.'),
+  jurisdiction: z
+    .enum(JURISDICTIONS)
+    .optional()
+    .describe("Where Cloudflare keeps the tenant's objects and log. It is fixed when the tenant is made."),
   perimeter: perimeterSchema.optional().describe('Which domains are your own, and how amounts are written.'),
   upstreams: upstreamsSchema
     .default({})

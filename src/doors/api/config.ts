@@ -43,7 +43,7 @@ export const configRoutes: Route[] = [
       const checked = await checkFirstFile(context.env, slug, await readFileBody(context.request))
       const preconditions = preconditionsOf(context.request)
       checkPreconditions(preconditions, undefined)
-      const tenant = { id: await directoryObject(context.env).claim(slug), slug }
+      const tenant = { id: await directoryObject(context.env).claim(slug, checked.config.jurisdiction), slug }
       return answer(await putInForce({ ...context, tenant }, checked, { ...preconditions, createAs: slug }))
     },
   }),

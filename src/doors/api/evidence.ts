@@ -94,7 +94,7 @@ async function proofFile({ env, tenant }: Visit, action: string): Promise<Respon
 async function readTile({ env, tenant }: Omit<Visit, 'caller'>, path: string): Promise<Uint8Array> {
   const tile = parseTilePath(path)
   // Full tiles come straight from the bucket, so that a crawler does not slow the appends.
-  const archived = tile?.width === TILE_WIDTH ? await logBucket(env.LOG, tenant.id).get(tilePath(tile)) : null
+  const archived = tile?.width === TILE_WIDTH ? await logBucket(env, tenant.id).get(tilePath(tile)) : null
   const bytes = archived ?? (tile && (await ledgerOf(env, tenant.id).tile(tile, tile.width)))
   if (bytes === null) throw new EgretError('not_found', 'tile_not_found', 'The log has no such tile.')
   return bytes

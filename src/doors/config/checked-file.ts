@@ -9,6 +9,7 @@ import {
 } from '../../core/config/tenant-file.ts'
 import { canonicalize } from '../../core/crypto/jcs.ts'
 import { EgretError, type Fault } from '../../core/errors.ts'
+import { missingBucketFaults, movedFaults } from '../../core/jurisdiction.ts'
 import { expandPolicy, type Policy, versionedName } from '../../core/policy/expand.ts'
 import { lockWarnings } from '../../core/policy/locks.ts'
 import { presetNotice } from '../../core/policy/preset-notice.ts'
@@ -48,8 +49,7 @@ async function checkFile(
   kept?: Engine,
 ): Promise<CheckedFile> {
   const config = parseTenantFile(file)
-  const faults = [...egressFaults(config, env), ...bindingFaults(config.upstreams, env, slug)]
-  if (faults.length > 0) throw refuseFaults('invalid_config', faults)
+  refuseAny([...egressFaults(config, env), ...bindingFaults(config.upstreams, env, slug)])
   const extended = config.policy?.extends
   const ref = versionedName(extended)
   const template = ref ? (await directoryObject(env).template(ref.name, ref.version))?.policy : undefined
@@ -66,8 +66,14 @@ async function checkFile(
   }
 }
 
-export function checkFirstFile(env: Env, slug: string, file: unknown): Promise<CheckedFile> {
-  return checkFile(env, { slug, secret: () => undefined }, file)
+function refuseAny(faults: Fault[]): void {
+  if (faults.length > 0) throw refuseFaults('invalid_config', faults)
+}
+
+export async function checkFirstFile(env: Env, slug: string, file: unknown): Promise<CheckedFile> {
+  const checked = await checkFile(env, { slug, secret: () => undefined }, file)
+  refuseAny(missingBucketFaults(env, checked.config.jurisdiction))
+  return checked
 }
 
 /** Without `kept`, the tenant keeps its engine. */
@@ -79,15 +85,18 @@ export async function checkNextFile(
 ): Promise<CheckedFile> {
   // The lease may be a few seconds old, and would then undo a move to a newer preset.
   const checked = await checkFile(env, tenant, file, kept ?? (await tenantObject(env, tenant.id).engine()))
+  refuseAny(movedFaults(tenant.id, checked.config.jurisdiction))
   return { ...checked, warnings: [...checked.warnings, ...(await heronWarnings(env, tenant, checked.config))] }
 }
 
 export async function putInForce(
   context: { env: Env; caller: Caller; tenant: { id: string; slug: string }; waitUntil: WaitUntil },
-  { write, warnings }: CheckedFile,
+  { config, write, warnings }: CheckedFile,
   terms: Partial<ConfigWrite>,
 ): Promise<ConfigWritten> {
   const { id, slug } = context.tenant
+  // A racing or unfinished creation may have given the slug an id in another jurisdiction.
+  refuseAny(movedFaults(id, config.jurisdiction))
   const { lease, ...written } = await changeTenant(context, (object) =>
     object.writeConfig(context.caller, { ...write, ...terms }),
   )
