@@ -12,8 +12,8 @@ import { type Output, remark, report } from '../terminal.ts'
 import { readWranglerFile, type WranglerFile } from '../wrangler-file.ts'
 import { ensureQueue, namespaceIds, secretNames } from './account.ts'
 import { type BindingOptions, bindingSettings } from './bindings.ts'
-import { offerDoctor } from './offer.ts'
 import { bucketIn, earlierBuckets } from './jurisdictions.ts'
+import { offerDoctor } from './offer.ts'
 import { runWrangler, type Wrangler } from './wrangler.ts'
 
 export interface DeployOptions extends Output, BindingOptions {
