@@ -8,7 +8,7 @@ import { logError } from '../../platform/log.ts'
 import { listedTenant } from './operator.ts'
 import { defineRootRoute, type Route } from './route.ts'
 
-type BindingName = Exclude<keyof Env, `EGRET_${string}`>
+type BindingName = Exclude<keyof Env, `EGRET_${string}` | `LOG_${string}`>
 
 /** The shortest life that KV gives a key. Deleting the key at once would pass its limit of one write a second. */
 const PROBE_TTL_SECONDS = 60
