@@ -1,6 +1,7 @@
 import { connectionsDoor } from './console/connections/door.tsx'
 import { consoleDoor } from './console/door.ts'
 import { loginDoor } from './console/login/door.ts'
+import { operatorDoor } from './console/operator/door.tsx'
 import { consume } from './delivery/consumer.ts'
 import { app } from './doors/app.ts'
 import type { OutboxMessage } from './gate/journal/message.ts'
@@ -18,6 +19,7 @@ export { SessionObject } from './objects/session.ts'
 export { TenantObject } from './objects/tenant.ts'
 
 // The console is built on the doors, so it is mounted from outside them.
+app.route('/console', operatorDoor)
 app.route('/t/:tenant/console', consoleDoor)
 app.route('/t/:tenant/connections', connectionsDoor)
 app.route('/t/:tenant', loginDoor)

@@ -3,6 +3,8 @@ import { type Command, InvalidArgumentError } from 'commander'
 import type { Output } from './terminal.ts'
 
 export const DEFAULT_TENANT_FILE = 'egret.yaml'
+export const TEMPLATE_HELP =
+  'the template that the tenant file extends: its own file, or what `egret templates show` prints'
 
 export interface ConnectionOptions extends Output {
   url?: string

@@ -8,6 +8,7 @@ import { registerConnections } from './commands/connections.ts'
 import { registerDeploy } from './commands/deploy.ts'
 import { registerDev } from './commands/dev.ts'
 import { registerDoctor } from './commands/doctor.ts'
+import { registerTemplates, registerTenants } from './commands/fleet.ts'
 import { registerKeys } from './commands/keys.ts'
 import { registerHook, registerMcp } from './commands/local.ts'
 import { registerPolicy } from './commands/policy.ts'
@@ -29,6 +30,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     registerSecrets,
     registerConnections,
   ],
+  'Run many tenants:': [registerTemplates, registerTenants],
   'Guard tools on this machine:': [registerMcp, registerHook],
   'Watch and step in:': [registerTail, registerApprovals, registerStop],
   'Evidence:': [registerExport, registerVerify, registerVerifyDeeds],

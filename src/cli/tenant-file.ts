@@ -16,7 +16,7 @@ export interface ReadTenantFile extends SourceFile {
   config: TenantConfig
 }
 
-function scalarFault({ type, value }: Scalar): string | undefined {
+export function scalarFault({ type, value }: Scalar): string | undefined {
   if (typeof value === 'number' && !Number.isFinite(value)) return 'must be a finite number'
   return type === 'PLAIN' && /^\u00a0|:\u00a0/.test(`${value}`) ? NO_BREAK_SPACE : undefined
 }

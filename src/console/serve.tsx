@@ -36,7 +36,7 @@ function send(document: Html, error?: EgretError, allowed?: typeof SIGNED_IN): R
   })
 }
 
-function failureView(c: DoorContext, error: EgretError): View {
+export function failureView(c: DoorContext, error: EgretError, base: string = baseOf(c)): View {
   const title = TITLES[error.type] ?? 'That request was not taken'
   const content = (
     <section class="card">
@@ -45,7 +45,7 @@ function failureView(c: DoorContext, error: EgretError): View {
           <Text>{error.message}</Text>
         </p>
         {error.code !== 'tenant_not_found' && (
-          <a class="button" href={baseOf(c)}>
+          <a class="button" href={base}>
             Back to the console
           </a>
         )}

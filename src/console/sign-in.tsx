@@ -10,6 +10,7 @@ import { withQuery } from './page.ts'
 import { htmlResponse, redirect } from './respond.ts'
 import { PublicLayout } from './ui/layout.tsx'
 import { Notice } from './ui/parts.tsx'
+import type { Html } from './ui/text.tsx'
 import { admitPerson, baseOf, queryOf, readForm } from './visit.ts'
 
 /** Sealed, a longer one would not fit in a cookie. */
@@ -20,6 +21,15 @@ function destination(c: DoorContext, next = ''): string {
   const url = URL.parse(next, c.req.url)
   const isPage = url?.pathname.startsWith(`${baseOf(c)}/`) && !url.pathname.includes('/sign-')
   return url && isPage ? url.pathname + url.search : baseOf(c)
+}
+
+export function KeyField({ autofocus }: { autofocus: boolean }): Html {
+  return (
+    <label class="field">
+      Key
+      <input class="mono" type="password" name="key" autocomplete="current-password" required autofocus={autofocus} />
+    </label>
+  )
 }
 
 /** `next` is the page to open afterwards. */
@@ -47,17 +57,7 @@ export async function signInPage(c: DoorContext, next: string | undefined, error
           </a>
         )}
         <input type="hidden" name="next" value={destination(c, next)} />
-        <label class="field">
-          Key
-          <input
-            class="mono"
-            type="password"
-            name="key"
-            autocomplete="current-password"
-            required
-            autofocus={!offersLogin}
-          />
-        </label>
+        <KeyField autofocus={!offersLogin} />
         <button class={offersLogin ? undefined : 'primary'} type="submit">
           Sign in
         </button>

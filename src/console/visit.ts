@@ -76,7 +76,7 @@ export async function readForm(c: DoorContext): Promise<Fields> {
   return fieldsOf(await readText(c.req.raw))
 }
 
-export function checkFormToken({ formToken }: ConsoleVisit, { csrf = '' }: Fields): void {
+export function checkFormToken({ formToken }: Pick<ConsoleVisit, 'formToken'>, { csrf = '' }: Fields): void {
   if (equalBytes(utf8(csrf), utf8(formToken))) return
   const message = 'This form belongs to another sign-in, so nothing was changed. Look over the page and send it again.'
   throw new EgretError('permission', 'form_expired', message)

@@ -143,9 +143,8 @@ async function identify(c: DoorContext, credential: string | undefined): Promise
   return admitted
 }
 
-export function admitOperator(c: DoorContext): void {
+export function admitOperator(c: DoorContext, credential: string | undefined = credentialOf(c)): void {
   deploymentOf(c.env)
-  const credential = credentialOf(c)
   if (credential === undefined) throw missingCredential()
   if (!isOperatorKey(c.env, credential)) {
     throw countFailure(c, 'operator', unauthenticated('invalid_key', "This route takes only the operator's key."))

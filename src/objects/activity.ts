@@ -11,14 +11,6 @@ export function activityOf(env: Env, tenantId: string): Remote<SqlActivity & Wip
 }
 
 /**
- * A tenant's search index and approval queue.
- *
- * @example
- * ```ts
- * export { ActivityObject } from 'egret-gateway/worker'
- * ```
- */
-/**
  * What a tenant's people search and watch. It stands apart from the Ledger, so that no query holds up an append.
  *
  * @example

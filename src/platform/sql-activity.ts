@@ -1,5 +1,6 @@
 // The Activity object's parts, behind the one set of methods that the object serves.
 
+import { SECOND } from '../core/duration.ts'
 import type { Comparison } from '../core/wire/config.ts'
 import type { Backlog } from '../gate/journal/outbox.ts'
 import type { IndexEntry } from '../gate/ports.ts'
@@ -60,6 +61,14 @@ export class SqlActivity {
 
   compare(query: ComparisonQuery): Comparison {
     return compare(this.#search, query)
+  }
+
+  /** `calls` counts those from the ISO time `since` on. */
+  overview(since: string): { calls: number; waiting_approvals: number; lag_seconds: number } {
+    const now = Date.now()
+    const oldest = Math.min(now, ...this.#health.report(now).backlog.map((row) => row.since))
+    const lag_seconds = Math.round((now - oldest) / SECOND)
+    return { calls: this.#search.countSince(since), waiting_approvals: this.#approvals.count({}), lag_seconds }
   }
 
   usage(): Usage {

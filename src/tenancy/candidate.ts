@@ -11,6 +11,7 @@ import type { Change, TenantStore } from './tenant-store.ts'
 export const CANDIDATE = {
   head: 'candidate',
   config: 'candidate/config',
+  merged: 'candidate/config/merged',
   policy: 'candidate/policy',
   catalogue: 'candidate/catalogue',
 } as const
@@ -38,7 +39,7 @@ export function candidateHead(store: TenantStore): CandidateHead {
 export function proposal(
   store: TenantStore,
   author: Author,
-  { config, policy }: { config: string; policy: string },
+  { config, merged, policy }: { config: string; merged?: string; policy: string },
 ): DocumentChange['documents'] {
   const { documents } = store.state
   if (documents[CANDIDATE.config] === hashText(config) && !candidateHead(store).outdated) return {}
@@ -49,7 +50,12 @@ export function proposal(
     by: author.name,
     beside: documents.config ?? '',
   }
-  return { [CANDIDATE.head]: JSON.stringify(head), [CANDIDATE.config]: config, [CANDIDATE.policy]: policy }
+  return {
+    [CANDIDATE.head]: JSON.stringify(head),
+    [CANDIDATE.config]: config,
+    [CANDIDATE.merged]: merged ?? null,
+    [CANDIDATE.policy]: policy,
+  }
 }
 
 /** The candidate, which must be the one with this id where one is given. */

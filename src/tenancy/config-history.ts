@@ -9,6 +9,12 @@ import type { TenantStore } from './tenant-store.ts'
 
 type Blobs = Record<string, string>
 
+interface Written extends Pick<Revision, 'restores' | 'promotes'> {
+  config: string
+  policy: string
+  move?: { to: string }
+}
+
 const COUNT = 'history/count'
 const entryBlob = (revision: number): string => `history/revision/${revision}`
 const fileBlob = (hash: Digest): string => `history/file/${hash}`
@@ -42,7 +48,7 @@ export function revisionInForce(store: TenantStore): Revision {
 export function historyBlobs(
   store: TenantStore,
   { name, role, keyId }: Author,
-  { config, policy, restores, promotes }: { config: string; policy: string } & Pick<Revision, 'restores' | 'promotes'>,
+  { config, policy, restores, promotes, move }: Written,
 ): Blobs | undefined {
   const before = store.exists ? revisionInForce(store) : undefined
   const [hash, engine] = [hashText(config), JSON.parse(policy).v]
@@ -50,7 +56,10 @@ export function historyBlobs(
   const applied = { at: isoTime(Date.now()), by: { name, role, key: keyId } }
   return {
     ...(before?.at === null && blobsOf(before, store.text('config') ?? '')),
-    ...blobsOf({ revision: (before?.revision ?? 0) + 1, ...applied, hash, engine, restores, promotes }, config),
+    ...blobsOf(
+      { revision: (before?.revision ?? 0) + 1, ...applied, hash, engine, restores, promotes, moved_to: move?.to },
+      config,
+    ),
   }
 }
 

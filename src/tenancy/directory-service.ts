@@ -1,10 +1,11 @@
 // The one Directory: which tenant has each slug, and the operator's templates.
 
-import type { Template } from '../core/config/policy.ts'
+import type { NamedTemplate, TemplateBody } from '../core/config/template.ts'
 import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
 import { canonicalize } from '../core/crypto/jcs.ts'
 import { isoTime } from '../core/duration.ts'
 import { type Jurisdiction, newTenantId } from '../core/jurisdiction.ts'
+import { templateRef } from '../core/policy/expand.ts'
 import type { Page } from '../core/wire/common.ts'
 import type { TemplateVersion, TenantView, WholeTemplate } from '../core/wire/tenants.ts'
 import type { Env } from '../platform/env.ts'
@@ -23,6 +24,16 @@ const MIGRATIONS = [
    ) WITHOUT ROWID;
    ${BLOBS_TABLE}`,
 ]
+
+/** Release 1 stored only a template's policy, under its ref. */
+const sectionsBlob = (ref: string): string => `${ref}/sections`
+const SIGN_OUTS = 'sign-outs'
+
+/** The operator's console visits that were ended, with when each would have lapsed. */
+interface SignOuts {
+  v: 1
+  visits: [id: string, expiresAt: number][]
+}
 
 /** `rows` holds one more than `limit` where there is a next page. */
 function page<Row>(rows: Row[], limit: number, cursorOf: (row: Row) => string): Page<Row> {
@@ -54,21 +65,24 @@ export class DirectoryService {
     this.#storage.sql.exec('DELETE FROM tenants WHERE slug = ? AND id = ?', slug, id)
   }
 
-  tenants({ limit, cursor = '' }: PageRequest): Page<TenantView> {
-    const query = 'SELECT * FROM tenants WHERE slug > ? ORDER BY slug LIMIT ?'
-    return page(this.#storage.sql.exec<TenantView>(query, cursor, limit + 1).toArray(), limit, ({ slug }) => slug)
+  tenants({ limit, cursor = '', search = '' }: PageRequest & { search?: string }): Page<TenantView> {
+    const query = 'SELECT * FROM tenants WHERE slug > ? AND instr(slug, ?) ORDER BY slug LIMIT ?'
+    const rows = this.#storage.sql.exec<TenantView>(query, cursor, search.toLowerCase(), limit + 1).toArray()
+    return page(rows, limit, ({ slug }) => slug)
   }
 
   /** A version is never changed. Adding what the latest already says gives that one, so a retry is safe. */
-  addTemplate(name: string, policy: Template): TemplateVersion {
+  addTemplate(name: string, body: TemplateBody): TemplateVersion {
     const query = 'SELECT * FROM templates WHERE name = ? ORDER BY version DESC LIMIT 1'
     const [latest] = this.#storage.sql.exec<TemplateVersion>(query, name).toArray()
-    if (latest && canonicalize(this.#policyOf(latest)) === canonicalize(policy)) return latest
+    if (latest && canonicalize(this.#bodyOf(latest.ref)) === canonicalize(body)) return latest
     const version = (latest?.version ?? 0) + 1
     const added = { name, version, ref: `${name}@${version}`, created_at: isoTime(Date.now()) }
+    const { policy, ...sections } = body
     this.#storage.transactionSync(() => {
       this.#storage.sql.exec('INSERT INTO templates VALUES (?, ?, ?, ?)', name, version, added.ref, added.created_at)
       this.#blobs.put(added.ref, utf8(JSON.stringify(policy)))
+      this.#blobs.put(sectionsBlob(added.ref), utf8(JSON.stringify({ v: 1, sections })))
     })
     return added
   }
@@ -76,7 +90,10 @@ export class DirectoryService {
   template(name: string, version: number): WholeTemplate | null {
     const query = 'SELECT * FROM templates WHERE name = ? AND version = ?'
     const [found] = this.#storage.sql.exec<TemplateVersion>(query, name, version).toArray()
-    return found ? { ...found, policy: this.#policyOf(found) } : null
+    if (!found) return null
+    const body = this.#bodyOf(found.ref)
+    const inherits = this.#parentsOf(body)
+    return { ...found, ...body, ...(inherits.length > 0 && { inherits }) }
   }
 
   templates({ limit, cursor = '' }: PageRequest): Page<TemplateVersion> {
@@ -86,8 +103,32 @@ export class DirectoryService {
     return page(rows, limit, ({ ref }) => ref)
   }
 
-  #policyOf({ ref }: TemplateVersion): Template {
-    return JSON.parse(fromUtf8(this.#blobs.get(ref) ?? new Uint8Array()))
+  endVisit(id: string, expiresAt: number): void {
+    const others = this.#endedVisits().filter(([other, until]) => other !== id && until > Date.now())
+    this.#storage.kv.put<SignOuts>(SIGN_OUTS, { v: 1, visits: [...others, [id, expiresAt]] })
+  }
+
+  isVisitEnded(id: string): boolean {
+    return this.#endedVisits().some(([ended]) => ended === id)
+  }
+
+  #endedVisits(): SignOuts['visits'] {
+    return this.#storage.kv.get<SignOuts>(SIGN_OUTS)?.visits ?? []
+  }
+
+  #bodyOf(ref: string): TemplateBody {
+    const [policy, rest] = [this.#blobs.get(ref), this.#blobs.get(sectionsBlob(ref))]
+    return {
+      ...(rest && JSON.parse(fromUtf8(rest)).sections),
+      policy: JSON.parse(fromUtf8(policy ?? new Uint8Array())),
+    }
+  }
+
+  /** A template can extend only one that was stored before it, so this ends. */
+  #parentsOf({ policy: { extends: ref = '' } }: TemplateBody): NamedTemplate[] {
+    if (templateRef(ref) === null) return []
+    const parent = this.#bodyOf(ref)
+    return [...this.#parentsOf(parent), { ref, ...parent }]
   }
 }
 

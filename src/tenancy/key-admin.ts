@@ -1,10 +1,12 @@
 // Changes to a tenant's API keys, secrets and signing keys, each with its record.
+
 import { isoTime } from '../core/duration.ts'
 import { EgretError } from '../core/errors.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
 import type { KeyRequest, KeyView, NewKey, SecretView } from '../core/wire/keys.ts'
 import { keyView, mintKey, NO_KEYS, withKey } from './api-keys.ts'
 import type { Author } from './caller.ts'
+import { checkSecretIsOpen } from './required-template.ts'
 import { NO_SECRETS, rewrapSecrets, withoutSecret, withSecret } from './secrets.ts'
 import { revokeSigningKey, rewrapTenantKeys, rotateSigningKey, type TenantKeys } from './tenant-keys.ts'
 import type { AdminEvent, TenantStore } from './tenant-store.ts'
@@ -53,6 +55,7 @@ export class KeyAdmin {
   }
 
   putSecret(author: Author, name: string, value: string): SecretView {
+    checkSecretIsOpen(author, this.#store.state, name)
     const { id, keyring } = this.#store
     const secrets = withSecret(id, keyring, this.#store.read('secrets', NO_SECRETS), name, value)
     this.#write(author, { secrets }, { event: 'secret.written', data: { name } })
@@ -60,6 +63,7 @@ export class KeyAdmin {
   }
 
   deleteSecret(author: Author, name: string): SecretView {
+    checkSecretIsOpen(author, this.#store.state, name)
     const deleted = this.#secret(name)
     const secrets = withoutSecret(this.#store.read('secrets', NO_SECRETS), name)
     this.#write(author, { secrets }, { event: 'secret.deleted', data: { name } })

@@ -23,6 +23,11 @@ export interface Snapshot {
   texts: Record<string, string>
 }
 
+/** The document that holds a tenant file with what it inherits. Only a file that inherits more than a policy has one. */
+export function mergedName(file: string): string {
+  return `${file}/merged`
+}
+
 export function snapshotPrefix(tenant: string): string {
   return `v1/document/${tenant}/`
 }

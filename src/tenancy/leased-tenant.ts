@@ -10,7 +10,7 @@ import type { Tenant } from '../gate/tenant.ts'
 import { type ApiKeys, NO_KEYS, type StoredKey } from './api-keys.ts'
 import { CANDIDATE, type StoredCandidate } from './candidate.ts'
 import type { Keyring } from './keyring.ts'
-import type { Snapshot } from './lease.ts'
+import { mergedName, type Snapshot } from './lease.ts'
 import { NO_SECRETS, openSecrets } from './secrets.ts'
 import { STANDING_APPROVALS, type StandingApprovals } from './standing-approvals.ts'
 import { type OpenTenantKeys, openTenantKeys } from './tenant-keys.ts'
@@ -49,6 +49,7 @@ export interface Assembly {
 }
 
 interface Built extends Pick<LeasedTenant, 'config' | 'policy' | 'catalogue' | 'reducer' | 'keys'> {
+  'config/merged': Tenant['config'] | undefined
   candidateJudge: Tenant['candidate']
   credentials: Promise<OpenTenantKeys>
   secrets: Map<string, string>
@@ -76,6 +77,7 @@ function indexKeys({ keys }: ApiKeys): KeyIndex {
 function builders(id: string, keyring: Keyring): Builders {
   return {
     config: (text = '') => parseTenantFile(JSON.parse(text)),
+    'config/merged': (text) => (text ? parseTenantFile(JSON.parse(text)) : undefined),
     policy: (text = '') => compilePolicy(JSON.parse(text)),
     catalogue: (text = '') => indexCatalogue(JSON.parse(text)),
     credentials: (text = '') => openTenantKeys(id, keyring, JSON.parse(text)),
@@ -94,14 +96,19 @@ function reader(parts: ReadonlyMap<string, Part>): <Name extends keyof Built>(na
 
 function buildReducer([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, string]): Tenant['reducer'] {
   const read = reader(sources)
-  return compileReducer(read('config'), read('policy').document, pseudonymSecret, read('catalogue'))
+  return compileReducer(
+    read('config/merged') ?? read('config'),
+    read('policy').document,
+    pseudonymSecret,
+    read('catalogue'),
+  )
 }
 
 function buildCandidate([sources, pseudonymSecret]: [ReadonlyMap<string, Part>, string]): Tenant['candidate'] {
   const document = <Value>(name: string): Value => sources.get(name)?.value() as Value
   const policy = compilePolicy(document(CANDIDATE.policy))
   const catalogue = indexCatalogue(document(CANDIDATE.catalogue))
-  const config = parseTenantFile(document(CANDIDATE.config))
+  const config = parseTenantFile(document(CANDIDATE.merged) ?? document(CANDIDATE.config))
   const reducer = compileReducer(config, policy.document, pseudonymSecret, catalogue)
   return { id: document<StoredCandidate>(CANDIDATE.head).id, policy, catalogue, reducer }
 }
@@ -128,7 +135,7 @@ async function collectParts(
     const from = Array.from(sources.values(), (part) => part.from).join()
     carryOr(name, { from, weight: 0, value: lazily([sources, pseudonymSecret], build) })
   }
-  derive('reducer', ['config', 'policy', 'catalogue'], buildReducer)
+  derive('reducer', ['config', mergedName('config'), 'policy', 'catalogue'], buildReducer)
   if (parts.has(CANDIDATE.head)) derive('candidateJudge', Object.values(CANDIDATE), buildCandidate)
   return parts
 }
@@ -147,7 +154,7 @@ export async function assemble(id: string, keyring: Keyring, snapshot: Snapshot,
     openBreakers: new Set(openBreakers),
     documentHashes: documents,
     get config() {
-      return read('config')
+      return read('config/merged') ?? read('config')
     },
     get policy() {
       return read('policy')

@@ -7,6 +7,7 @@ import { EgretError } from '../core/errors.ts'
 import { catalogueText } from '../core/evidence/catalogue-signature.ts'
 import { buildCatalogue, catalogueEntries, type GivenEntry } from '../core/policy/catalogue.ts'
 import { CANDIDATE } from './candidate.ts'
+import { mergedName } from './lease.ts'
 import { openTenantKeys } from './tenant-keys.ts'
 import type { Change, TenantStore } from './tenant-store.ts'
 
@@ -63,7 +64,8 @@ function textAfter(store: TenantStore, { documents }: DocumentChange, name: stri
   return (name in documents ? documents[name] : store.exists ? store.text(name) : null) ?? ''
 }
 
-function catalogueOf(store: TenantStore, change: DocumentChange, file: string): string {
+function catalogueOf(store: TenantStore, change: DocumentChange, name: string): string {
+  const file = textAfter(store, change, mergedName(name)) || textAfter(store, change, name)
   const config = parseTenantFile(JSON.parse(file))
   const sources = Object.keys({ ...(store.exists && store.state.documents), ...change.documents })
     .filter((name) => name.startsWith(CATALOGUE_SOURCE))
@@ -83,7 +85,7 @@ function catalogueOf(store: TenantStore, change: DocumentChange, file: string): 
 export function withCandidatePublication(store: TenantStore, change: DocumentChange): DocumentChange {
   const text = (name: string): string => textAfter(store, change, name)
   if (text(CANDIDATE.head) === '') return change
-  const catalogue = catalogueOf(store, change, text(CANDIDATE.config))
+  const catalogue = catalogueOf(store, change, CANDIDATE.config)
   if (!change.documents[CANDIDATE.head] && store.state.documents[CANDIDATE.catalogue] === hashText(catalogue))
     return change
   const data = {
@@ -101,7 +103,7 @@ export async function withPublication(store: TenantStore, given: DocumentChange)
   const change = withCandidatePublication(store, given)
   const before = store.exists ? store.state.documents : {}
   const text = (name: string): string => textAfter(store, change, name)
-  const catalogue = catalogueOf(store, change, text('config'))
+  const catalogue = catalogueOf(store, change, 'config')
   const hashes = { config: hashText(text('config')), policy: hashText(text('policy')), catalogue: hashText(catalogue) }
   if (Object.entries(hashes).every(([name, hash]) => before[name] === hash)) return change
 

@@ -1,8 +1,10 @@
 // The single writer of one tenant. Its public methods are what `tenantObject(env, id)` can call.
 
+import type { TenantFile } from '../core/config/tenant-file.ts'
 import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { KeySet } from '../core/evidence/keys.ts'
+import { templateRef } from '../core/policy/expand.ts'
 import type { Engine } from '../core/policy/vocabulary.ts'
 import type { Page } from '../core/wire/common.ts'
 import type { CandidateHead, Revision } from '../core/wire/config.ts'
@@ -21,7 +23,7 @@ import { checkReplaces, historyBlobs, listRevisions, readRevision, revisionInFor
 import { endWindow, isLive, leasedStop, leasedWindow, liftStop, openWindow, placeStop } from './controls.ts'
 import { Deletion, type TenantObjects } from './deletion.ts'
 import { KeyAdmin } from './key-admin.ts'
-import { type Lease, type Snapshot, tenantNotFound } from './lease.ts'
+import { type Lease, mergedName, type Snapshot, tenantNotFound } from './lease.ts'
 import { eraseName } from './name-erasure.ts'
 import {
   CATALOGUE_SOURCE,
@@ -35,11 +37,13 @@ import { type Extension, templateBinding } from './required-template.ts'
 import { type Ending, type NewSignIn, type SignIn, type SignInRef, SignIns } from './sign-ins.ts'
 import { listStanding, makeStanding, revokeStanding } from './standing-approvals.ts'
 import { createTenantKeys } from './tenant-keys.ts'
-import { type AdminEvent, TenantStore } from './tenant-store.ts'
+import { type AdminEvent, type TenantState, TenantStore } from './tenant-store.ts'
 
 /** A tenant file that has been checked, as it was written, and its expanded policy in RFC 8785 form. */
 export interface ConfigWrite extends Preconditions, Extension {
   config: string
+  /** The file with what it inherits, where that is more than a policy. */
+  merged?: string
   policy: string
   /** Creates the tenant under this slug, unless it exists. */
   createAs?: string
@@ -107,21 +111,21 @@ export class TenantService {
   ): Promise<{ lease: Lease; etag: string; created: boolean; revision: number }> {
     return this.#inTurn(async () => {
       const store = this.#store
-      const documents = { config: write.config, policy: write.policy }
+      const documents = { config: write.config, [mergedName('config')]: write.merged ?? null, policy: write.policy }
       const created = !store.exists
       checkPreconditions(write, created ? undefined : this.#etag())
-      const binding = templateBinding(author, created ? undefined : store.state.requiredTemplate, write)
+      const binding = templateBinding(author, created ? {} : store.state, write)
       if (!created) {
         if (write.replaces !== undefined) checkReplaces(store, write.replaces)
         const promotes = promotedBy(store, write)
         const ended = promotes === undefined ? undefined : ending(promotes, 'promoted')
         const change = await withPublication(store, {
-          ...binding,
+          state: write.move ? { ...binding.state, rollout: this.#rolloutAfter(write.move) } : binding.state,
           documents: { ...documents, ...ended?.documents },
           events: [...(binding.events ?? []), ...(ended?.events ?? [])],
           blobs: historyBlobs(store, author, { ...write, promotes }),
         })
-        if (change.events?.length) store.commit(author, change)
+        if (change.events?.length || change.state) store.commit(author, change)
       } else if (write.createAs === undefined || this.#deletion.hasBegun) {
         throw tenantNotFound()
       } else {
@@ -134,6 +138,19 @@ export class TenantService {
       }
       return { lease: this.lease(), etag: this.#etag(), created, revision: revisionInForce(store).revision }
     })
+  }
+
+  /** Throws what `writeConfig` would of the operator's locks. */
+  checkExtension(author: Author, extension: Extension): void {
+    templateBinding(author, this.#store.state, extension)
+  }
+
+  /** `rollout` is the move that brought the tenant to its template, if one did. */
+  overview(): { template: string | null } & Pick<TenantState, 'rollout' | 'openBreakers'> {
+    const { rollout, openBreakers } = this.#store.state
+    const extended = this.#store.read<TenantFile>('config').policy?.extends ?? ''
+    const template = templateRef(extended) && extended
+    return { template, rollout: rollout?.to === template ? rollout : undefined, openBreakers }
   }
 
   revisions(limit: number, from?: number): Page<Revision> {
@@ -152,7 +169,7 @@ export class TenantService {
     return this.#inTurn(() => {
       const store = this.#store
       // Refuses now what could not be promoted later.
-      templateBinding(author, store.state.requiredTemplate, write)
+      this.checkExtension(author, write)
       const change = withCandidatePublication(store, { documents: proposal(store, author, write) })
       if (change.events) store.commit(author, change)
       return candidateHead(store)
@@ -311,6 +328,10 @@ export class TenantService {
 
   alarm(): Promise<void> {
     return this.#deletion.hasBegun ? this.#deletion.proceed() : this.#store.journal.onAlarm(() => undefined)
+  }
+
+  #rolloutAfter({ from, to, back }: NonNullable<Extension['move']>): TenantState['rollout'] {
+    return back ? undefined : { from, to, engine: this.engine() }
   }
 
   #etag(): string {

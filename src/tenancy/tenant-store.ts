@@ -3,6 +3,7 @@ import { parseTenantFile } from '../core/config/tenant-file.ts'
 import { type Digest, hashText } from '../core/crypto/hash.ts'
 import { type AdminEntry, type RecordDetail, TENANT_CHAIN } from '../core/evidence/record.ts'
 import type { JsonObject } from '../core/json/value.ts'
+import type { Engine } from '../core/policy/vocabulary.ts'
 import type { StopView, WindowView } from '../core/wire/controls.ts'
 import type { Clock } from '../gate/clock.ts'
 import type { Draft } from '../gate/journal/chain.ts'
@@ -21,11 +22,21 @@ import { deploymentOf } from './deployment.ts'
 import type { Keyring } from './keyring.ts'
 import { CREDENTIALS } from './kv-copy.ts'
 import { KvMirror } from './kv-mirror.ts'
-import { tenantNotFound } from './lease.ts'
+import { mergedName, tenantNotFound } from './lease.ts'
 import { CREDENTIALS_BLOB, SealedBlobs } from './sealed-blobs.ts'
 import { openVaultKey } from './tenant-keys.ts'
 
-export interface TenantState {
+export interface TemplateState {
+  /** The template, with locks, that the operator put this tenant under. */
+  requiredTemplate?: string
+  /** The hash of each value in the operator's last file. */
+  operatorValues?: Record<string, Digest>
+  lockedSecrets?: string[]
+  /** The last move by a rollout, with the engine that the tenant had before it. */
+  rollout?: { from: string; to: string; engine: Engine }
+}
+
+export interface TenantState extends TemplateState {
   v: 1
   slug: string
   version: number
@@ -33,8 +44,6 @@ export interface TenantState {
   stops: StopView[]
   windows: WindowView[]
   openBreakers: string[]
-  /** The template, with locked rules, that the operator put this tenant under. */
-  requiredTemplate?: string
 }
 
 /** Stops and windows name people, and are sealed. Release 1 stored them plain. */
@@ -50,7 +59,7 @@ export interface Change {
   documents?: Record<string, string | null>
   /** Text that is kept outside the lease, by name. */
   blobs?: Record<string, string>
-  state?: Partial<Pick<TenantState, 'stops' | 'windows' | 'openBreakers' | 'requiredTemplate'>>
+  state?: Partial<Pick<TenantState, 'stops' | 'windows' | 'openBreakers'>> & TemplateState
   events?: AdminEvent[]
 }
 
@@ -178,9 +187,10 @@ export class TenantStore {
 
   /** Every record of the tenant's chain is an event, for those who ask in the tenant file as this commit leaves it. */
   #notices({ role, keyId }: Author, events: AdminEvent[], at: number): Notices {
-    const { config } = this.state.documents
+    const name = mergedName('config') in this.state.documents ? mergedName('config') : 'config'
+    const config = this.state.documents[name]
     if (!this.#subscribers || this.#subscribers.config !== config) {
-      const { webhooks, telemetry } = this.read<JsonObject>('config')
+      const { webhooks, telemetry } = this.read<JsonObject>(name)
       const parsed = parseTenantFile({ webhooks, telemetry })
       this.#subscribers = { config, webhooks: parsed.webhooks, telemetry: parsed.telemetry }
     }

@@ -7,10 +7,11 @@ import { cost } from './cost.ts'
 import { lag } from './lag.ts'
 import { overload } from './overload.ts'
 import { startChild, stopAll } from './processes.ts'
+import { rollout } from './rollout.ts'
 import { scale } from './scale.ts'
 import { startup } from './startup.ts'
 
-const MEASUREMENTS = { compare, scale, lag, overload, cost, startup }
+const MEASUREMENTS = { compare, scale, lag, overload, cost, rollout, startup }
 
 const { values, positionals } = parseArgs({ options: { json: { type: 'boolean' } }, allowPositionals: true })
 const [name = 'compare'] = positionals

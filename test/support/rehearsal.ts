@@ -1,10 +1,10 @@
-import { templateSchema } from '../../src/core/config/policy.ts'
+import { policySchema } from '../../src/core/config/policy.ts'
 import { parseTenantFile } from '../../src/core/config/tenant-file.ts'
 import { Rehearsal } from '../../src/core/rehearsal/rehearsal.ts'
 
 /** A session under a tenant file, decided by the core alone. */
 export function session(file: object = {}, template?: object) {
-  const rehearsal = new Rehearsal(parseTenantFile(file), template && templateSchema.parse(template))
+  const rehearsal = new Rehearsal(parseTenantFile(file), template && policySchema.parse(template))
   const handle = {
     rehearsal,
     user(text: string) {

@@ -15,13 +15,13 @@ export interface ApplyOptions extends ConfirmOptions {
   dryRun?: boolean
 }
 
-interface InForce {
+export interface InForce {
   file: unknown
   etag: string
 }
 
 /** Undefined where the tenant does not exist. */
-async function fileInForce(gateway: Connection): Promise<InForce | undefined> {
+export async function fileInForce(gateway: Connection): Promise<InForce | undefined> {
   let response: Response
   try {
     response = await gateway.open('GET', '/v1/config')
@@ -34,7 +34,11 @@ async function fileInForce(gateway: Connection): Promise<InForce | undefined> {
   return { file: await gateway.read(response), etag }
 }
 
-async function write(gateway: Connection, source: ReadTenantFile, replaced?: InForce): Promise<ConfigWritten> {
+export async function writeFile(
+  gateway: Connection,
+  source: ReadTenantFile,
+  replaced?: InForce,
+): Promise<ConfigWritten> {
   const headers = { [replaced ? 'if-match' : 'if-none-match']: replaced?.etag ?? '*' }
   try {
     return await gateway.send('PUT', '/v1/config', { body: source.file, headers })
@@ -77,7 +81,7 @@ export async function apply(path: string, options: ApplyOptions): Promise<void> 
   warnOnce(review?.warnings)
   if (options.dryRun) return report(options, plan, ['Nothing was changed (--dry-run).'])
   await confirm(options, lines, inForce ? 'Apply these changes?' : 'Create this tenant?')
-  const written = await write(gateway, source, inForce)
+  const written = await writeFile(gateway, source, inForce)
   warnOnce(written.warnings)
   // A new upstream can be asked for its tools only now.
   if (!review || review.unlisted.length > 0) warnOnce((await reviewInForce(gateway))?.warnings)

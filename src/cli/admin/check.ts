@@ -1,20 +1,21 @@
 // Finds what the gateway would refuse in a tenant file and, where there is one to ask, what matches none of its tools.
-import { templateSchema } from '../../core/config/policy.ts'
 import { egressFaults } from '../../core/config/references.ts'
 import type { Fault } from '../../core/errors.ts'
 import { templateRef } from '../../core/policy/expand.ts'
-import { lockWarnings } from '../../core/policy/locks.ts'
-import { Rehearsal } from '../../core/rehearsal/rehearsal.ts'
 import { runTests, testFaults } from '../../core/rehearsal/tests.ts'
-import { faultText, refuseFaults, validate } from '../../core/validate.ts'
+import { faultText } from '../../core/validate.ts'
 import type { Review } from '../../core/wire/config.ts'
 import { Connection } from '../connection.ts'
 import { CommandFailure } from '../failure.ts'
 import type { ConnectionOptions } from '../options.ts'
+import { type Loaded, loadSource } from '../policy/load.ts'
 import { FileFailure } from '../source-file.ts'
-import { faultsOf, type ReadTenantFile, readTenantFile } from '../tenant-file.ts'
+import { readTemplateChain } from '../template-file.ts'
+import { type ReadTenantFile, readTenantFile } from '../tenant-file.ts'
 import { jsonLines, print, remark, report } from '../terminal.ts'
 import { reviewFile, ruleLines } from './review.ts'
+
+const LOCAL = { EGRET_ALLOW_LOOPBACK: 'true' }
 
 export interface CheckOptions extends ConnectionOptions {
   template?: string
@@ -22,25 +23,20 @@ export interface CheckOptions extends ConnectionOptions {
 }
 
 /** Throws for a fault or a failed test, and returns the warnings. */
-export function checkOffline({ config, refuse }: ReadTenantFile, templatePath?: string): Fault[] {
-  const faults = egressFaults(config, { EGRET_ALLOW_LOOPBACK: 'true' })
+export function checkLoaded({ refuse }: ReadTenantFile, { config, rehearsal, warnings, place }: Loaded): Fault[] {
+  const faults = [...egressFaults(config, LOCAL), ...testFaults(runTests(rehearsal, config.tests))]
+  if (faults.length > 0) throw refuse(faults.map(place))
+  return [...egressFaults(config, {}).map(place), ...warnings]
+}
+
+export function checkOffline(source: ReadTenantFile, templatePath?: string): Fault[] {
+  const { config, refuse } = source
+  if (templateRef(config.policy?.extends) === null) return checkLoaded(source, loadSource(source))
+  if (templatePath !== undefined) return checkLoaded(source, loadSource(source, readTemplateChain(templatePath)))
+  const faults = egressFaults(config, LOCAL)
   if (faults.length > 0) throw refuse(faults)
-  const warnings = egressFaults(config, {})
-  const extendsTemplate = templateRef(config.policy?.extends) !== null
-  if (extendsTemplate && templatePath === undefined) {
-    const message = `names a template, so ${config.tests ? 'the tests and ' : ''}what the rules override could not be checked. Give it with --template`
-    return [...warnings, { path: 'policy.extends', message }]
-  }
-  const inherited = extendsTemplate && templatePath ? (readTenantFile(templatePath).config.policy ?? {}) : undefined
-  try {
-    const template = inherited && validate(templateSchema, inherited)
-    const failures = testFaults(runTests(new Rehearsal(config, template), config.tests))
-    if (failures.length > 0) throw refuseFaults('tests_failed', failures)
-    warnings.push(...lockWarnings(template ?? {}, () => 'policy.extends'))
-  } catch (error) {
-    throw refuse(faultsOf(error))
-  }
-  return warnings
+  const message = `names a template, so ${config.tests ? 'the tests and ' : ''}what the rules override could not be checked. Give it with --template`
+  return [...egressFaults(config, {}), { path: 'policy.extends', message }]
 }
 
 export function warn({ locate }: ReadTenantFile, warnings: Fault[]): void {

@@ -10,13 +10,19 @@ function noteUnlisted(review: Review): Review {
   return review
 }
 
-/** Undefined where the tenant is new, or the gateway is too old to say. A fault in the file is thrown with its line. */
+/** A fault in the file is thrown with its line. */
+export function checkedBy(gateway: Connection, source: ReadTenantFile): Promise<Review> {
+  return gateway.send<Review>('POST', '/v1/config/check', { body: source.file }).catch((error: unknown) => {
+    throw error instanceof RequestFailure && error.faults ? source.refuse(error.faults) : error
+  })
+}
+
+/** Undefined where the tenant is new, or the gateway is too old to say. */
 export async function reviewFile(gateway: Connection, source: ReadTenantFile): Promise<Review | undefined> {
   try {
-    return noteUnlisted(await gateway.send('POST', '/v1/config/check', { body: source.file }))
+    return noteUnlisted(await checkedBy(gateway, source))
   } catch (error) {
     if (!(error instanceof RequestFailure)) throw error
-    if (error.faults) throw source.refuse(error.faults)
     if (error.code !== 'tenant_not_found' && error.code !== 'route_not_found') throw error
     remark(`Tool names cannot be checked yet. ${error.message}`)
     return undefined

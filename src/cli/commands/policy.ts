@@ -1,13 +1,11 @@
 import type { Command } from 'commander'
 import { EgretError } from '../../core/errors.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
-import { connected, DEFAULT_TENANT_FILE, wholeNumber } from '../options.ts'
+import { connected, DEFAULT_TENANT_FILE, TEMPLATE_HELP, wholeNumber } from '../options.ts'
 import type { ExplainOptions } from '../policy/explain.ts'
 import type { ReplayOptions } from '../policy/replay.ts'
 import type { SuggestOptions } from '../policy/suggest.ts'
 import type { TestOptions } from '../policy/test.ts'
-
-const TEMPLATE_HELP = 'a file whose `policy` section is the template that the tenant file extends'
 
 async function asMisuse(work: () => Promise<void>): Promise<void> {
   try {

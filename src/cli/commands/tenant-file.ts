@@ -1,9 +1,10 @@
+import { statSync } from 'node:fs'
 import type { Command } from 'commander'
 import type { ApplyOptions } from '../admin/apply.ts'
 import type { CheckOptions } from '../admin/check.ts'
 import type { InitOptions } from '../admin/init.ts'
 import type { ImportOptions } from '../openapi/import.ts'
-import { connected, DEFAULT_TENANT_FILE, repeated } from '../options.ts'
+import { connected, DEFAULT_TENANT_FILE, repeated, TEMPLATE_HELP } from '../options.ts'
 
 const FILE_HELP = 'the tenant file, in YAML or JSON'
 
@@ -19,17 +20,21 @@ export function registerTenantFile(program: Command): void {
 
   connected(program, 'check', "Find a tenant file's faults, run its tests and, given a gateway, check its tool names")
     .argument('[file]', FILE_HELP, DEFAULT_TENANT_FILE)
-    .option('--template <file>', 'a file whose `policy` section is the template that the tenant file extends')
+    .option('--template <file>', TEMPLATE_HELP)
     .option('--strict', 'exit 1 on a warning too')
     .addHelpText('after', '\nExits 0 when the file is valid, 1 when it is not, and 2 when it cannot be read.')
     .action(async (file: string, options: CheckOptions) => (await import('../admin/check.ts')).check(file, options))
 
   connected(program, 'apply', 'Show how a tenant file differs from the one in force, and put it in force')
-    .argument('[file]', FILE_HELP, DEFAULT_TENANT_FILE)
+    .argument('[file]', `${FILE_HELP}, or a folder of them, each named after its tenant`, DEFAULT_TENANT_FILE)
     .option('-y, --yes', 'apply without asking; needed where there is no terminal')
     .option('--dry-run', 'only show the difference')
     .addHelpText('after', "\nWith the operator's key, a tenant that does not exist is created.")
-    .action(async (file: string, options: ApplyOptions) => (await import('../admin/apply.ts')).apply(file, options))
+    .action(async (file: string, options: ApplyOptions) =>
+      statSync(file, { throwIfNoEntry: false })?.isDirectory()
+        ? (await import('../fleet/apply-folder.ts')).applyFolder(file, options)
+        : (await import('../admin/apply.ts')).apply(file, options),
+    )
 
   program
     .command('import')

@@ -35,12 +35,18 @@ async function compare(gateway: Connection, from: number, to: number): Promise<R
 
 export async function list(options: ConnectionOptions & { limit: number }): Promise<void> {
   const { data, next_cursor } = await newest(new Connection(options), options.limit)
-  const rows = data.map(({ revision, at, by, restores, promotes }) => [
+  const rows = data.map(({ revision, at, by, restores, promotes, moved_to }) => [
     String(revision),
     at,
     by?.name,
     by?.role,
-    restores ? `rollback to ${restores}` : promotes ? 'promoted candidate' : 'applied',
+    restores
+      ? `rollback to ${restores}`
+      : promotes
+        ? 'promoted candidate'
+        : moved_to
+          ? `moved to ${moved_to}`
+          : 'applied',
   ])
   report(options, data, table(['REVISION', 'AT', 'BY', 'ROLE', 'HOW'], rows, ''))
   if (next_cursor !== null) remark('There are older revisions. Raise --limit to see them.')

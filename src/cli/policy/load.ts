@@ -1,32 +1,39 @@
-import { templateSchema } from '../../core/config/policy.ts'
-import { parseTenantFile, type TenantFile } from '../../core/config/tenant-file.ts'
-import { EgretError } from '../../core/errors.ts'
+import type { NamedTemplate } from '../../core/config/template.ts'
 import { templateRef } from '../../core/policy/expand.ts'
 import { Rehearsal } from '../../core/rehearsal/rehearsal.ts'
-import { validate } from '../../core/validate.ts'
+import { type Inherited, inherit } from '../../core/template/inherit.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
-import { type ReadTenantFile, readTenantFile } from '../tenant-file.ts'
+import { readTemplateChain } from '../template-file.ts'
+import { faultsOf, type ReadTenantFile, readTenantFile } from '../tenant-file.ts'
 
-/** With no file, a tenant that has the defaults. A template is the `policy` section of a file of its own. */
-export function loadRehearsal(path?: string, templatePath?: string): { rehearsal: Rehearsal; file: TenantFile } {
-  if (path === undefined) return { rehearsal: new Rehearsal(parseTenantFile({})), file: {} }
-  const source = readTenantFile(path)
-  return { rehearsal: rehearsalOf(path, source, templatePath), file: source.file }
+/** A tenant file with what it inherits, ready to decide calls. */
+export interface Loaded extends Inherited {
+  rehearsal: Rehearsal
 }
 
-export function rehearsalOf(path: string, { config, locate }: ReadTenantFile, templatePath?: string): Rehearsal {
-  const extendsTemplate = templateRef(config.policy?.extends) !== null
+export function loaded(file: unknown, chain: NamedTemplate[] = []): Loaded {
+  const inherited = inherit(file, chain)
+  return { ...inherited, rehearsal: new Rehearsal(inherited.config, inherited.policies) }
+}
+
+/** With no file, a tenant that has the defaults. */
+export function loadRehearsal(path?: string, templatePath?: string): Loaded {
+  return path === undefined ? loaded({}) : loadWithTemplate(path, readTenantFile(path), templatePath)
+}
+
+export function loadWithTemplate(path: string, source: ReadTenantFile, templatePath?: string): Loaded {
+  const extendsTemplate = templateRef(source.config.policy?.extends) !== null
   if (extendsTemplate !== (templatePath !== undefined)) {
     const cause = extendsTemplate ? 'extends a template: give it with --template' : 'extends no template'
     throw new CommandFailure(`${path}: ${cause}.`, EXIT_MISUSE)
   }
-  const template = templatePath ? validate(templateSchema, readTenantFile(templatePath).config.policy ?? {}) : undefined
+  return loadSource(source, templatePath === undefined ? [] : readTemplateChain(templatePath))
+}
+
+export function loadSource({ file, refuse }: ReadTenantFile, chain?: NamedTemplate[]): Loaded {
   try {
-    return new Rehearsal(config, template)
+    return loaded(file, chain)
   } catch (error) {
-    if (error instanceof EgretError && error.extras.faults) {
-      throw new CommandFailure(error.extras.faults.map(locate).join('\n'))
-    }
-    throw error
+    throw refuse(faultsOf(error))
   }
 }

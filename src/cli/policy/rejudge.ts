@@ -4,6 +4,7 @@ import type { CompiledPolicy } from '../../core/policy/compile.ts'
 import { candidates, type Decision, decide } from '../../core/policy/decide.ts'
 import type { Rule } from '../../core/policy/document.ts'
 import type { DecisionInputs } from '../../core/policy/inputs.ts'
+import { valuesRead } from '../../core/policy/values-read.ts'
 import { kindsSought } from '../../core/reduce/findings/contains.ts'
 
 export interface Judge {
@@ -47,11 +48,15 @@ function restate({ policy, catalogue }: Judge, call: RecordedCall): { inputs: De
   const { tool, agent, when, signals, context } = call.inputs
   const rules = candidates(policy, catalogue, tool, agent)
   const recordedRules = call.policy.rulesFor(tool, agent)
+  const [was = {}, is = {}] = [call.policy.document.values, policy.document.values]
   const open: OpenQuestion[] = []
   let inputs: DecisionInputs = { ...call.inputs, when: {} }
 
   for (const rule of rules.filter((one) => one.when !== undefined)) {
-    const twin = recordedRules.find((one) => one.when === rule.when)
+    const readsSame = [...valuesRead({ rules: [rule] }, Object.keys({ ...was, ...is }))].every(
+      (name) => JSON.stringify(was[name]) === JSON.stringify(is[name]),
+    )
+    const twin = recordedRules.find((one) => readsSame && one.when === rule.when)
     const list = (['true', 'error'] as const).find((name) => twin && when?.[name]?.includes(twin.id))
     const cause = `the \`when\` of ${rule.id} needs the arguments`
     if (!twin) open.push({ cause, assume: (so) => withWhen(so, 'true', rule.id) })

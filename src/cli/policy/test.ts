@@ -2,7 +2,7 @@ import { runTests, testFaults } from '../../core/rehearsal/tests.ts'
 import { CommandFailure } from '../failure.ts'
 import { readTenantFile } from '../tenant-file.ts'
 import { type Output, report, several } from '../terminal.ts'
-import { rehearsalOf } from './load.ts'
+import { loadWithTemplate } from './load.ts'
 
 export interface TestOptions extends Output {
   template?: string
@@ -10,7 +10,8 @@ export interface TestOptions extends Output {
 
 export function test(path: string, options: TestOptions): void {
   const source = readTenantFile(path)
-  const results = runTests(rehearsalOf(path, source, options.template), source.config.tests)
+  const { rehearsal, config, place } = loadWithTemplate(path, source, options.template)
+  const results = runTests(rehearsal, config.tests)
   // A section that was lost would otherwise pass for ever.
   if (results.length === 0) throw new CommandFailure(`${path}: has no tests.`)
   const faults = testFaults(results)
@@ -18,5 +19,5 @@ export function test(path: string, options: TestOptions): void {
     ...results.map(({ name, passed }) => `${passed ? 'ok    ' : 'FAILED'}  ${name}`),
     `${several(results.length, 'test')}, ${faults.length} failed.`,
   ])
-  if (faults.length > 0) throw source.refuse(faults)
+  if (faults.length > 0) throw source.refuse(faults.map(place))
 }

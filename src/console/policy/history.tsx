@@ -18,7 +18,8 @@ function read(visit: ConsoleVisit, revision: number | string | undefined): Promi
   return callApi(visit, 'GET /v1/config/history/{revision}', { params: { revision } })
 }
 
-function how({ restores, promotes }: Revision): string {
+function how({ restores, promotes, moved_to }: Revision): string {
+  if (moved_to) return `Moved to ${moved_to}`
   return restores ? `Rolled back to revision ${restores}` : promotes ? 'Promoted from a candidate' : 'Applied'
 }
 

@@ -6,8 +6,10 @@ import type { ConsoleVisit, Done, Fields, Refused } from '../page.ts'
 import { Notice } from './parts.tsx'
 import { type Html, Text } from './text.tsx'
 
+export type FormVisit = Pick<ConsoleVisit, 'formToken' | 'refused'>
+
 interface FormProps {
-  visit: ConsoleVisit
+  visit: FormVisit
   /** Names one of the page's `forms`. */
   intent: string
   hidden?: Fields
@@ -44,7 +46,7 @@ export function chosen<Value>(choices: Record<string, Value>, form: Fields, name
 }
 
 /** What was sent with this form, where it has just been refused. */
-export function refusalOf({ refused }: ConsoleVisit, intent: string): Refused | undefined {
+export function refusalOf({ refused }: FormVisit, intent: string): Refused | undefined {
   return refused?.typed.intent === intent ? refused : undefined
 }
 

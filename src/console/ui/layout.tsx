@@ -27,7 +27,7 @@ export function sectionsFor(caller: Caller): Section[] {
   return SECTIONS.filter(({ needs }) => mayCall(caller, needs))
 }
 
-function Document({ base, title, bar, children }: With<{ base: string; title: string; bar?: Child }>): Html {
+export function Document({ base, title, bar, children }: With<{ base: string; title: string; bar?: Child }>): Html {
   return (
     <html lang="en">
       <head>

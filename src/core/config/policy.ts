@@ -69,10 +69,6 @@ export const policySchema = z.strictObject({
   ...shared,
 })
 
-export const templateSchema = z.strictObject({
-  extends: z.enum(PRESET_NAMES).optional().describe('The preset to start from.'),
-  ...shared,
-})
-
 export type PolicySection = z.infer<typeof policySchema>
-export type Template = z.infer<typeof templateSchema>
+/** A template's `policy`, with its values filled in. */
+export type Template = PolicySection

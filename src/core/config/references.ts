@@ -41,7 +41,7 @@ function headerSecrets(headers: EndpointHeaders, ...path: (string | number)[]): 
   ])
 }
 
-function secretNames({ upstreams, webhooks, slack, telemetry, identity, authority }: TenantConfig): Found[] {
+export function secretNames({ upstreams, webhooks, slack, telemetry, identity, authority }: TenantConfig): Found[] {
   return [
     ...Object.entries(upstreams).flatMap(([name, { headers = {}, query = {}, oauth, user_oauth }]): Found[] => [
       ...Object.entries(query).map(

@@ -20,6 +20,7 @@ import { telemetrySchema } from './telemetry.ts'
 import { testsSchema } from './tests.ts'
 import { upstreamsSchema } from './upstreams.ts'
 import { connectionsSchema } from './user-oauth.ts'
+import { valuesSchema } from './values.ts'
 import { webhooksSchema } from './webhooks.ts'
 
 export const MAX_TENANT_FILE_BYTES: number = 8 * 1024 * 1024
@@ -67,6 +68,9 @@ export const tenantFileSchema = z.strictObject({
     .enum(JURISDICTIONS)
     .optional()
     .describe("Where Cloudflare keeps the tenant's objects and log. It is fixed when the tenant is made."),
+  values: valuesSchema
+    .optional()
+    .describe('What this tenant supplies to its template. CEL reads one as `values.NAME`.'),
   perimeter: perimeterSchema.optional().describe('Which domains are your own, and how amounts are written.'),
   upstreams: upstreamsSchema
     .default({})

@@ -90,4 +90,6 @@ export interface Policy {
   /** The rules in `mode: monitor`, where there are any. They stand apart, so that nothing enforces one by mistake. */
   monitored?: Rule[]
   otherwise: 'STEP_UP' | 'DENY'
+  /** Those of the tenant's values that CEL reads, where there are any. */
+  values?: JsonObject
 }

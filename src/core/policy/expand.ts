@@ -4,6 +4,7 @@ import type { UnwrapSection } from '../config/reduction.ts'
 import type { RuleSection } from '../config/rule.ts'
 import type { UpstreamConfig } from '../config/upstreams.ts'
 import { type Fault, formatPath } from '../errors.ts'
+import type { JsonObject } from '../json/value.ts'
 import { refuseFaults } from '../validate.ts'
 import { compareRules } from './compile.ts'
 import { ENGINE_2_CONDITIONS, type Layer, type Lexicon, type Operation, type Policy, type Rule } from './document.ts'
@@ -11,6 +12,7 @@ import { unwrapFaults } from './locks.ts'
 import { matchesPattern } from './patterns.ts'
 import { presetNamed, UNKNOWN_TOOL_RULE } from './presets.ts'
 import { type UpstreamResolver, upstreamResolver } from './upstream-match.ts'
+import { valuesRead } from './values-read.ts'
 import { type Engine, NEWEST_ENGINE, type Verdict } from './vocabulary.ts'
 import { matchOf, verdictOf } from './written.ts'
 
@@ -32,25 +34,28 @@ export function versionedName(extendsValue: string | undefined): VersionedName |
   return name ? { name, version: Number(version) } : null
 }
 
-/** The sections of a tenant file that give its tools their names. */
+/** The sections of a tenant file that give its tools their names, and its CEL its values. */
 interface Naming {
   upstreams?: Record<string, UpstreamConfig>
   unwrap?: UnwrapSection
+  contracts?: unknown
+  values?: JsonObject
 }
 
 /**
- * `template` is the one that `section.extends` names. `kept` is the version of a preset that is named without one.
- * Throws `invalid_config` with every fault.
+ * `template` is the one that `section.extends` names, or a chain of them with the furthest first. `kept` is the version
+ * of a preset that is named without one. Throws `invalid_config` with every fault.
  */
 export function expandPolicy(
   section: PolicySection = {},
-  template?: Template,
+  template: Template | Template[] = [],
   naming: Naming = {},
   kept: Engine = NEWEST_ENGINE,
 ): Policy {
   const resolve = upstreamResolver(naming.upstreams)
   const faults: Fault[] = []
-  const base = template ? (template.extends ?? 'default') : (section.extends ?? 'default')
+  const sections = [template, section].flat()
+  const base = sections[0]?.extends ?? 'default'
   const preset = presetNamed(base, kept)
   if (!preset)
     throw refuseFaults('invalid_config', [
@@ -58,23 +63,33 @@ export function expandPolicy(
     ])
 
   let policy = preset
-  if (template) policy = extend(policy, template, 'template', faults, resolve)
-  faults.push(...unwrapFaults(policy.rules, naming.unwrap))
-  const isLocked = policy.rules.some(({ locked }) => locked)
-  for (const key of ['verbs', 'bulk_over'] as const) {
-    if (isLocked && section[key]) {
-      faults.push({ path: `policy.${key}`, message: "cannot be set, since the template's locked rules depend on it" })
+  for (const [at, one] of sections.entries()) {
+    const layer = at === sections.length - 1 ? 'tenant' : 'template'
+    if (layer === 'tenant') faults.push(...unwrapFaults(policy.rules, naming.unwrap))
+    const isLocked = policy.rules.some(({ locked }) => locked)
+    for (const key of ['verbs', 'bulk_over'] as const) {
+      if (isLocked && one[key]) {
+        faults.push({ path: `policy.${key}`, message: "cannot be set, since the template's locked rules depend on it" })
+      }
     }
+    policy = extend(policy, one, layer, faults, resolve)
   }
-  policy = extend(policy, section, 'tenant', faults, resolve)
   if (faults.length > 0) throw refuseFaults('invalid_config', faults)
 
-  const statesOtherwise = (section.otherwise ?? template?.otherwise) !== undefined
+  const statesOtherwise = sections.some(({ otherwise }) => otherwise !== undefined)
   const rules = policy.rules.filter((rule) => !(statesOtherwise && rule === UNKNOWN_TOOL_RULE))
-  const written = [...(template?.rules ?? []), ...(section.rules ?? [])]
+  const written = sections.flatMap((one) => one.rules ?? [])
   const ids = new Set(written.filter(({ mode }) => mode === 'monitor').map(({ id }) => id))
   const monitored = rules.sort(compareRules).filter(({ id }) => ids.has(id))
-  return { ...policy, rules: rules.filter(({ id }) => !ids.has(id)), ...(ids.size > 0 && { monitored }) }
+  const enforced = rules.filter(({ id }) => !ids.has(id))
+  return { ...policy, rules: enforced, ...(ids.size > 0 && { monitored }), ...valuesFor(written, naming) }
+}
+
+function valuesFor(rules: RuleSection[], { contracts, values }: Naming): Pick<Policy, 'values'> {
+  if (!values) return {}
+  const read = valuesRead({ rules, contracts }, Object.keys(values))
+  const kept = Object.entries(values).filter(([name]) => read.has(name))
+  return kept.length > 0 ? { values: Object.fromEntries(kept) } : {}
 }
 
 function extend(

@@ -47,7 +47,7 @@ export function* ruleFaults(rule: RuleSection): Generator<RuleFault> {
 }
 
 function constantFault(source: string): string | null {
-  if (/\b(args|labels|principal|tool)\b/.test(source)) return null
+  if (/\b(args|labels|principal|tool|values)\b/.test(source)) return null
   // A file may hold thousands of these, so one that takes long is left unjudged.
   const steps = new Steps(undefined, 4 * source.length + 1000)
   try {

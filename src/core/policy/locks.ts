@@ -30,10 +30,18 @@ export function unwrapFaults(rules: readonly Rule[], unwrap: UnwrapSection = [])
   })
 }
 
-function* weaknesses({ match = {}, when = '' }: RuleSection): Generator<string> {
-  if (match.tool !== undefined || /(?<![.\w])tool\b/.test(when)) {
-    yield "goes by a tool's name, which a tenant can change by renaming its upstream. Use match.upstream"
-  } else if (!match.upstream && /\bargs\b/.test(when)) {
+export const RENAMING = "goes by a tool's name, which a tenant can change by renaming its upstream"
+
+/** Whether each pattern names only tools of these upstreams. */
+export function isOnUpstreams(patterns: string | string[], upstreams: string[]): boolean {
+  return [patterns].flat().every((pattern) => upstreams.some((name) => pattern.startsWith(`${name}.`)))
+}
+
+function* weaknesses({ match = {}, when = '' }: RuleSection, lockedUpstreams: string[]): Generator<string> {
+  const hasFixedNames = match.tool !== undefined && isOnUpstreams(match.tool, lockedUpstreams)
+  if (!hasFixedNames && (match.tool !== undefined || /(?<![.\w])tool\b/.test(when))) {
+    yield `${RENAMING}. Use match.upstream, or lock that upstream`
+  } else if (!hasFixedNames && !match.upstream && /\bargs\b/.test(when)) {
     yield "reads arguments that a tenant's unwrap section can replace. Add match.upstream"
   } else if (match.upstream?.request !== undefined && /\bargs\b/.test(when)) {
     yield "reads an HTTP tool's arguments, which a tenant can rename under `parameters`"
@@ -51,10 +59,17 @@ function* weaknesses({ match = {}, when = '' }: RuleSection): Generator<string> 
 }
 
 /** What an operator should know of a template's locked rules. `pathOf` says where to report the rule at an index. */
-export function lockWarnings({ rules = [] }: Template, pathOf: (at: number) => string): Fault[] {
+export function lockWarnings(
+  { rules = [] }: Template,
+  pathOf: (at: number) => string,
+  lockedUpstreams: string[] = [],
+): Fault[] {
   return rules.flatMap((rule, at) =>
     rule.locked && rule.verdict.toLowerCase() !== 'allow'
-      ? Array.from(weaknesses(rule), (cause) => ({ path: pathOf(at), message: `locks "${rule.id}", which ${cause}` }))
+      ? Array.from(weaknesses(rule, lockedUpstreams), (cause) => ({
+          path: pathOf(at),
+          message: `locks "${rule.id}", which ${cause}`,
+        }))
       : [],
   )
 }

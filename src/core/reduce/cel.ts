@@ -8,10 +8,13 @@ import { mentionsLongInteger, NumberReading } from './cel-numbers.ts'
 
 const MAX_EXPRESSION_LENGTH = 10_000
 
+const NO_VALUES: ReadonlyMap<string, unknown> = new Map()
+
 export interface CelInput {
   tool: string
   args: JsonObject
   labels?: JsonObject | undefined
+  values?: JsonObject | undefined
   /** The values of the variables that its programs were made with. */
   more?: JsonObject
 }
@@ -37,6 +40,7 @@ function cel(more: readonly string[]): Environment {
     .registerVariable('args', 'map')
     .registerVariable('labels', 'map')
     .registerVariable('principal', 'map')
+    .registerVariable('values', 'map')
   for (const name of more) environment.registerVariable(name, 'dyn')
   // Every JSON number is a double, and plain CEL would refuse `args.price * 100`.
   for (const [sign, apply] of Object.entries(ARITHMETIC)) {
@@ -120,9 +124,14 @@ interface Scope {
   numbers: NumberReading
 }
 
-function scopeOf({ tool, args, labels = {}, more = {} }: CelInput, steps: Steps, numbers: NumberReading): Scope {
+function scopeOf(
+  { tool, args, labels = {}, values, more = {} }: CelInput,
+  steps: Steps,
+  numbers: NumberReading,
+): Scope {
   const read = (value: JsonObject): unknown => toCel(value, steps, numbers)
   const variables: JsonObject = { tool, args: read(args), labels: read(labels), principal: read({ labels }) }
+  variables.values = values ? read(values) : NO_VALUES
   for (const name in more) variables[name] = toCel(more[name], steps, numbers)
   return { variables, numbers }
 }

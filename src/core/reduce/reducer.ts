@@ -54,6 +54,7 @@ export interface Reducer {
   kindOf: KindOf
   unit: AmountUnit | undefined
   programs: Programs
+  values: Policy['values']
   /** The rules that have a `when`. */
   conditions: RuleIndex
   /** The rules that have a `contains`. */
@@ -109,6 +110,7 @@ export function compileReducer(
     kindOf: keyReader(perimeter.fields, policy.v),
     unit: perimeter.amounts ?? (limitsAmounts ? 'minor' : undefined),
     programs: createPrograms(),
+    values: policy.values,
     conditions: indexRules(policy.rules.filter(({ when }) => when !== undefined)),
     searches: indexRules(policy.rules.filter(({ match }) => match.contains)),
     lookup: catalogue.lookup,
@@ -151,7 +153,7 @@ export function reduceCall(reducer: Reducer, called: ToolCall, given: Given = {}
   const { tool, args } = call
   const contract = reducer.contractFor(call)
   const perimeter = reducer.perimeterFor(given.labels)
-  const evaluate = evaluator(reducer.programs, { ...given, tool, args })
+  const evaluate = evaluator(reducer.programs, { ...given, tool, args, values: reducer.values })
   const measured = measure(args, { kindOf: reducer.kindOf, perimeter, unit: contract.amounts ?? reducer.unit })
   const facts = mergeFacts(measured, contractSignals(contract, evaluate), [given.signals ?? {}])
   const { operation } = reducer.readName(tool)
@@ -175,7 +177,7 @@ export function adoptReduced(reducer: Reducer, call: WireCall, given: Given = {}
   const { tool, args_redacted: args } = call
   const names = namesOf({ ...call, server: call.server ?? serverOf(tool) })
   const contract = reducer.contractFor(names)
-  const evaluate = evaluator(reducer.programs, { ...given, tool, args })
+  const evaluate = evaluator(reducer.programs, { ...given, tool, args, values: reducer.values })
   const { currency } = measure(args, { kindOf: reducer.kindOf, perimeter: [], unit: undefined })
   const measured: Measurement = { signals: {}, ...(currency && { currency }) }
   // The contract's expressions were written for arguments that are no longer here, so their failure means nothing.
@@ -210,7 +212,7 @@ export function narrow(
   let args = original
   const steps = new Steps(original)
   for (const set of advice.set ?? []) {
-    const evaluate = evaluator(reducer.programs, { ...given, tool, args }, steps)
+    const evaluate = evaluator(reducer.programs, { ...given, tool, args, values: reducer.values }, steps)
     for (const [path, written] of Object.entries(set)) {
       const value = computedValue(written, evaluate)
       if (value === undefined) return null

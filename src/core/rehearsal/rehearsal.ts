@@ -29,7 +29,7 @@ export class Rehearsal {
   #history: SessionHistory = EMPTY_HISTORY
 
   /** `kept` is the version of a preset that is named without one. */
-  constructor(config: TenantConfig, template?: Template, kept: Engine = NEWEST_ENGINE) {
+  constructor(config: TenantConfig, template?: Template | Template[], kept: Engine = NEWEST_ENGINE) {
     const policies = new Map<Engine, CompiledPolicy>()
     this.policyFor = (engine) => {
       const policy = policies.get(engine) ?? compilePolicy(expandPolicy(config.policy, template, config, engine))

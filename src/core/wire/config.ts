@@ -79,6 +79,7 @@ export const revisionSchema = z.object({
   engine: z.int().describe('The version of the evaluator that it runs on.'),
   restores: z.int().optional().describe('The revision that a rollback put back.'),
   promotes: z.string().optional().describe('The candidate that it was.'),
+  moved_to: z.string().optional().describe('The template version that a rollout moved it to.'),
 })
 
 export const wholeRevisionSchema = revisionSchema.extend({ file: jsonObject.describe('The tenant file.') })

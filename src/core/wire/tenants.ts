@@ -1,7 +1,8 @@
 // Tenants, their published configuration, and the operator's templates.
 import * as z from 'zod'
 import { digest } from '../config/fields.ts'
-import { TEMPLATE_REF, templateSchema } from '../config/policy.ts'
+import { TEMPLATE_REF } from '../config/policy.ts'
+import { templateBodySchema } from '../config/template.ts'
 import { faultSchema, timestamp } from './common.ts'
 
 export const tenantSchema = z.object({
@@ -61,10 +62,7 @@ export const templateName = z
   .refine((name) => TEMPLATE_REF.test(`${name}@1`), 'must be 1 to 64 letters, digits and _ . -')
   .describe("The template's name.")
 
-export const templateRequestSchema = z.strictObject({
-  name: templateName,
-  policy: templateSchema.describe('The policy, written as in a tenant file.'),
-})
+export const templateRequestSchema = templateBodySchema.extend({ name: templateName })
 
 export const templateVersionSchema = z.object({
   name: z.string().describe("The template's name."),
@@ -73,17 +71,20 @@ export const templateVersionSchema = z.object({
   created_at: timestamp.describe('When it was added.'),
 })
 
-export const templateAddedSchema = templateVersionSchema.extend({
-  warnings: z
-    .array(faultSchema)
-    .describe('Locked rules that a tenant could get around, or that cover more than they say.'),
+export const wholeTemplateSchema = templateVersionSchema.extend({
+  ...templateBodySchema.shape,
+  inherits: z
+    .array(templateBodySchema.extend({ ref: z.string().describe('Its name and version.') }))
+    .optional()
+    .describe('The templates that it extends, the furthest first.'),
 })
 
-export const wholeTemplateSchema = templateVersionSchema.extend({
-  policy: templateSchema.describe('The policy, written as in a tenant file.'),
+export const templateAddedSchema = wholeTemplateSchema.extend({
+  warnings: z.array(faultSchema).describe('Locks that a tenant could get around, or that cover more than they say.'),
 })
 
 export type TenantView = z.output<typeof tenantSchema>
 export type ConfigWritten = z.output<typeof configWrittenSchema>
 export type TemplateVersion = z.output<typeof templateVersionSchema>
 export type WholeTemplate = z.output<typeof wholeTemplateSchema>
+export type TemplateAdded = z.output<typeof templateAddedSchema>

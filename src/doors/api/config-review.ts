@@ -10,6 +10,7 @@ import type { ToolList } from '../../core/review/tool-list.ts'
 import { type KnownTools, knownToolsSchema, type Review, reviewSchema } from '../../core/wire/config.ts'
 import { activityOf } from '../../objects/activity.ts'
 import { splitTool } from '../../outbound/target.ts'
+import { tenantObject } from '../../tenancy/clients.ts'
 import { type CheckedFile, checkNextFile, readFileBody } from '../config/checked-file.ts'
 import { knownTools } from '../config/known-tools.ts'
 import { heronWarnings } from '../heron/warnings.ts'
@@ -73,8 +74,12 @@ export const configReviewRoutes: Route[] = [
     roles: ['admin'],
     documentedBody: tenantFileSchema,
     response: reviewSchema,
-    handle: async (context) =>
-      reviewFile(context, await checkNextFile(context.env, context.tenant, await readFileBody(context.request))),
+    async handle(context) {
+      const { env, tenant, caller, request } = context
+      const checked = await checkNextFile(env, tenant, await readFileBody(request))
+      await tenantObject(env, tenant.id).checkExtension(caller, checked.write)
+      return reviewFile(context, checked)
+    },
   }),
   defineRoute({
     method: 'GET',

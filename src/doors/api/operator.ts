@@ -1,13 +1,17 @@
 // The deployment's own routes.
 import * as z from 'zod'
+import type { TemplateBody } from '../../core/config/template.ts'
 import { MAX_TENANT_FILE_BYTES } from '../../core/config/tenant-file.ts'
 import { EgretError } from '../../core/errors.ts'
-import { expandPolicy } from '../../core/policy/expand.ts'
-import { lockWarnings } from '../../core/policy/locks.ts'
+import { templateRef } from '../../core/policy/expand.ts'
+import { chainOf } from '../../core/template/chain.ts'
+import { checkTemplate } from '../../core/template/check.ts'
 import { listOf, pageQuery } from '../../core/wire/common.ts'
+import { fleetQuery, fleetTenantSchema, movedSchema, moveSchema } from '../../core/wire/fleet.ts'
 import {
   deletedTenantSchema,
   rewrapSchema,
+  type TemplateAdded,
   type TenantView,
   templateAddedSchema,
   templateName,
@@ -23,6 +27,8 @@ import { isTenantNotFound, tenantNotFound } from '../../tenancy/lease.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
 import { OPERATOR } from '../authenticate.ts'
 import { revokeAllConnections } from '../connections/removal.ts'
+import { moveTenant } from '../fleet/move.ts'
+import { fleetPage } from '../fleet/overview.ts'
 import { defineRootRoute, type Route } from './route.ts'
 
 const REWRAP_PAGE = 100
@@ -50,6 +56,14 @@ async function rewrapPage(env: Env, cursor: string | undefined): Promise<z.outpu
   )
   const key = deploymentOf(env).keyring.current
   return { key, tenants: data.length, rewrapped: changed.filter(Boolean).length, failed, next_cursor }
+}
+
+async function addTemplate(env: Env, name: string, body: TemplateBody): Promise<TemplateAdded> {
+  const directory = directoryObject(env)
+  const parent = templateRef(body.policy.extends)
+  const inherits = chainOf(parent && (await directory.template(parent.name, parent.version)))
+  const warnings = checkTemplate({ ...body, ref: name }, inherits, env)
+  return { ...(await directory.addTemplate(name, body)), ...body, ...(parent && { inherits }), warnings }
 }
 
 export const operatorRoutes: Route[] = [
@@ -97,6 +111,25 @@ export const operatorRoutes: Route[] = [
     },
   }),
   defineRootRoute({
+    method: 'GET',
+    path: '/v1/fleet',
+    summary: 'List tenants with their template version, calls, waiting approvals, open breakers and lag',
+    roles: ['operator'],
+    query: fleetQuery,
+    response: listOf(fleetTenantSchema),
+    handle: ({ env, query }) => fleetPage(env, query),
+  }),
+  defineRootRoute({
+    method: 'POST',
+    path: '/v1/tenants/{slug}/move',
+    summary: 'Move a tenant to another template version, and change nothing else in its file',
+    roles: ['operator'],
+    params: slugParam,
+    body: moveSchema,
+    response: movedSchema,
+    handle: (context) => moveTenant(context, context.params.slug, context.body),
+  }),
+  defineRootRoute({
     method: 'POST',
     path: '/v1/keyring/rewrap',
     summary: `Wrap ${REWRAP_PAGE} tenants' secrets under the keyring's first key`,
@@ -108,17 +141,12 @@ export const operatorRoutes: Route[] = [
   defineRootRoute({
     method: 'POST',
     path: '/v1/templates',
-    summary: 'Add the next version of a policy template',
+    summary: 'Add the next version of a template',
     roles: ['operator'],
     body: templateRequestSchema,
     maxBodyBytes: MAX_TENANT_FILE_BYTES,
     response: templateAddedSchema,
-    handle: async ({ env, body }) => {
-      // A version can never be changed, so one that no tenant could extend is refused now.
-      expandPolicy(body.policy)
-      const warnings = lockWarnings(body.policy, (at) => `policy.rules[${at}]`)
-      return { ...(await directoryObject(env).addTemplate(body.name, body.policy)), warnings }
-    },
+    handle: ({ env, body: { name, ...body } }) => addTemplate(env, name, body),
   }),
   defineRootRoute({
     method: 'GET',

@@ -11,11 +11,12 @@ import { canonicalize } from '../../core/crypto/jcs.ts'
 import { EgretError, type Fault } from '../../core/errors.ts'
 import { missingBucketFaults, movedFaults } from '../../core/jurisdiction.ts'
 import { expandPolicy, type Policy, versionedName } from '../../core/policy/expand.ts'
-import { lockWarnings } from '../../core/policy/locks.ts'
 import { presetNotice } from '../../core/policy/preset-notice.ts'
 import type { Engine } from '../../core/policy/vocabulary.ts'
 import { Rehearsal } from '../../core/rehearsal/rehearsal.ts'
 import { runTests, testFaults } from '../../core/rehearsal/tests.ts'
+import { chainOf } from '../../core/template/chain.ts'
+import { inherit } from '../../core/template/inherit.ts'
 import { refuseFaults } from '../../core/validate.ts'
 import type { ConfigWritten } from '../../core/wire/tenants.ts'
 import type { Env } from '../../platform/env.ts'
@@ -48,21 +49,21 @@ async function checkFile(
   file: unknown,
   kept?: Engine,
 ): Promise<CheckedFile> {
-  const config = parseTenantFile(file)
-  refuseAny([...egressFaults(config, env), ...bindingFaults(config.upstreams, env, slug)])
-  const extended = config.policy?.extends
+  const { policy: { extends: extended } = {}, values } = parseTenantFile(file)
   const ref = versionedName(extended)
-  const template = ref ? (await directoryObject(env).template(ref.name, ref.version))?.policy : undefined
-  const policy = expandPolicy(config.policy, template, config, kept)
-  const failures = config.tests ? testFaults(runTests(new Rehearsal(config, template, kept), config.tests)) : []
-  if (failures.length > 0) throw refuseFaults('tests_failed', failures)
-  const inheritsLockedRules = template?.rules?.some(({ locked }) => locked)
-  const weakLocks = lockWarnings(template ?? {}, () => 'policy.extends')
+  const template = ref && (await directoryObject(env).template(ref.name, ref.version))
+  const { config, policies, locks, place, ...inherited } = inherit(file, chainOf(template))
+  refuseAny([...egressFaults(config, env), ...bindingFaults(config.upstreams, env, slug)].map(place))
+  const policy = expandPolicy(config.policy, policies, config, kept)
+  const failures = config.tests ? testFaults(runTests(new Rehearsal(config, policies, kept), config.tests)) : []
+  if (failures.length > 0) throw refuseFaults('tests_failed', failures.map(place))
+  const [written, merged] = [JSON.stringify(file), template ? JSON.stringify(inherited.file) : undefined]
+  const texts = { config: written, merged: merged === written ? undefined : merged, policy: canonicalize(policy) }
   return {
     config,
     policy,
-    warnings: [...secretFaults(config, secret), ...weakLocks, ...presetNotice(policy.v, extended)],
-    write: { config: JSON.stringify(file), policy: canonicalize(policy), extends: extended, inheritsLockedRules },
+    warnings: [...secretFaults(config, secret).map(place), ...inherited.warnings, ...presetNotice(policy.v, extended)],
+    write: { ...texts, extends: extended, locks, values },
   }
 }
 

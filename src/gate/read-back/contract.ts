@@ -44,7 +44,11 @@ export function planReadBack(tenant: Tenant, call: Call): ReadBackPlan | undefin
 
 function evaluatorOf(tenant: Tenant, subject: Subject, answer: unknown = null): Evaluate {
   const more = { ...subject.more, answer }
-  return evaluator(programsOf(tenant) as Programs, { ...subject, more }, new Steps([subject.args, more]))
+  return evaluator(
+    programsOf(tenant) as Programs,
+    { ...subject, more, values: tenant.config.values },
+    new Steps([subject.args, more]),
+  )
 }
 
 /** Null where an expression fails, as one does that needs a result which was lost. */

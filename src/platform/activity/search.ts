@@ -118,6 +118,14 @@ export class SearchIndex {
     return this.#sql.exec<VerdictCount>(query, origin, bucketMs, bucketMs, origin, ...values).toArray()
   }
 
+  /** Only the block that holds the ISO time `since` is opened. */
+  countSince(since: string): number {
+    const { first, entries } = this.#blockHolding(since)
+    const query = 'SELECT coalesce(sum(count), 0) AS total FROM blocks WHERE first > ?'
+    const [later] = this.#sql.exec<{ total: number }>(query, first).toArray()
+    return (later?.total ?? 0) + (JSON.parse(entries) as Stored[]).filter(([created_at]) => created_at >= since).length
+  }
+
   /** Each action from the ISO time `since` on, newest first. Only blocks that hold `text` are read. */
   *since(since: string, text = ''): Generator<IndexedAction> {
     const query = `SELECT entries FROM blocks WHERE first >= ${BLOCK_HOLDING} AND instr(entries, ?) ORDER BY first DESC`

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest'
-import { templateSchema } from '../../../src/core/config/policy.ts'
+import { policySchema } from '../../../src/core/config/policy.ts'
 import { parseTenantFile } from '../../../src/core/config/tenant-file.ts'
 import { lockWarnings } from '../../../src/core/policy/locks.ts'
 import { Rehearsal } from '../../../src/core/rehearsal/rehearsal.ts'
 
 const upstream = { host: '*.pay.example', tool: 'refund*', request: 'POST /v1/orders/*/refund' }
-const lock = (rule: object) => templateSchema.parse({ rules: [{ id: 'lock', verdict: 'deny', locked: true, ...rule }] })
+const lock = (rule: object) => policySchema.parse({ rules: [{ id: 'lock', verdict: 'deny', locked: true, ...rule }] })
 const mcp = { mcp: 'https://mcp.pay.example/mcp' }
 const http = (path: string, more = {}, base = 'https://api.pay.example') => ({
   upstreams: { x: { http: base, tools: { get_it: { path, ...more } } } },

@@ -13,6 +13,8 @@ const ADMITTED: Record<string, string> = {
   'GET /v1/tenants': 'operator',
   'GET /v1/tenants/{slug}': 'operator',
   'DELETE /v1/tenants/{slug}': 'operator',
+  'GET /v1/fleet': 'operator',
+  'POST /v1/tenants/{slug}/move': 'operator',
   'POST /v1/keyring/rewrap': 'operator',
   'POST /v1/diagnostics/bindings': 'operator',
   'POST /v1/diagnostics/dead-letter': 'operator',
