@@ -1,5 +1,6 @@
 // Options that several commands share.
 import { type Command, InvalidArgumentError } from 'commander'
+import { dateOrTime } from '../core/wire/common.ts'
 import type { Output } from './terminal.ts'
 
 export const DEFAULT_TENANT_FILE = 'egret.yaml'
@@ -26,6 +27,13 @@ export function connected(parent: Command, usage: string, description: string): 
 export function wholeNumber(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number.')
   return Number(text)
+}
+
+export function utcTime(text: string): string {
+  const { data } = dateOrTime.safeParse(text)
+  if (!data)
+    throw new InvalidArgumentError('It must be a date such as 2030-01-31, or a time such as 2030-01-31T12:00:00+01:00.')
+  return data
 }
 
 export function repeated(value: string, earlier: string[] = []): string[] {

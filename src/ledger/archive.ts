@@ -1,5 +1,6 @@
 import { utf8 } from '../core/crypto/bytes.ts'
-import type { ArchivedChain, LedgerStore } from './ports.ts'
+import { tileTimes } from './dates.ts'
+import type { ArchivedChain, LedgerStore, TileTimes } from './ports.ts'
 import type { Tail } from './tail.ts'
 import { packEntries, TILE_WIDTH, tilePath } from './tiles.ts'
 import { extendTrail, NO_TRAIL, type TrailFile, trailPath } from './trail.ts'
@@ -10,6 +11,7 @@ export interface Shipment {
   size: number
   files: [path: string, bytes: Uint8Array][]
   chains: Map<string, ArchivedChain>
+  times: TileTimes[]
 }
 
 const MAX_TILES_PER_SHIPMENT = 16
@@ -22,9 +24,16 @@ export function packShipment(tail: Tail, store: LedgerStore): Shipment {
     .filledBetween(tail.start, size)
     .map((tile) => [tilePath(tile), tile.bytes])
   const chains = new Map<string, ArchivedChain>()
+  const times: TileTimes[] = []
   for (let offset = 0; offset < count * TILE_WIDTH; offset += TILE_WIDTH) {
     const index = (tail.start + offset) / TILE_WIDTH
     const entries = tail.entries.slice(offset, offset + TILE_WIDTH)
+    times.push(
+      tileTimes(
+        index,
+        entries.map(({ at }) => at),
+      ),
+    )
     const trails: TrailFile = { v: 1, before: [] }
     for (const [chain, last] of new Map(entries.map((entry) => [entry.chain, entry]))) {
       const { next: from, trail } = chains.get(chain) ?? store.chain(chain) ?? { next: 0, trail: NO_TRAIL }
@@ -35,5 +44,5 @@ export function packShipment(tail: Tail, store: LedgerStore): Shipment {
     files.push([tilePath({ level: 'entries', index }), packEntries(entries.map(({ bytes }) => bytes))])
     if (trails.before.length > 0) files.push([trailPath(index), utf8(JSON.stringify(trails))])
   }
-  return { size, files, chains }
+  return { size, files, chains, times }
 }

@@ -22,7 +22,7 @@ import type { ChainPlace } from './sources.ts'
 
 export interface ExportPorts {
   tenant: string
-  ledger: Pick<Ledger, 'checkpoint' | 'hashes' | 'records' | 'provenRecords'> & {
+  ledger: Pick<Ledger, 'checkpoint' | 'hashes' | 'records' | 'provenRecords' | 'rangeOf'> & {
     /** As `catchUp` and `readDetails` in `sources.ts`. */
     catchUp(chain: string): Promise<number>
     details(places: ChainPlace[]): Promise<(RecordDetail | null)[]>
@@ -33,11 +33,14 @@ export interface ExportPorts {
   document(hash: Digest): Promise<string | null>
 }
 
-/** With none of `chain`, `from` and `to`, the whole log. */
+/** With no `chain`, indexes or times, the whole log. */
 export interface ExportRequest {
   chain?: string
   from?: number
   to?: number
+  /** ISO 8601 times. The range then holds every record from `since` and before `until`. */
+  since?: string
+  until?: string
   details?: boolean
   /** The size of a checkpoint that the auditor saved earlier. */
   extends?: number
@@ -51,12 +54,13 @@ interface LogRange {
 type PageRecord = LoggedRecord & { proof?: string[] }
 
 const MAX_CHECKPOINT_TRIES = 10
+const MAX_BACKFILL_CALLS = 8
 
 /** Refuses a bad request at once. A failure after that ends the stream short of its last line, so it cannot verify. */
 export async function exportBundle(ports: ExportPorts, request: ExportRequest = {}): Promise<AsyncGenerator<string>> {
   if (request.chain !== undefined) await ports.ledger.catchUp(request.chain)
   const { size, note } = await settledCheckpoint(ports)
-  const range = rangeWithin(size, request)
+  const range = rangeWithin(size, { ...request, ...(await datedRange(ports, request, size)) })
   const older = request.extends
   const header: HeaderLine = {
     type: 'header',
@@ -96,6 +100,21 @@ async function settledCheckpoint(ports: ExportPorts): Promise<SignedHead> {
   }
   const message = 'The tenant is being changed too fast to export. Try again.'
   throw new EgretError('unavailable', 'tenant_changing', message, { retryAfterSeconds: 1 })
+}
+
+async function datedRange(
+  { ledger }: ExportPorts,
+  { since, until }: ExportRequest,
+  size: number,
+): Promise<LogRange | undefined> {
+  if (since === undefined && until === undefined) return undefined
+  const period = { since: since ? Date.parse(since) : 0, until: until ? Date.parse(until) : Number.MAX_SAFE_INTEGER }
+  for (let calls = 0; calls < MAX_BACKFILL_CALLS; calls++) {
+    const range = await ledger.rangeOf(period, size)
+    if (range) return range
+  }
+  const message = "The dates of the log's older records are being read, which is done once. Try again to go on."
+  throw new EgretError('unavailable', 'dates_not_ready', message, { retryAfterSeconds: 1 })
 }
 
 async function scopeOf(

@@ -6,7 +6,8 @@ import { EgretError } from '../core/errors.ts'
 import { signCheckpoint } from '../core/evidence/checkpoint.ts'
 import { TENANT_CHAIN } from '../core/evidence/record.ts'
 import { packShipment } from './archive.ts'
-import type { Fork, LedgerPorts } from './ports.ts'
+import { backfillTimes, rangeOfPeriod } from './dates.ts'
+import type { Fork, LedgerPorts, Period } from './ports.ts'
 import { type LoggedRecord, LogReader } from './reader.ts'
 import { type ChainRange, sequence } from './sequence.ts'
 import { Tail } from './tail.ts'
@@ -143,6 +144,14 @@ export class Ledger {
     return page
   }
 
+  /** As `rangeOfPeriod`. Null while the times of an older log's tiles are being read, which each call advances. */
+  async rangeOf(period: Period, size: number): Promise<{ from: number; to: number } | null> {
+    this.#requireSize(size)
+    const { store } = this.#ports
+    if (!(await backfillTimes(store, this.#tail(), this.#reader()))) return null
+    return rangeOfPeriod(store, this.#tail(), this.#reader(), period, size)
+  }
+
   /** The first page of a chain's positions [from, to), with their proofs in the tree of `size`. Empty past the end. */
   async provenRecords(chain: string, from: number, to: number, size: number): Promise<ProvenRecord[]> {
     this.#requireSize(size)
@@ -176,11 +185,11 @@ export class Ledger {
 
   async #shipFullTiles(): Promise<void> {
     for (let tail = this.#tail(); tail.entries.length >= TILE_WIDTH; tail = this.#tail()) {
-      const { size, files, chains } = packShipment(tail, this.#ports.store)
+      const { size, files, chains, times } = packShipment(tail, this.#ports.store)
       // All are awaited even if one fails, so that none lands after a wipe.
       const puts = await Promise.allSettled(files.map(([path, bytes]) => this.#ports.bucket.put(path, bytes)))
       for (const put of puts) if (put.status === 'rejected') throw put.reason
-      if (tail === this.#loaded) this.#write(() => tail.release(size, chains))
+      if (tail === this.#loaded) this.#write(() => tail.release(size, chains, times))
     }
   }
 

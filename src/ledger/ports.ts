@@ -35,13 +35,31 @@ export interface Fork {
   record: string
 }
 
+/** The earliest and the latest time among the records of a tile in the bucket. */
+export interface TileTimes {
+  tile: number
+  earliest: number
+  latest: number
+}
+
+/** The times [since, until). */
+export interface Period {
+  since: number
+  until: number
+}
+
 /** The object's own storage. Each call is synchronous and atomic; one that throws may or may not have committed. */
 export interface LedgerStore {
   archived(): Archived | undefined
   /** The segments that end after `index`, in order. */
   segmentsAfter(index: number): Segment[]
   putSegments(segments: readonly Segment[]): void
-  putArchived(archived: Archived, chains: ReadonlyMap<string, ArchivedChain>): void
+  putArchived(archived: Archived, chains: ReadonlyMap<string, ArchivedChain>, times: readonly TileTimes[]): void
+  putTileTimes(times: readonly TileTimes[]): void
+  /** Every tile in the bucket from this one on has its times. */
+  firstTimedTile(): number | undefined
+  /** The tiles whose times overlap the period. */
+  tilesMeeting(period: Period, page: { before: number; first: 'oldest' | 'newest'; limit: number }): number[]
   chain(name: string): ArchivedChain | undefined
   /** In order. */
   chainsAfter(name: string, limit: number): string[]

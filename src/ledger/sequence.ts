@@ -67,7 +67,7 @@ function readEntry(
     const body: RecordBody = JSON.parse(text)
     if (body.tenant !== tenant || body.chain !== chain || body.position !== position) return null
     const links = expectedPrev === undefined ? body.prev === null || DIGEST.test(body.prev) : body.prev === expectedPrev
-    return links ? { bytes, chain, position, hash: linkBytes(bytes, body.prev) } : null
+    return links ? { bytes, chain, position, at: Date.parse(body.at), hash: linkBytes(bytes, body.prev) } : null
   } catch {
     return null
   }

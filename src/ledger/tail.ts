@@ -2,13 +2,14 @@ import { fromUtf8 } from '../core/crypto/bytes.ts'
 import { type Digest, linkBytes } from '../core/crypto/hash.ts'
 import { leafHash } from '../core/crypto/merkle.ts'
 import type { RecordBody } from '../core/evidence/record.ts'
-import type { ArchivedChain, ChainHead, LedgerStore, Segment } from './ports.ts'
+import type { ArchivedChain, ChainHead, LedgerStore, Segment, TileTimes } from './ports.ts'
 import { OpenTiles, packEntries, unpackEntries } from './tiles.ts'
 
 export interface LogEntry {
   bytes: Uint8Array
   chain: string
   position: number
+  at: number
   /** The chain's hash after this record. */
   hash: Digest
 }
@@ -39,8 +40,8 @@ export class Tail {
     for (const { slot, start, end, entries } of store.segmentsAfter(size)) {
       this.#slotEnds.set(slot, end)
       for (const bytes of unpackEntries(entries).slice(this.size - start)) {
-        const { chain, position, prev }: RecordBody = JSON.parse(fromUtf8(bytes))
-        this.#push({ bytes, chain, position, hash: linkBytes(bytes, prev) })
+        const { chain, position, prev, at }: RecordBody = JSON.parse(fromUtf8(bytes))
+        this.#push({ bytes, chain, position, at: Date.parse(at), hash: linkBytes(bytes, prev) })
       }
     }
   }
@@ -73,8 +74,8 @@ export class Tail {
   }
 
   /** Lets go of the entries before `size`, which the bucket now holds. `chains` are theirs, as of that size. */
-  release(size: number, chains: ReadonlyMap<string, ArchivedChain>): void {
-    this.#store.putArchived({ size, edge: this.tiles.edgeAt(size) }, chains)
+  release(size: number, chains: ReadonlyMap<string, ArchivedChain>, times: readonly TileTimes[]): void {
+    this.#store.putArchived({ size, edge: this.tiles.edgeAt(size) }, chains, times)
     for (const { level, index } of this.tiles.filledBetween(this.start, size)) this.tiles.drop(level, index)
     for (const { bytes } of this.entries.splice(0, size - this.start)) this.bytes -= bytes.length
     for (const [chain, { next }] of chains) if (this.#heads.get(chain)?.next === next) this.#heads.delete(chain)

@@ -1,6 +1,15 @@
 import { EgretError } from '../core/errors.ts'
 import { bucketBinding, jurisdictionOf, lacksBucket } from '../core/jurisdiction.ts'
-import type { Archived, ArchivedChain, Fork, LedgerStore, LogBucket, Segment } from '../ledger/ports.ts'
+import type {
+  Archived,
+  ArchivedChain,
+  Fork,
+  LedgerStore,
+  LogBucket,
+  Period,
+  Segment,
+  TileTimes,
+} from '../ledger/ports.ts'
 import type { Env } from './env.ts'
 import { ArchivedChains } from './ledger-chains.ts'
 import { migrate } from './sql.ts'
@@ -12,6 +21,7 @@ const MIGRATIONS = [
    CREATE TABLE forks (chain TEXT PRIMARY KEY, position INTEGER NOT NULL, record TEXT NOT NULL) WITHOUT ROWID;`,
   // No table changes, but release 1 would misread recent chains and compressed bundles, and so must refuse them.
   'SELECT 1;',
+  'CREATE TABLE tile_times (tile INTEGER PRIMARY KEY, earliest INTEGER, latest INTEGER);',
 ]
 
 export class SqlLedgerStore implements LedgerStore {
@@ -44,11 +54,32 @@ export class SqlLedgerStore implements LedgerStore {
     })
   }
 
-  putArchived(archived: Archived, chains: ReadonlyMap<string, ArchivedChain>): void {
+  putArchived(archived: Archived, chains: ReadonlyMap<string, ArchivedChain>, times: readonly TileTimes[]): void {
     this.#storage.transactionSync(() => {
       this.#storage.kv.put('archived', archived)
       this.#chains.put(chains)
+      this.#insertTimes(times)
     })
+  }
+
+  putTileTimes(times: readonly TileTimes[]): void {
+    this.#storage.transactionSync(() => this.#insertTimes(times))
+  }
+
+  firstTimedTile(): number | undefined {
+    return this.#sql.exec<{ tile: number | null }>('SELECT min(tile) AS tile FROM tile_times').one().tile ?? undefined
+  }
+
+  tilesMeeting(
+    { since, until }: Period,
+    { before, first, limit }: Parameters<LedgerStore['tilesMeeting']>[1],
+  ): number[] {
+    const query = `SELECT tile FROM tile_times WHERE tile < ? AND latest >= ? AND earliest < ?
+      ORDER BY tile ${first === 'oldest' ? 'ASC' : 'DESC'} LIMIT ?`
+    return this.#sql
+      .exec<{ tile: number }>(query, before, since, until, limit)
+      .toArray()
+      .map(({ tile }) => tile)
   }
 
   chain(name: string): ArchivedChain | undefined {
@@ -73,7 +104,7 @@ export class SqlLedgerStore implements LedgerStore {
 
   wipe(): void {
     this.#storage.transactionSync(() => {
-      this.#sql.exec('DELETE FROM segments; DELETE FROM forks;')
+      this.#sql.exec('DELETE FROM segments; DELETE FROM forks; DELETE FROM tile_times;')
       this.#chains.clear()
       this.#storage.kv.delete('archived')
       this.#storage.kv.put('wiped', true)
@@ -82,6 +113,12 @@ export class SqlLedgerStore implements LedgerStore {
 
   isWiped(): boolean {
     return this.#storage.kv.get('wiped') === true
+  }
+
+  #insertTimes(times: readonly TileTimes[]): void {
+    for (const { tile, earliest, latest } of times) {
+      this.#sql.exec('INSERT OR REPLACE INTO tile_times VALUES (?, ?, ?)', tile, earliest, latest)
+    }
   }
 }
 

@@ -1,11 +1,21 @@
 // The Ledger's ports in memory. Values are copied in and out, as real storage would.
 import type { Signer } from '../../src/core/crypto/ed25519.ts'
 import { Ledger } from '../../src/ledger/ledger.ts'
-import type { Archived, ArchivedChain, Fork, LedgerStore, LogBucket, Segment } from '../../src/ledger/ports.ts'
+import type {
+  Archived,
+  ArchivedChain,
+  Fork,
+  LedgerStore,
+  LogBucket,
+  Period,
+  Segment,
+  TileTimes,
+} from '../../src/ledger/ports.ts'
 
 class MemoryLedgerStore implements LedgerStore {
   rowsWritten = 0
   readonly segments = new Map<number, Segment>()
+  readonly times = new Map<number, TileTimes>()
   readonly #chains = new Map<string, ArchivedChain>()
   readonly #forks = new Map<string, Fork>()
   #archived: Archived | undefined
@@ -25,10 +35,30 @@ class MemoryLedgerStore implements LedgerStore {
     this.rowsWritten += segments.length
   }
 
-  putArchived(archived: Archived, chains: ReadonlyMap<string, ArchivedChain>) {
+  putArchived(archived: Archived, chains: ReadonlyMap<string, ArchivedChain>, times: readonly TileTimes[]) {
+    this.putTileTimes(times)
     this.#archived = structuredClone(archived)
     for (const [name, chain] of chains) this.#chains.set(name, structuredClone(chain))
     this.rowsWritten += 1 + chains.size
+  }
+
+  putTileTimes(times: readonly TileTimes[]) {
+    for (const one of times) this.times.set(one.tile, one)
+    this.rowsWritten += times.length
+  }
+
+  firstTimedTile() {
+    return this.times.size > 0 ? Math.min(...this.times.keys()) : undefined
+  }
+
+  tilesMeeting({ since, until }: Period, { before, first, limit }: Parameters<LedgerStore['tilesMeeting']>[1]) {
+    const met = [...this.times.values()].filter(
+      (one) => one.tile < before && one.latest >= since && one.earliest < until,
+    )
+    return met
+      .map(({ tile }) => tile)
+      .sort((a, b) => (first === 'oldest' ? a - b : b - a))
+      .slice(0, limit)
   }
 
   chain(name: string) {
@@ -53,7 +83,7 @@ class MemoryLedgerStore implements LedgerStore {
   }
 
   wipe() {
-    for (const table of [this.segments, this.#chains, this.#forks]) table.clear()
+    for (const table of [this.segments, this.times, this.#chains, this.#forks]) table.clear()
     this.#archived = undefined
     this.#wiped = true
   }

@@ -4,12 +4,15 @@ import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
 import { type Content, writeWhole } from '../files.ts'
 import type { ConnectionOptions } from '../options.ts'
 import { jsonLines, report, several } from '../terminal.ts'
+import { withProgress } from './export-progress.ts'
 
 export interface ExportOptions extends ConnectionOptions {
   keys?: string
   checkpoint?: string
   session?: string
   action?: string
+  since?: string
+  until?: string
   from?: number
   to?: number
   extends?: number
@@ -20,14 +23,14 @@ const END_LINE = /\n\{[^\n]*"type":"end"[^\n]*\}\n?$/
 const END_LINE_BYTES = 1024
 
 export async function exportEvidence(path: string, options: ExportOptions): Promise<void> {
-  const { keys, checkpoint, session, action, from, to, details } = options
+  const { keys, checkpoint, session, action, from, to, since, until, details } = options
   const isSame = (one?: string, other?: string): boolean => Boolean(one && other && resolve(one) === resolve(other))
   if (isSame(keys, path)) throw new CommandFailure('--keys must name another file than the bundle.', EXIT_MISUSE)
   if (isSame(checkpoint, path) || isSame(checkpoint, keys)) {
     throw new CommandFailure('--checkpoint must name a file of its own.', EXIT_MISUSE)
   }
   const gateway = new Connection(options)
-  const query = { session, action, from, to, details, extends: options.extends }
+  const query = { session, action, from, to, since, until, details, extends: options.extends }
   let bytes = 0
   let start = Buffer.alloc(0)
 
@@ -35,7 +38,7 @@ export async function exportEvidence(path: string, options: ExportOptions): Prom
     const response = await gateway.open('GET', '/v1/evidence', { query })
     let last = Buffer.alloc(0)
     try {
-      for await (const chunk of response.body ?? []) {
+      for await (const chunk of withProgress(response.body ?? [])) {
         bytes += chunk.length
         if (!start.includes('\n')) start = Buffer.concat([start, chunk])
         last = Buffer.concat([last, chunk.subarray(-END_LINE_BYTES)]).subarray(-END_LINE_BYTES)

@@ -1,10 +1,11 @@
-import { type Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { type AnswerOptions, answer, listApprovals, showApproval } from '../admin/approvals.ts'
 import { type ExportOptions, exportEvidence } from '../admin/export.ts'
+import { exportActions } from '../admin/export-csv.ts'
 import { listStanding, makeStanding, revokeStanding } from '../admin/remembered.ts'
 import { tail } from '../admin/tail.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
-import { connected, wholeNumber } from '../options.ts'
+import { connected, utcTime, wholeNumber } from '../options.ts'
 
 const MAX_LINES = 1000
 const ACTION_HELP = "the call's action id, as `egret approvals list` shows it"
@@ -60,12 +61,22 @@ export function registerExport(program: Command): void {
     .option('--checkpoint <file>', 'also write the checkpoint that the bundle ends at, to keep for the next audit')
     .option('--session <id>', 'only this session')
     .option('--action <id>', "only this action's session")
+    .option('--since <time>', 'every record from this ISO 8601 date (in UTC) or time on', utcTime)
+    .option('--until <time>', 'every record before this date or time', utcTime)
+    .addOption(
+      new Option('--csv', 'write the actions as CSV for a spreadsheet, in place of a bundle').conflicts([
+        'keys',
+        'checkpoint',
+        'extends',
+        'quorum',
+      ]),
+    )
     .option('--from <index>', 'the index in the log of the first record', wholeNumber)
     .option('--to <index>', 'the index after the last record', wholeNumber)
     .option('--extends <size>', 'prove that the log extends a saved checkpoint of this size', wholeNumber)
     .option('--details', 'add the details that have not been erased: principals, approvers and reasons')
-    .action((file: string | undefined, options: ExportOptions & { output?: string }) => {
+    .action((file: string | undefined, options: ExportOptions & { output?: string; csv?: boolean }) => {
       if (file && options.output) throw new CommandFailure('Give [file] or --output, not both.', EXIT_MISUSE)
-      return exportEvidence(file ?? options.output ?? '-', options)
+      return (options.csv ? exportActions : exportEvidence)(file ?? options.output ?? '-', options)
     })
 }

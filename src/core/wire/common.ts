@@ -1,7 +1,13 @@
 // Shapes that many routes share.
 import * as z from 'zod'
+import { isoTime } from '../duration.ts'
 
 const MAX_PAGE = 1000
+
+/** Gives a time in UTC. A date is its midnight there. */
+export const dateOrTime = z
+  .union([z.iso.datetime({ offset: true }), z.iso.date()], { error: 'must be an ISO 8601 date or time' })
+  .transform((text) => isoTime(Date.parse(text)))
 
 export const timestamp = z.iso.datetime({ offset: true, error: 'must be a time such as 2030-01-31T12:00:00Z' })
 

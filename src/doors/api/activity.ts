@@ -1,9 +1,8 @@
 import * as z from 'zod'
 import { agentName, toolName } from '../../core/config/fields.ts'
-import { isoTime } from '../../core/duration.ts'
 import { VERDICTS } from '../../core/policy/vocabulary.ts'
 import { actionSummarySchema, statusSchema } from '../../core/wire/action.ts'
-import { listOf } from '../../core/wire/common.ts'
+import { dateOrTime, listOf } from '../../core/wire/common.ts'
 import { reference, sessionId } from '../../core/wire/requests.ts'
 import { principalKey, sessionLocator } from '../../gate/locator.ts'
 import { activityOf } from '../../objects/activity.ts'
@@ -16,10 +15,6 @@ export const actionCursor = z
   .regex(/^[\dT:.-]{23}Z\/act_\w{26}$/, 'must be the next_cursor of the page before')
   .optional()
   .describe('The `next_cursor` of the page before.')
-
-const time = z
-  .union([z.iso.datetime({ offset: true }), z.iso.date()], { error: 'must be an ISO 8601 date or time' })
-  .transform((text) => isoTime(Date.parse(text)))
 
 export const actionQuery = z.strictObject({
   agent: agentName.optional().describe("Only this agent's calls. An agent sees only its own."),
@@ -36,8 +31,8 @@ export const actionQuery = z.strictObject({
     .literal('true')
     .optional()
     .describe('Only calls that the gateway never released, and that their callers report they ran.'),
-  since: time.optional().describe('Only calls from this time on.'),
-  until: time.optional().describe('Only calls before this time.'),
+  since: dateOrTime.optional().describe('Only calls from this time on.'),
+  until: dateOrTime.optional().describe('Only calls before this time.'),
   limit: z.coerce.number().int().min(1).max(1000).default(100).describe('How many to give in one page.'),
   cursor: actionCursor,
 })

@@ -5,7 +5,7 @@ import { consistencyPath } from '../../core/crypto/merkle.ts'
 import { EgretError } from '../../core/errors.ts'
 import { formatProofFile } from '../../core/evidence/proof-file.ts'
 import { type ActionPlace, parseActionId } from '../../core/ids.ts'
-import { listOf, wholeList } from '../../core/wire/common.ts'
+import { dateOrTime, listOf, wholeList } from '../../core/wire/common.ts'
 import { sessionId } from '../../core/wire/requests.ts'
 import { noSuchAction } from '../../gate/action/action.ts'
 import { FLUSH_DELAY_MS } from '../../gate/journal/journal.ts'
@@ -39,16 +39,25 @@ const exportQuery = z
     action: z.string().optional().describe("Only this action's session."),
     from: size.optional().describe('The index in the log of the first record.'),
     to: size.optional().describe('The index after the last record.'),
+    since: dateOrTime
+      .optional()
+      .describe('A range that holds every record from this date or time on. A date is in UTC.'),
+    until: dateOrTime.optional().describe('A range that holds every record before this date or time.'),
     details: z.stringbool().optional().describe('Add the details that have not been erased.'),
     extends: size.optional().describe('The size of a saved checkpoint, to prove that the log extends it.'),
   })
   .refine(
-    ({ session, action, from, to }) => [session, action, from ?? to].filter((one) => one !== undefined).length < 2,
+    ({ session, action, from, to, since, until }) =>
+      [session, action, from ?? to, since ?? until].filter((one) => one !== undefined).length < 2,
     {
-      message: 'cannot be combined: give one of session, action, or from and to',
+      message: 'cannot be combined: give one of session, action, from and to, or since and until',
       path: ['session'],
     },
   )
+  .refine(({ since, until }) => !since || !until || since < until, {
+    message: 'must be later than since. It is left out, so one day ends at the next',
+    path: ['until'],
+  })
 
 function file(body: BodyInit, type: string, caching = 'no-store', headers: Record<string, string> = {}): Response {
   return new Response(body, { headers: { 'content-type': type, 'cache-control': caching, ...headers } })
