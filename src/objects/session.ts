@@ -32,6 +32,14 @@ export function sessionOf(env: Env, tenant: { id: string; version?: number }, lo
   return remote(env.SESSION, `${tenant.id}/${locator}`, address)
 }
 
+/**
+ * One session: its calls, its context and its chain of records.
+ *
+ * @example
+ * ```ts
+ * export { SessionObject } from 'egret-gateway/worker'
+ * ```
+ */
 export class SessionObject extends DurableObject<Env> {
   readonly #waitUntil: WaitUntil = (work) => this.ctx.waitUntil(work)
   readonly #outboundEnv: Env = withConnectionLimit(this.env)

@@ -161,15 +161,24 @@ export class Session {
   }
 
   /**
+   * Reports on an action. Where that has `masks`, `deliver` is not used, and the model may see the answer's `result`.
+   *
+   * @example
+   * ```ts
+   * const answer = await session.report(decision.action, { outcome: 'EXECUTED', result })
+   * ```
+   */
+  report(action: ActionView, ending: Ending): Promise<ActionView | undefined>
+  /**
    * Says what became of a call that you ran yourself. Never throws: a report that is lost goes to `onError`.
-   * Given an action that has `masks`, it does not use `deliver`, and the answer's `result` is what the model may see.
    *
    * @example
    * ```ts
    * await session.report(decision.action.id, { outcome: 'EXECUTED', result })
    * ```
    */
-  async report(action: string | ActionView, ending: Ending): Promise<ActionView | undefined> {
+  report(actionId: string, ending: Ending): Promise<void>
+  async report(action: string | ActionView, ending: Ending): Promise<unknown> {
     const { id: actionId, masks } = typeof action === 'string' ? { id: action } : action
     const { deliver, maxResultBytes = 4 * 1024 * 1024 } = this.#options
     const report = await reportOf(ending, maxResultBytes)

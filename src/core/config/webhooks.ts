@@ -49,7 +49,8 @@ const webhookSchema = z
     events: z
       .array(eventPattern)
       .min(1)
-      .max(MAX_EVENT_PATTERNS)
+      // Release 1 took any number of repeats.
+      .refine((events) => new Set(events).size <= MAX_EVENT_PATTERNS, `must have at most ${MAX_EVENT_PATTERNS} entries`)
       .optional()
       .describe(
         `Names of events, in which * is any run of characters. By default all for splunk and datadog, approval.requested for slack and teams, and otherwise ${CALL_EVENTS.join(', ')}.`,
@@ -79,7 +80,7 @@ const webhookSchema = z
   })
   .transform(({ events, batch, ...webhook }) => {
     const defaults = DEFAULTS[webhook.format]
-    return { ...webhook, events: events ?? defaults.events, batch: batch ?? defaults.batch }
+    return { ...webhook, events: [...new Set(events ?? defaults.events)], batch: batch ?? defaults.batch }
   })
 
 /** What tells one of a tenant's webhooks from another. */

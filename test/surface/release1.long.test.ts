@@ -1,0 +1,59 @@
+// The snapshot was made from release 1 by test/fixtures/make-surface.ts. Mend a loss; never make the snapshot again.
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { gunzipSync } from 'node:zlib'
+import { beforeAll, expect, it } from 'vitest'
+import { readSurface } from './read.ts'
+import { type Surface, surfaceLosses } from './shape.ts'
+
+const root = join(import.meta.dirname, '../..')
+const release1: Surface = JSON.parse(
+  `${gunzipSync(readFileSync(join(root, 'test/fixtures/v1-surface/surface.json.gz')))}`,
+)
+
+let today: Awaited<ReturnType<typeof readSurface>>
+beforeAll(async () => {
+  today = await readSurface(root)
+}, 180_000)
+
+it('keeps all that release 1 offered', () => {
+  expect(surfaceLosses(release1, today.surface)).toEqual([])
+})
+
+it.each<[string, (shape: any) => unknown, string]>([
+  ['export ./core chainLink', (shape) => shape.calls[0].takes.properties[1].anyOf.shift(), '(…).1: no longer has null'],
+  ['type ./sdk Session', (shape) => delete shape.properties.wrap, '.wrap: is gone'],
+  [
+    'request POST /t/{tenant}/v1/actions',
+    (shape) => shape.properties.body.required.push('session'),
+    '.body.session: is now required',
+  ],
+  [
+    'request GET /t/{tenant}/v1/status',
+    (shape) => (shape.properties.role.enum = ['admin', 'platform']),
+    '.role: no longer has "auditor"',
+  ],
+  [
+    'answer GET /healthz',
+    (shape) => (shape.properties['application/json'].required = []),
+    '.application/json.status: may now be missing',
+  ],
+  ['command egret dev', (shape) => delete shape.properties['--quiet'], '.--quiet: is gone'],
+  ['command egret dev', (shape) => (shape.properties['--port'].default = 80), '.--port: its default is now 80'],
+  ['tenant file', (shape) => (shape.properties.budgets.anyOf[0].maxItems = 5), '.budgets: maxItems is now 5'],
+])('would notice a change to %s', (name, change, loss) => {
+  const changed = structuredClone(today.surface[name]!)
+  change(changed.shape)
+  expect(surfaceLosses({ [name]: release1[name]! }, { [name]: changed })).toEqual([name + loss])
+  expect(surfaceLosses({ [name]: release1[name]! }, {})).toEqual([`${name}: is gone`])
+})
+
+it('gives every export a comment and an example', () => {
+  expect(today.listed.length).toBeGreaterThanOrEqual(97)
+  expect(today.listed.filter(({ comment, hasExample }) => !comment || !hasExample)).toEqual([])
+})
+
+it('exports nothing that docs/package.md does not name', () => {
+  const page = readFileSync(join(root, 'docs/package.md'), 'utf8')
+  expect(today.listed.filter(({ name }) => name !== 'default' && !new RegExp(`\`${name}\\b`).test(page))).toEqual([])
+})
