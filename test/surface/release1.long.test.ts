@@ -2,7 +2,9 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gunzipSync } from 'node:zlib'
-import { beforeAll, expect, it } from 'vitest'
+import { beforeAll, expect, it, onTestFinished } from 'vitest'
+import { client, ok, startGateway } from '../support/gateway.ts'
+import { OPERATOR_KEY } from '../support/secrets.ts'
 import { readSurface } from './read.ts'
 import { type Surface, surfaceLosses } from './shape.ts'
 
@@ -16,8 +18,26 @@ beforeAll(async () => {
   today = await readSurface(root)
 }, 180_000)
 
+// A template's policy may now hold values for each tenant to fill in, so its schema no longer lists its fields.
+// They are the tenant file's, which are compared. The second test shows that these routes still take and give them.
+const TEMPLATE_POLICY = /^(request POST|answer GET) \/v1\/templates\S*\.policy(\.\w+: is gone|: may now be missing)$/
+
 it('keeps all that release 1 offered', () => {
-  expect(surfaceLosses(release1, today.surface)).toEqual([])
+  expect(surfaceLosses(release1, today.surface).filter((loss) => !TEMPLATE_POLICY.test(loss))).toEqual([])
+})
+
+it("takes and gives back each field of release 1's templates", async () => {
+  const rules = [{ id: 'no-drop', match: { tool: 'db.drop*' }, verdict: 'deny', locked: true }]
+  const whole = { extends: 'strict', rules, otherwise: 'deny', verbs: { delete: ['zap'] }, bulk_over: { records: 5 } }
+  const { body } = release1['request POST /v1/templates']!.shape.properties
+  expect(Object.keys(whole)).toEqual(Object.keys(body.properties.policy.properties))
+  const gateway = await startGateway()
+  onTestFinished(gateway.close)
+  const operator = client(gateway.url, OPERATOR_KEY)
+  for (const [name, policy] of Object.entries({ whole, empty: {} })) {
+    await ok(operator.post('/v1/templates', { name, policy }))
+    expect((await ok(operator.get(`/v1/templates/${name}/1`))).policy).toEqual(policy)
+  }
 })
 
 it.each<[string, (shape: any) => unknown, string]>([
