@@ -70,7 +70,7 @@ function bodyOf(reference: Reference, route: Route, place: Place): string {
   if (body === tenantFileSchema) return `The body is ${TENANT_FILE}.`
   const object = schemaOf(body)
   const earlier = reference.earlierListing(object, place)
-  if (earlier) return `The body is that of ${earlier}.`
+  if (earlier) return `The body is like ${earlier}.`
   return reference.inputTable('In the body', reference.flatten(fieldsOf(object), place), place)
 }
 
@@ -79,7 +79,7 @@ function answerOf(reference: Reference, { response, produces }: Route, place: Pl
   if (response === tenantFileSchema) return `The answer is ${TENANT_FILE}.`
   const object = schemaOf(response)
   const earlier = reference.earlierListing(object, place)
-  if (earlier) return `The answer has the fields of ${earlier}.`
+  if (earlier) return `The answer is like ${earlier}.`
   return reference.answerTable(reference.flatten(fieldsOf(object), place), place)
 }
 
@@ -95,8 +95,8 @@ function routePart(reference: Reference, route: Route): string[] {
     `### ${place.heading}`,
     literal(facts.filter(Boolean).join(' ')),
     ...parameterTables(reference, route, place),
-    bodyOf(reference, route, place),
-    answerOf(reference, route, place),
+    bodyOf(reference, route, { ...place, part: 'the body of' }),
+    answerOf(reference, route, { ...place, part: 'the answer to' }),
   ]
 }
 

@@ -1,6 +1,7 @@
 // The route that each command depends on. The reference takes a command's roles from it.
 
 export const COMMAND_ROUTES: Record<string, string> = {
+  doctor: 'DELETE /v1/tenants/{slug}',
   check: 'POST /v1/config/check',
   apply: 'PUT /v1/config',
   'config history': 'GET /v1/config/history',

@@ -4,6 +4,8 @@ import { alternativesOf, defaultOf, itemOf, limitsOf, memberOf, type Schema, sho
 
 /** A smaller object is quicker to read again than to look up. */
 const FIELDS_WORTH_A_LINK = 4
+/** A default that the code applies later, and that the description therefore ends with. */
+const STATED_DEFAULT = /(?:\. By|, by) default,? ((?:`[^`]*`|[^.`])+)(?=\.$)/
 
 export interface Field {
   path: string
@@ -16,6 +18,8 @@ export interface Field {
 export interface Place {
   file: string
   heading: string
+  /** Which of the tables under it, such as "the answer to". */
+  part?: string
 }
 
 /** The object that a field holds: itself, or in a list, in a map or as one of its alternatives. */
@@ -57,7 +61,8 @@ export class Reference {
       return undefined
     }
     const link = `[${earlier.heading}](${earlier.file === place.file ? '' : earlier.file}${anchorOf(earlier.heading)})`
-    return earlier.path ? `${code(earlier.path)} in ${link}` : link
+    const where = earlier.part ? `${earlier.part} ${link}` : link
+    return earlier.path ? `${code(earlier.path)} in ${where}` : where
   }
 
   /** These fields, each followed by those inside it. `setApart` may take an inner object away, and say where to. */
@@ -78,15 +83,17 @@ export class Reference {
     const rows = fields.map((field) => {
       const { schema, isRequired } = field
       const limits = limitsOf(schema).join('; ')
-      return [...this.#cells(field, place), isRequired ? 'required' : defaultOf(schema), limits]
+      const [stated = '', statedDefault] = STATED_DEFAULT.exec(schema.description ?? '') ?? []
+      const shortened = { ...field, schema: { ...schema, description: schema.description?.replace(stated, '') } }
+      return [...this.#cells(shortened, place), isRequired ? 'required' : (statedDefault ?? defaultOf(schema)), limits]
     })
     return table([head, 'Description', 'Type', 'Default', 'Limits'], rows)
   }
 
   /** For what the gateway answers. */
   answerTable(fields: Field[], place: Place): string {
-    const rows = fields.map((field) => [...this.#cells(field, place), field.isRequired ? '' : 'sometimes'])
-    return table(['Answer', 'Description', 'Type', 'Present'], rows)
+    const rows = fields.map((field) => [...this.#cells(field, place), field.isRequired ? 'always' : 'sometimes'])
+    return table(['In the answer', 'Description', 'Type', 'Present'], rows)
   }
 
   #cells({ path, schema, more }: Field, place: Place): string[] {

@@ -65,14 +65,14 @@ export function typeOf(schema: Schema): string {
   const [values, item, value] = [valuesOf(schema), itemOf(schema), memberOf(schema)]
   if (values) return series(values, 'or')
   if (schema.type === 'array') return item?.type || item?.anyOf ? `list of ${plural(typeOf(item))}` : 'list'
-  if (value?.type || value?.anyOf) return `map to ${plural(typeOf(value))}`
+  if (value?.type || value?.anyOf) return `map of ${plural(typeOf(value))}`
   if (schema.pattern === DURATION.source) return 'duration'
   const types = [schema.type ?? 'any JSON'].flat().map((type) => TYPES[type] ?? type)
   return shortFormOf(schema) ?? FORMATS[schema.format ?? ''] ?? types.join(' or ')
 }
 
 const plural = (type: string): string =>
-  type.replace(/^(object|URL|whole number)$/, '$1s').replace(/^list of/, 'lists of')
+  type.replace(/^(object|URL|whole number)$/, '$1s').replace(/^(list|map) of/, '$1s of')
 
 function range(min: number | undefined, max: number | undefined, unit = ''): string[] {
   const [from, to] = [min, max].map((bound) =>

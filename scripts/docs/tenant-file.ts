@@ -1,7 +1,7 @@
 import { MAX_TENANT_FILE_BYTES, MAX_TENANT_FILE_DEPTH, tenantFileSchema } from '../../src/core/config/tenant-file.ts'
 import { fieldsOf, objectIn, type Reference } from './fields.ts'
-import { anchorOf, code, literal, page, sentence, table } from './markdown.ts'
-import { limitsOf, type Schema, schemaOf, typeOf } from './schema.ts'
+import { anchorOf, code, literal, page, table } from './markdown.ts'
+import { limitsOf, type Schema, schemaOf } from './schema.ts'
 
 export const TENANT_FILE_PAGE = 'tenant-file.md'
 const FIELDS_WORTH_A_HEADING = 7
@@ -45,8 +45,8 @@ function parts(reference: Reference, object: Schema, path: string, heading: stri
 /** How a section that is no plain object holds its entries. */
 function entriesOf(section: Schema): string {
   if (section.properties) return ''
-  const limits = limitsOf(section).map((limit) => `, with ${limit}`)
-  return sentence(`It is a ${typeOf(section)}${limits.join('')}`)
+  const limits = limitsOf(section).map((limit) => ` of ${limit}`)
+  return `It is a ${section.type === 'array' ? 'list' : 'map'}${limits.join('')}, and each entry has these fields.`
 }
 
 export function tenantFilePage(reference: Reference): string {

@@ -28,20 +28,45 @@ const domains = z
   .max(MAX_LIST)
 
 export const perimeterSchema = z.strictObject({
-  domains: domains.optional(),
-  by_label: z.record(name, z.record(name, domains)).optional(),
-  amounts: unit.optional(),
-  fields: z.strictObject({ recipients: names, records: names, amount: names }).partial().optional(),
+  domains: domains
+    .optional()
+    .describe('Your own domains, with their subdomains. An address at one of them is inside the perimeter.'),
+  by_label: z
+    .record(name, z.record(name, domains))
+    .optional()
+    .describe(
+      'Domains in place of those, for a principal with a label, as in `{ customer: { fjord: [fjord.test] } }`.',
+    ),
+  amounts: unit
+    .optional()
+    .describe(
+      "The unit of a bare whole number in a tool's arguments: `minor` is cents, and `major` is dollars or euros. Without it, amounts are measured only where a rule or a budget limits them, and in `minor`.",
+    ),
+  fields: z
+    .strictObject({
+      recipients: names.describe('Arguments that hold recipients.'),
+      records: names.describe('Arguments that hold the records acted on.'),
+      amount: names.describe('Arguments that hold an amount of money.'),
+    })
+    .partial()
+    .optional()
+    .describe('The names of arguments to measure, in place of the built-in ones.'),
 })
 
 export const unwrapSchema = z
   .array(
     z.strictObject({
-      tool: namePattern,
-      name,
-      args: name.optional(),
-      provider: name.optional(),
-      server: name.optional(),
+      tool: namePattern.describe('A pattern for the tools that carry a call.'),
+      name: name.describe("The path of the argument that holds the inner tool's name."),
+      args: name
+        .optional()
+        .describe('The path of the argument that holds its arguments. Without it, they are those beside the name.'),
+      provider: name
+        .optional()
+        .describe("The inner call's provider, for `provider:` contracts. By default, the tool that carries it."),
+      server: name
+        .optional()
+        .describe("The inner call's server, for `server:` contracts. By default, its name before the first dot."),
     }),
   )
   .max(MAX_LIST)
@@ -57,9 +82,13 @@ export const catalogueSchema = z
       destination,
       reversible,
       reversibility,
-      aliases: z.array(toolName).max(100).optional(),
-      provider: name.optional(),
-      server: name.optional(),
+      aliases: z
+        .array(toolName)
+        .max(100)
+        .optional()
+        .describe('Its other names. An alias that two tools claim is refused.'),
+      provider: name.optional().describe('Who provides the tool. It is recorded in the signed catalogue.'),
+      server: name.optional().describe('The server that has the tool. It is recorded in the signed catalogue.'),
     }),
   )
   .superRefine((section, context) => {
@@ -71,9 +100,17 @@ export const catalogueSchema = z
     }
   })
 
-const computedValue = z.union([z.string(), z.number(), z.boolean(), z.strictObject({ cel: z.string() })], {
-  error: 'must be a constant, or {cel: "<expression>"}',
-})
+const computedValue = z.union(
+  [
+    z.string(),
+    z.number(),
+    z.boolean(),
+    z.strictObject({ cel: z.string().describe('A CEL expression over `args`, `tool` and `labels`.') }),
+  ],
+  {
+    error: 'must be a constant, or {cel: "<expression>"}',
+  },
+)
 
 /** A constant that fits `constant`, or CEL. */
 function computed(constant: z.ZodType): z.ZodOptional<typeof computedValue> {
@@ -87,15 +124,32 @@ function computed(constant: z.ZodType): z.ZodOptional<typeof computedValue> {
 }
 
 const contractSchema = z.strictObject({
-  keep: names.optional(),
-  anchors: z.record(name, z.enum(['email', 'phone', 'host', 'url', 'iban'])).optional(),
+  keep: names
+    .optional()
+    .describe(
+      "Paths of arguments that go into the record's detail, and to a remote authority. Addresses in them become tokens.",
+    ),
+  anchors: z
+    .record(name, z.enum(['email', 'phone', 'host', 'url', 'iban']))
+    .optional()
+    .describe(
+      "Paths of arguments that hold an address, each with its kind. They are kept as tokens, and count as the call's targets.",
+    ),
   signals: z
     .strictObject(
-      Object.fromEntries(Object.entries(dimensionSignalsSchema.shape).map(([key, value]) => [key, computed(value)])),
+      Object.fromEntries(
+        Object.entries(dimensionSignalsSchema.shape).map(([key, value]) => [
+          key,
+          computed(value).describe(value.unwrap().description ?? ''),
+        ]),
+      ),
     )
-    .optional(),
-  resource: computed(name),
-  amounts: unit.optional(),
+    .optional()
+    .describe(
+      'Facts about each call, as constants or `{ cel: "…" }`. An `amount` that fails is unreadable, and any other is left out.',
+    ),
+  resource: computed(name).describe('Names what the call acts on.'),
+  amounts: unit.optional().describe("This tool's unit, in place of the perimeter's."),
   read_back: readBackSchema.optional(),
 })
 

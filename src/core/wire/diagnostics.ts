@@ -4,14 +4,16 @@ import * as z from 'zod'
 export const PROBE = 'probe'
 
 export const bindingsReportSchema = z.object({
-  bindings: z.array(
-    z.object({
-      name: z.string(),
-      status: z
-        .enum(['ok', 'missing', 'failing'])
-        .describe('KV is written and read, and the bucket is read. The others are only looked for.'),
-    }),
-  ),
+  bindings: z
+    .array(
+      z.object({
+        name: z.string().describe("The binding's name."),
+        status: z
+          .enum(['ok', 'missing', 'failing'])
+          .describe('KV is written and read, and the bucket is read. The others are only looked for.'),
+      }),
+    )
+    .describe('Each binding that the Worker needs.'),
   allows_loopback: z.boolean().describe('Whether `EGRET_ALLOW_LOOPBACK` is set, as only `egret dev` should have it.'),
 })
 

@@ -68,7 +68,7 @@ export const diagnosticRoutes: Route[] = [
     summary: `Send a message that fails in the outbound queue. The tenant's status then counts it, under "${PROBE}"`,
     roles: ['operator'],
     body: z.strictObject({ tenant: z.string().describe("The tenant's slug.") }),
-    response: z.object({ sent: z.literal(true) }),
+    response: z.object({ sent: z.literal(true).describe('The message is in the queue.') }),
     handle: async ({ env, body }) => {
       const { id } = await listedTenant(env, body.tenant)
       await env.OUTBOUND.send(packMessage({ tenant: id, chain: PROBE }, PROBE, 0, []))

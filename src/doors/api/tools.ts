@@ -31,7 +31,7 @@ import { gather, type ShownTool, UpstreamLists } from '../upstream-lists.ts'
 import { defineRoute, type Route, type RouteContext } from './route.ts'
 
 const toolsQuery = pageQuery.extend({
-  upstream: z.string().optional(),
+  upstream: z.string().optional().describe("Only this upstream's tools."),
   agent: agentName.optional().describe("Whose rules hide tools. An agent's own always do."),
   session: sessionId.optional().describe("List with this session's upstream credentials."),
   principal: reference.optional().describe("List with this principal's connections."),
