@@ -12,6 +12,13 @@ export async function listen(handle: (request: IncomingMessage, response: Server
   }
 }
 
+/** For a server that must be told its port. */
+export async function freePort(): Promise<number> {
+  const probe = await listen(() => undefined)
+  await probe.close()
+  return Number(new URL(probe.url).port)
+}
+
 export interface Received {
   method: string
   path: string
