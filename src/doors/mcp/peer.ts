@@ -33,6 +33,8 @@ export interface Peer {
   logLevel?: string
   /** Tells this client from others of the tenant, where it has an MCP session. */
   key?: string
+  /** Python's SDK ends its whole connection at an HTTP error, and never reads the body. */
+  endsAtHttpError?: boolean
 }
 
 export const LOG_LEVELS: readonly string[] = 'debug info notice warning error critical alert emergency'.split(' ')
@@ -66,7 +68,8 @@ export function legacyPeer({ request, tenant, caller }: McpVisit): Peer {
   const key = id && `${tenant.id} ${caller.name} ${id}`
   const inputs = INPUT_KINDS.filter((_kind, bit) => Number(flags) & (1 << bit))
   const knowsTasks = Boolean(Number(flags) & TASKS_FLAG)
-  return { isModern: false, inputs, knowsTasks, key, logLevel: key && logLevels.get(key) }
+  const endsAtHttpError = Boolean(key && request.headers.get('user-agent')?.startsWith('python-httpx/'))
+  return { isModern: false, inputs, knowsTasks, key, endsAtHttpError, logLevel: key && logLevels.get(key) }
 }
 
 export function modernPeer(meta: JsonObject = {}): Peer {

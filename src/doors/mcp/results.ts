@@ -53,6 +53,7 @@ export function refusalOf(peer: Peer, method: string, error: EgretError | Protoc
     return [outcome, { status: statusOf(peer, outcome) }]
   }
   if (error.code !== 'invalid_arguments') {
+    if (peer.endsAtHttpError && error.type !== 'authentication') return [jsonRpcError(error)]
     return [jsonRpcError(error), { status: ERROR_STATUS[error.type], headers: errorHeaders(error) }]
   }
   // As a result, so that the model sees it and can mend its call.
