@@ -13,12 +13,20 @@ export default defineConfig({
         test: {
           name: 'node',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/**/*.{workerd,long}.test.ts'],
+          exclude: ['test/**/*.{workerd,long,python}.test.ts'],
           ...timeouts,
         },
       },
       // What needs a browser, a killed server or real waiting.
       { test: { name: 'long', include: ['test/**/*.long.test.ts'], ...timeouts } },
+      {
+        test: {
+          name: 'python',
+          include: ['test/**/*.python.test.ts'],
+          globalSetup: ['test/python/environments.ts'],
+          ...timeouts,
+        },
+      },
       {
         plugins: [
           cloudflareTest({
