@@ -47,9 +47,9 @@ const shared = {
     ),
   bulk_over: z
     .strictObject({
-      recipients: threshold.describe('A number of recipients, 20 by default.'),
-      records: threshold.describe('A number of records, 50 by default.'),
-      amount: threshold.describe('An amount in minor units, 1,000,000 by default.'),
+      recipients: threshold.describe('A number of recipients, by default 20.'),
+      records: threshold.describe('A number of records, by default 50.'),
+      amount: threshold.describe('An amount in minor units, by default 1,000,000.'),
     })
     .optional()
     .describe("The sizes above which a call's magnitude is `bulk`."),
