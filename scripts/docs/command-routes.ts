@@ -44,4 +44,6 @@ export const COMMAND_ROUTES: Record<string, string> = {
   'stop tool': 'PUT /v1/stops/tools/{name}',
   'stop list': 'GET /v1/stops',
   export: 'GET /v1/evidence',
+  monitor: 'GET /v1/evidence',
+  witnesses: 'GET /v1/witnesses',
 }

@@ -36,6 +36,14 @@ export function utcTime(text: string): string {
   return data
 }
 
+/** The flags with which an auditor names witnesses. */
+export function witnessed(command: Command): Command {
+  return command
+    .option('--witness <key>', "a witness's verifier key, from the witness itself; may be repeated", repeated)
+    .option('--witnesses <file>', "a file of witnesses' keys, one on each line")
+    .option('--quorum <count>', 'how many of the witnesses must have cosigned (default: all)', wholeNumber)
+}
+
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value]
 }

@@ -11,12 +11,14 @@ import { registerDoctor } from './commands/doctor.ts'
 import { registerTemplates, registerTenants } from './commands/fleet.ts'
 import { registerKeys } from './commands/keys.ts'
 import { registerHook, registerMcp } from './commands/local.ts'
+import { registerMonitor } from './commands/monitor.ts'
 import { registerPolicy } from './commands/policy.ts'
 import { registerSecrets } from './commands/secrets.ts'
 import { registerStop } from './commands/stop.ts'
 import { registerTenantFile } from './commands/tenant-file.ts'
 import { registerVerify } from './commands/verify.ts'
 import { registerVerifyDeeds } from './commands/verify-deeds.ts'
+import { registerWitnesses } from './commands/witnesses.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 import { PACKAGE_ROOT } from './package-root.ts'
 
@@ -33,7 +35,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Run many tenants:': [registerTemplates, registerTenants],
   'Guard tools on this machine:': [registerMcp, registerHook],
   'Watch and step in:': [registerTail, registerApprovals, registerStop],
-  'Evidence:': [registerExport, registerVerify, registerVerifyDeeds],
+  'Evidence:': [registerExport, registerVerify, registerMonitor, registerWitnesses, registerVerifyDeeds],
 }
 
 const AFTERWORD = `

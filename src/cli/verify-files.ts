@@ -6,9 +6,16 @@ import { text } from 'node:stream/consumers'
 import { setFlagsFromString } from 'node:v8'
 import { PROOF_FILE_TAG } from '../core/evidence/proof-file.ts'
 import { EgretError, type Report, verifyBundle, verifyProof, verifyReceipt } from '../core/verify/index.ts'
+import type { WitnessOptions } from '../core/verify/witnesses.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 
-export interface VerifyFiles {
+export interface WitnessFlags {
+  witness?: string[]
+  witnesses?: string
+  quorum?: number
+}
+
+export interface VerifyFiles extends WitnessFlags {
   keys: string
   checkpoint?: string
   receipt?: string[]
@@ -20,7 +27,7 @@ const MAX_PROOF_FILE_BYTES = 64 * 1024
 const LARGE_FILE_BYTES = 16 * MIB
 
 /** By way of a string, because Node gives a digest buffer its own allocation, which costs more than the hash. */
-const sha256 = (bytes: Uint8Array): Uint8Array => Buffer.from(hash('sha256', bytes, 'binary'), 'binary')
+export const sha256 = (bytes: Uint8Array): Uint8Array => Buffer.from(hash('sha256', bytes, 'binary'), 'binary')
 const misuse = (message: string): CommandFailure => new CommandFailure(message, EXIT_MISUSE)
 
 export async function verifyFiles(bundle: string | undefined, files: VerifyFiles): Promise<Report> {
@@ -28,19 +35,35 @@ export async function verifyFiles(bundle: string | undefined, files: VerifyFiles
     const keys = await readSideFile(files.keys)
     const checkpoint = files.checkpoint === undefined ? undefined : await readSideFile(files.checkpoint)
     const receipts = await Promise.all((files.receipt ?? []).map(readSideFile))
+    const witnessing = await witnessOptions(files)
     if (bundle === undefined) {
-      if (receipts.length === 0 || checkpoint !== undefined) throw misuse('Name the bundle to verify.')
+      if (
+        receipts.length === 0 ||
+        checkpoint !== undefined ||
+        witnessing.witnesses?.length ||
+        files.quorum !== undefined
+      )
+        throw misuse('Name the bundle to verify.')
       return await verifyReceipt(receipts.join('\n'), { keys })
     }
     const proof = bundle === '-' ? null : await readIfProof(bundle)
-    if (proof === null) return await verifyBundle(bytesOf(bundle), { keys, checkpoint, receipts, sha256 })
+    if (proof === null)
+      return await verifyBundle(bytesOf(bundle), { keys, checkpoint, receipts, sha256, ...witnessing })
     if (receipts.length > 0 || checkpoint !== undefined) throw misuse('--checkpoint and --receipt need a bundle.')
-    return await verifyProof(proof, { keys })
+    return await verifyProof(proof, { keys, ...witnessing })
   } catch (error) {
-    if (error instanceof EgretError) throw misuse(`--${error.extras.param}: ${error.message}`)
-    if (error instanceof Error && 'syscall' in error) throw misuse(`A file cannot be read: ${error.message}`)
-    throw error
+    throw asMisuse(error)
   }
+}
+
+/** What a wrong file or flag causes, as the command's own failure. */
+export function asMisuse(error: unknown): unknown {
+  if (error instanceof EgretError) return misuse(`--${error.extras.param}: ${error.message}`)
+  return error instanceof Error && 'syscall' in error ? misuse(`A file cannot be read: ${error.message}`) : error
+}
+
+export async function witnessOptions({ witness = [], witnesses, quorum }: WitnessFlags): Promise<WitnessOptions> {
+  return { witnesses: witnesses === undefined ? witness : [...witness, await readSideFile(witnesses)], quorum }
 }
 
 async function sizeOf(path: string): Promise<number> {
@@ -49,7 +72,7 @@ async function sizeOf(path: string): Promise<number> {
   return file.size
 }
 
-async function readSideFile(path: string): Promise<string> {
+export async function readSideFile(path: string): Promise<string> {
   if ((await sizeOf(path)) > MAX_SIDE_FILE_BYTES) throw misuse(`${path} is over ${MAX_SIDE_FILE_BYTES / MIB} MiB.`)
   return text(createReadStream(path))
 }

@@ -8,14 +8,16 @@ import {
   conclusionOf,
   FINDINGS,
   LIMITS,
+  latestCosignatures,
   NOT_A_BUNDLE,
   SCOPES,
+  witnessedClaims,
 } from '../core/verify/wording.ts'
 
 const MAX_LINES_SHOWN = 10
 const MAX_ACTIONS_SHOWN = 3
 
-const MARKS: Record<Report['checks'][Check], string> = {
+const MARKS: Record<Report['checks']['format'], string> = {
   passed: 'yes',
   failed: 'NO',
   undecided: 'undecided',
@@ -48,7 +50,7 @@ function listed(tally: Record<string, number>): string {
   return parts.map(([name, count]) => `${number(count)} ${name.replaceAll('_', ' ')}`).join(', ')
 }
 
-function faultLine({ code, line, field, message }: EvidenceFault): string {
+export function faultLine({ code, line, field, message }: EvidenceFault): string {
   const place = [line === null ? '' : `line ${line}`, field].filter(Boolean).join(', ')
   return `${place ? `${place}: ` : ''}${message} [${code}]`
 }
@@ -89,6 +91,14 @@ function countLines(counts: Counts): string[] {
   return Object.entries(rows).flatMap(([name, value]) => (value ? `${name.padEnd(19)}${value}` : []))
 }
 
+function witnessLines({ ok, witnessed }: Report): string[] {
+  if (!ok || !witnessed) return []
+  const latest = latestCosignatures(witnessed).map(
+    ({ witness, size, at }) => `${witness}: ${several(size, 'record')} at ${at}`,
+  )
+  return [...latest, ...witnessedClaims(witnessed)]
+}
+
 function subject({ tenant, scope, counts, record }: Report & { record?: RecordBody }): string[] {
   if (tenant === undefined) return []
   const of = `Evidence of tenant ${tenant}`
@@ -115,6 +125,7 @@ export function summarise(report: Report): string {
     ...section('Undecided', undecided),
     ...section('Checks', checks),
     ...section('Faults', faults),
+    ...section('Witnesses', witnessLines(report)),
     // Figures from evidence that does not hold would only mislead.
     ...(report.ok && report.counts
       ? [...section('To look into', findings), ...section('What happened', countLines(report.counts)), '', ...LIMITS]

@@ -14,6 +14,7 @@ import {
   type HeaderLine,
   type Manifest,
   sealText,
+  type WitnessedCheckpoint,
 } from '../core/evidence/bundle.ts'
 import { type RecordBody, type RecordDetail, TENANT_CHAIN } from '../core/evidence/record.ts'
 import type { Ledger, SignedHead } from './ledger.ts'
@@ -26,6 +27,9 @@ export interface ExportPorts {
     /** As `catchUp` and `readDetails` in `sources.ts`. */
     catchUp(chain: string): Promise<number>
     details(places: ChainPlace[]): Promise<(RecordDetail | null)[]>
+    /** As `newest` and `forBundle` in `witnessing/cosigned.ts`. */
+    cosignedCheckpoint?(quorum: number): Promise<SignedHead | null>
+    cosignedForBundle?(from: number, to: number, size: number): Promise<WitnessedCheckpoint[]>
   }
   signer: Signer
   now(): number
@@ -44,6 +48,8 @@ export interface ExportRequest {
   details?: boolean
   /** The size of a checkpoint that the auditor saved earlier. */
   extends?: number
+  /** Ends the bundle at the newest checkpoint that so many witnesses have cosigned. */
+  quorum?: number
 }
 
 interface LogRange {
@@ -59,9 +65,12 @@ const MAX_BACKFILL_CALLS = 8
 /** Refuses a bad request at once. A failure after that ends the stream short of its last line, so it cannot verify. */
 export async function exportBundle(ports: ExportPorts, request: ExportRequest = {}): Promise<AsyncGenerator<string>> {
   if (request.chain !== undefined) await ports.ledger.catchUp(request.chain)
-  const { size, note } = await settledCheckpoint(ports)
+  const { ledger } = ports
+  const { quorum } = request
+  const { size, note, hasWitnesses } = await (quorum ? cosignedCheckpoint(ledger, quorum) : settledCheckpoint(ledger))
   const range = rangeWithin(size, { ...request, ...(await datedRange(ports, request, size)) })
   const older = request.extends
+  const witnessed = hasWitnesses && (await ledger.cosignedForBundle?.(range.from, range.to, size))
   const header: HeaderLine = {
     type: 'header',
     v: BUNDLE_VERSION,
@@ -71,6 +80,8 @@ export async function exportBundle(ports: ExportPorts, request: ExportRequest = 
     details: request.details ?? false,
     ...(await scopeOf(ports, { ...range, chain: request.chain }, size)),
     ...(older && { consistency: { from: older, proof: await ports.ledger.hashes(consistencyPath(older, size)) } }),
+    ...(witnessed && { witnessed }),
+    ...(quorum && { quorum }),
   }
   return writeLines(ports, header, pagesOf(ports, header, size))
 }
@@ -86,15 +97,27 @@ export function rangeWithin(size: number, request: Pick<ExportRequest, 'from' | 
   return { from, to }
 }
 
+export async function cosignedCheckpoint(
+  ledger: Pick<ExportPorts['ledger'], 'cosignedCheckpoint'>,
+  quorum: number,
+): Promise<SignedHead> {
+  const head = await ledger.cosignedCheckpoint?.(quorum)
+  if (head) return head
+  const message = `No checkpoint has the cosignatures of ${quorum} of the tenant's witnesses yet.`
+  throw new EgretError('not_found', 'not_cosigned', message, { param: 'quorum' })
+}
+
 /**
  * A checkpoint that covers the tenant's chain as it stood afterwards. Every policy and window that a covered decision
  * used was published before it, so the verifier may treat one that is missing as a fault.
  */
-async function settledCheckpoint(ports: ExportPorts): Promise<SignedHead> {
-  let covered = await ports.ledger.catchUp(TENANT_CHAIN)
+export async function settledCheckpoint(
+  ledger: Pick<ExportPorts['ledger'], 'checkpoint' | 'catchUp'>,
+): Promise<SignedHead> {
+  let covered = await ledger.catchUp(TENANT_CHAIN)
   for (let tries = 0; tries < MAX_CHECKPOINT_TRIES; tries++) {
-    const head = await ports.ledger.checkpoint()
-    const written = await ports.ledger.catchUp(TENANT_CHAIN)
+    const head = await ledger.checkpoint()
+    const written = await ledger.catchUp(TENANT_CHAIN)
     if (written === covered) return head
     covered = written
   }

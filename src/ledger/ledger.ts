@@ -24,6 +24,8 @@ export interface ChainProgress {
 export interface SignedHead {
   size: number
   note: string
+  /** The tenant has, or has had, witnesses. */
+  hasWitnesses?: true
 }
 
 export interface LogSummary {
@@ -97,6 +99,10 @@ export class Ledger {
       this.#signed = signed
     }
     return { size, note: signed.note }
+  }
+
+  size(): number {
+    return this.#tail().size
   }
 
   async summary(): Promise<LogSummary> {

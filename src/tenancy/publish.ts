@@ -109,9 +109,11 @@ export async function withPublication(store: TenantStore, given: DocumentChange)
 
   const { signer } = await openTenantKeys(store.id, store.keyring, JSON.parse(text('credentials')))
   const signature = await signText(signer, catalogueText(store.id, hashes.catalogue))
+  // The Ledger learns from this record that it has witnesses to send to.
+  const witnesses: number | undefined = JSON.parse(text('config')).witnesses?.length
   const written = {
     event: 'config.written',
-    data: { ...hashes, catalogue_kid: signer.kid, catalogue_signature: signature },
+    data: { ...hashes, catalogue_kid: signer.kid, catalogue_signature: signature, ...(witnesses ? { witnesses } : {}) },
   }
   return { ...change, documents: { ...change.documents, catalogue }, events: [...(change.events ?? []), written] }
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { buildWorker } from '../../scripts/build-worker.ts'
 import { ok, startGateway } from '../support/gateway.ts'
+import { GO_ENV } from './environment.ts'
 
 await buildWorker()
 const gateway = await startGateway()
@@ -30,8 +31,7 @@ try {
     checkpoints[0]!,
     ...actions,
   ]
-  const env = { ...process.env, GO111MODULE: 'off', GOPATH: '/usr/share/gocode', CGO_ENABLED: '0' }
-  console.log((await promisify(execFile)('go', args, { env })).stdout.trim())
+  console.log((await promisify(execFile)('go', args, { env: GO_ENV })).stdout.trim())
 } finally {
   await gateway.close()
 }

@@ -5,6 +5,7 @@ import { type Content, writeWhole } from '../files.ts'
 import type { ConnectionOptions } from '../options.ts'
 import { jsonLines, report, several } from '../terminal.ts'
 import { withProgress } from './export-progress.ts'
+import { wholeBundle } from './whole-bundle.ts'
 
 export interface ExportOptions extends ConnectionOptions {
   keys?: string
@@ -16,11 +17,9 @@ export interface ExportOptions extends ConnectionOptions {
   from?: number
   to?: number
   extends?: number
+  quorum?: number
   details?: boolean
 }
-
-const END_LINE = /\n\{[^\n]*"type":"end"[^\n]*\}\n?$/
-const END_LINE_BYTES = 1024
 
 export async function exportEvidence(path: string, options: ExportOptions): Promise<void> {
   const { keys, checkpoint, session, action, from, to, since, until, details } = options
@@ -30,26 +29,15 @@ export async function exportEvidence(path: string, options: ExportOptions): Prom
     throw new CommandFailure('--checkpoint must name a file of its own.', EXIT_MISUSE)
   }
   const gateway = new Connection(options)
-  const query = { session, action, from, to, since, until, details, extends: options.extends }
+  const query = { session, action, from, to, since, until, details, extends: options.extends, quorum: options.quorum }
   let bytes = 0
   let start = Buffer.alloc(0)
 
   async function* bundle(): Content {
-    const response = await gateway.open('GET', '/v1/evidence', { query })
-    let last = Buffer.alloc(0)
-    try {
-      for await (const chunk of withProgress(response.body ?? [])) {
-        bytes += chunk.length
-        if (!start.includes('\n')) start = Buffer.concat([start, chunk])
-        last = Buffer.concat([last, chunk.subarray(-END_LINE_BYTES)]).subarray(-END_LINE_BYTES)
-        yield chunk
-      }
-    } catch {
-      last = Buffer.alloc(0)
-    }
-    // A proxy can end a broken stream cleanly, so the bundle's own last line is the test.
-    if (!END_LINE.test(last.toString())) {
-      throw new CommandFailure(`The export broke off after ${several(bytes, 'byte')}. Run it again.`)
+    for await (const chunk of withProgress(wholeBundle(gateway, query))) {
+      bytes += chunk.length
+      if (!start.includes('\n')) start = Buffer.concat([start, chunk])
+      yield chunk
     }
   }
 

@@ -74,6 +74,7 @@ export function registerExport(program: Command): void {
     .option('--from <index>', 'the index in the log of the first record', wholeNumber)
     .option('--to <index>', 'the index after the last record', wholeNumber)
     .option('--extends <size>', 'prove that the log extends a saved checkpoint of this size', wholeNumber)
+    .option('--quorum <count>', 'end at the newest checkpoint that so many witnesses have cosigned', wholeNumber)
     .option('--details', 'add the details that have not been erased: principals, approvers and reasons')
     .action((file: string | undefined, options: ExportOptions & { output?: string; csv?: boolean }) => {
       if (file && options.output) throw new CommandFailure('Give [file] or --output, not both.', EXIT_MISUSE)

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import { conclusionOf } from '../../core/verify/wording.ts'
+import { witnessed } from '../options.ts'
 import type { VerifyFiles } from '../verify-files.ts'
 
 const EXIT_CODES = { sound: 0, unsound: 1, not_a_bundle: 1, unsupported: 2, unsettled: 2 } as const
@@ -15,8 +16,7 @@ async function verify(bundle: string | undefined, options: VerifyFiles & { json?
 }
 
 export function registerVerify(program: Command): void {
-  program
-    .command('verify')
+  witnessed(program.command('verify'))
     .description('Check exported evidence offline')
     .argument('[bundle]', 'a bundle or a proof file; - reads a bundle from standard input')
     .requiredOption('--keys <file>', "the tenant's jwks.json, from a source that you trust")
@@ -30,7 +30,7 @@ export function registerVerify(program: Command): void {
       'after',
       '\nWith --receipt and no bundle, only the signatures of the receipts are checked.' +
         '\nExits 0 when the evidence is sound, 1 when it is not, and 2 on misuse, an unknown version, or' +
-        '\na receipt or checkpoint that the bundle does not reach.',
+        '\na receipt or checkpoint that the bundle does not reach, or records that witnesses have not cosigned yet.',
     )
     .action(verify)
 }

@@ -10,6 +10,7 @@ const SLICE_BYTES = 512 * 1024
 const form = document.querySelector('form.drops') as HTMLFormElement
 const output = document.getElementById('report') as HTMLElement
 const progress = document.querySelector('progress') as HTMLProgressElement
+const quorum = form.querySelector('.quorum input') as HTMLInputElement
 let latestRun: AbortController | undefined
 
 function filesOf(id: string): File[] {
@@ -32,13 +33,18 @@ async function judge(signal: AbortSignal): Promise<Html> {
       keys: await keys.text(),
       checkpoint: await checkpoint?.text(),
       receipts: await Promise.all(filesOf('receipts').map((file) => file.text())),
+      witnesses: await Promise.all(filesOf('witnesses').map((file) => file.text())),
+      quorum: quorum.value === '' ? undefined : Number(quorum.value),
     })
     return <ReportView report={report} />
   } catch (error) {
     const { message, extras } = error as Error & { extras?: { param?: string } }
     return (
       <Notice tone="bad">
-        <strong>Nothing was verified{extras?.param && `: check the ${extras.param} file`}.</strong>{' '}
+        <strong>
+          Nothing was verified
+          {extras?.param && `: check the ${extras.param}${extras.param === 'quorum' ? '' : ' file'}`}.
+        </strong>{' '}
         <Text>{message}</Text>
       </Notice>
     )
@@ -47,7 +53,7 @@ async function judge(signal: AbortSignal): Promise<Html> {
 
 /** The names and the result are made from the inputs together, so they cannot be about different files. */
 async function update(): Promise<void> {
-  const inputs = Array.from(form.querySelectorAll('input'))
+  const inputs = Array.from(form.querySelectorAll<HTMLInputElement>('input[type=file]'))
   for (const input of inputs) {
     input.previousElementSibling?.replaceChildren(
       filesOf(input.id)
@@ -69,6 +75,8 @@ async function update(): Promise<void> {
 }
 
 form.addEventListener('change', update)
+// Enter in the quorum would load the page again, and lose the files.
+form.addEventListener('submit', (event) => event.preventDefault())
 // A reset empties the inputs after its event, and after Back a browser may fill them with no event at all.
 form.addEventListener('reset', () => setTimeout(update))
 addEventListener('pageshow', () => setTimeout(update))

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { validate } from '../../core/validate.ts'
 import { verifyBundle } from '../../core/verify/index.ts'
 import type { StatusReport } from '../../core/wire/status.ts'
+import type { WitnessReport } from '../../core/wire/witnesses.ts'
 import { callApi } from '../api.ts'
 import { type ConsoleVisit, type Page, withQuery } from '../page.ts'
 import { number } from '../ui/format.ts'
@@ -10,6 +11,7 @@ import { Icon } from '../ui/icons.tsx'
 import { Card, Facts, Heading, Notice, Pager } from '../ui/parts.tsx'
 import { Code, type Html } from '../ui/text.tsx'
 import { ReportView } from './report.tsx'
+import { WitnessCard } from './witnesses.tsx'
 
 /** Bounds the work of one page view. A longer log is verified whole from a download. */
 const MAX_RECORDS_CHECKED = 5000
@@ -55,6 +57,8 @@ export const evidencePage: Page = {
     }
     const { body } = await callApi<Response>(visit, 'GET /v1/evidence', { query })
     const report = await verifyBundle(body ?? '', { keys: visit.tenant.keySet })
+    const hasWitnesses = Boolean(visit.tenant.config.witnesses?.length)
+    const witnessing = hasWitnesses && (await callApi<WitnessReport>(visit, 'GET /v1/witnesses'))
     const { size, root } = report.checkpoint ?? log
     const content = (
       <>
@@ -85,6 +89,7 @@ export const evidencePage: Page = {
             <Card title="The log">
               <Facts of={{ Records: number(size), Root: <Code>{root}</Code> }} />
             </Card>
+            {witnessing && <WitnessCard report={witnessing} />}
           </aside>
         </div>
       </>

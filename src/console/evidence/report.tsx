@@ -2,15 +2,17 @@
 import type { Child } from 'hono/jsx'
 import { DIMENSION_NAMES, SOURCES, VERDICTS } from '../../core/policy/vocabulary.ts'
 import { enforcedVerdicts } from '../../core/verify/counts.ts'
-import type { Check, Counts, Finding, Report } from '../../core/verify/index.ts'
+import type { Check, Counts, Finding, Report, Witnessed } from '../../core/verify/index.ts'
 import {
   CLAIMS,
   type Conclusion,
   conclusionOf,
   FINDINGS,
   LIMITS,
+  latestCosignatures,
   NOT_A_BUNDLE,
   SCOPES,
+  witnessedClaims,
 } from '../../core/verify/wording.ts'
 import { label, number, several } from '../ui/format.ts'
 import { Icon, type IconName } from '../ui/icons.tsx'
@@ -199,6 +201,15 @@ function Sources({ counts }: { counts: Counts }): Html {
   )
 }
 
+function Cosignatures({ witnessed }: { witnessed: Witnessed }): Html {
+  const rows = latestCosignatures(witnessed).map(({ witness, size, at }) => [<Code>{witness}</Code>, number(size), at])
+  return (
+    <Card title="Witnesses" lead={witnessedClaims(witnessed).join(' ')}>
+      <Table columns={['Witness', 'Records cosigned', 'Its time']} rows={rows} />
+    </Card>
+  )
+}
+
 /** With `base`, findings link to their actions. Figures from evidence that does not hold would mislead, so it has none. */
 export function ReportView({ report, base }: { report: Report; base?: string }): Html {
   if (conclusionOf(report) === 'not_a_bundle') return <Result report={report} />
@@ -208,6 +219,7 @@ export function ReportView({ report, base }: { report: Report; base?: string }):
       <Result report={report} />
       {report.faults.length > 0 && <Faults report={report} />}
       {counts && <Findings findings={report.findings} base={base} />}
+      {counts && report.witnessed && <Cosignatures witnessed={report.witnessed} />}
       {counts && counts.actions > 0 && <Counted counts={counts} />}
       {counts && counts.actions > 0 && <Sources counts={counts} />}
       <Checks report={report} />

@@ -47,6 +47,13 @@ export async function verifyPage(c: DoorContext): Promise<Response> {
         <Drop name="receipts" title="Receipts" multiple>
           Optional
         </Drop>
+        <Drop name="witnesses" title="Witnesses’ keys">
+          Optional, one on each line
+        </Drop>
+        <label class="field quorum">
+          Witnesses needed
+          <input type="number" name="quorum" min="1" placeholder="All" />
+        </label>
         <button type="reset">Remove the files</button>
       </form>
       <p class="hint">

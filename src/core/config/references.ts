@@ -9,7 +9,8 @@ import { signingSecrets, WEBHOOK_KEY_FAULT, webhookKey } from './webhooks.ts'
 /** A value in the file, with its path. */
 type Found = [value: unknown, ...path: (string | number)[]]
 
-function outboundUrls({ upstreams, webhooks, slack, telemetry, identity, authority }: TenantConfig): Found[] {
+function outboundUrls(config: TenantConfig): Found[] {
+  const { upstreams, webhooks, slack, telemetry, witnesses = [], identity, authority } = config
   return [
     ...Object.entries(upstreams).flatMap(([name, upstream]) => {
       const urls: Found[] = [
@@ -25,6 +26,7 @@ function outboundUrls({ upstreams, webhooks, slack, telemetry, identity, authori
     ...webhooks.map(({ url }, index): Found => [url, 'webhooks', index, 'url']),
     [slack?.api_url, 'slack', 'api_url'],
     [telemetry?.otlp, 'telemetry', 'otlp'],
+    ...witnesses.map(({ url }, index): Found => [url, 'witnesses', index, 'url']),
     [identity?.jwks, 'identity', 'jwks'],
     [identity?.login && identity.issuer, 'identity', 'issuer'],
     [authority?.heron, 'authority', 'heron'],

@@ -22,6 +22,7 @@ import { upstreamsSchema } from './upstreams.ts'
 import { connectionsSchema } from './user-oauth.ts'
 import { valuesSchema } from './values.ts'
 import { webhooksSchema } from './webhooks.ts'
+import { witnessesSchema } from './witnesses.ts'
 
 export const MAX_TENANT_FILE_BYTES: number = 8 * 1024 * 1024
 export const MAX_TENANT_FILE_DEPTH = 64
@@ -104,6 +105,7 @@ export const tenantFileSchema = z.strictObject({
   webhooks: webhooksSchema.default([]).describe('Where events are sent.'),
   slack: slackSchema.optional().describe('Asks for approvals in Slack. It needs `channel`, `direct_messages` or both.'),
   telemetry: telemetrySchema.optional().describe('The OpenTelemetry collector that calls and events are exported to.'),
+  witnesses: witnessesSchema.optional(),
   authority: authoritySchema
     .optional()
     .describe('A remote judge that must also allow each call. It is a Heron server, or another Egret.'),

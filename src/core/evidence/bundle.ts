@@ -12,6 +12,12 @@ export type BundleScope =
   | { scope: 'range'; from: number; to: number; before: string[]; after: string[] }
   | { scope: 'session'; chain: string }
 
+/** A checkpoint with witnesses' cosignatures, and the proof that the bundle's own extends it. */
+export interface WitnessedCheckpoint {
+  checkpoint: string
+  proof: string[]
+}
+
 export type HeaderLine = BundleScope & {
   type: 'header'
   v: typeof BUNDLE_VERSION
@@ -22,6 +28,9 @@ export type HeaderLine = BundleScope & {
   details: boolean
   /** Shows that the checkpoint extends an older one of this size. */
   consistency?: { from: number; proof: string[] }
+  witnessed?: WitnessedCheckpoint[]
+  /** Where given, the checkpoint is not the latest, but the newest that so many witnesses had cosigned. */
+  quorum?: number
 }
 
 /** Stands before the first decision that names it. */

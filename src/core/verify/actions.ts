@@ -55,6 +55,7 @@ interface Action {
   /** Until the call is known to have run. */
   release?: Release
   status: Status | null
+  endedAt: number
   owesStatement: boolean
   isUnknown: boolean
   wasReadBack?: true
@@ -94,6 +95,7 @@ export class Actions {
       isCallers: decision.mode === 'caller',
       isReleased: false,
       status: null,
+      endedAt: Infinity,
       owesStatement: decision.door === 'heron',
       isUnknown: false,
     })
@@ -109,7 +111,7 @@ export class Actions {
     } else if (entry.type === 'amendment') {
       if (!entry.read_back) this.#report(action, entry)
     } else if (action.status !== null) this.#fault('action_ended', 'type', 'The action has already ended.')
-    else if (entry.type === 'outcome') this.#end(action, entry)
+    else if (entry.type === 'outcome') this.#end(action, entry, at)
     else if (decision === null) this.#fault('already_released', 'type', 'The action has already been released.')
     else if (entry.type === 'hold') this.#hold(action, decision, entry)
     else if (entry.type === 'answer') this.#answer(action, entry, at)
@@ -120,14 +122,22 @@ export class Actions {
   }
 
   finish(): void {
-    for (const { approval, inputs, line } of this.#borrowed) {
+    this.settle(Infinity)
+    for (const { status } of this.#actions.values()) tally(this.#counts.statuses, status ?? 'open')
+  }
+
+  /** Judges what needs later records. An action that had not ended by `endedBy` may yet be explained, and is left. */
+  settle(endedBy: number): void {
+    for (const borrowed of this.#borrowed.splice(0)) {
+      const { approval, inputs, line } = borrowed
       const held = this.#actions.get(approval)
       if (!held?.status) {
+        this.#borrowed.push(borrowed)
         this.#audit.undecided('actions', 'approval_elsewhere', `The approval ${approval} is not whole in this bundle.`)
       } else if (!spend(held.hold, inputs)) this.#lacksApproval(line)
     }
-    for (const [id, { line, status, owesStatement, isUnknown }] of this.#actions) {
-      tally(this.#counts.statuses, status ?? 'open')
+    for (const [id, { line, endedAt, owesStatement, isUnknown }] of this.#actions) {
+      if (endedAt > endedBy) continue
       if (owesStatement) this.#audit.find('missing_execution', id, line)
       if (isUnknown) this.#audit.find('outcome_unknown', id, line)
     }
@@ -208,7 +218,7 @@ export class Actions {
     if (!isCovered || !uses.every(isGood)) this.#lacksApproval(this.#audit.line)
   }
 
-  #end(action: Action, entry: OutcomeEntry): void {
+  #end(action: Action, entry: OutcomeEntry, at: number): void {
     const { status, source, outcome } = entry
     if (!action.isReleased && source !== 'caller' && (RAN.includes(outcome) || status === 'executed')) {
       this.#fault('ran_without_release', 'outcome', 'The gateway ran a call that it had not released.')
@@ -217,6 +227,7 @@ export class Actions {
     action.owesStatement ||= source === 'silence' && action.isCallers
     action.isUnknown = status === 'unknown'
     action.status = status
+    action.endedAt = at
     action.decision = null
   }
 

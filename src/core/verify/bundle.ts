@@ -19,10 +19,25 @@ import { Hasher } from './hasher.ts'
 import type { Signatures, SignedPlace } from './keys.ts'
 import { Publication } from './publication.ts'
 import type { Receipts } from './receipts.ts'
-import { type Audit, type Report, UNKNOWN_VERSION } from './report.ts'
+import { type Audit, type Report, UNKNOWN_VERSION, type Witnessed } from './report.ts'
 import { digest, ENTRIES, LINES, misfit, PLACEMENT, type Shape, shapeFor } from './shape.ts'
 import { Tree } from './tree.ts'
 import { Verdicts } from './verdicts.ts'
+import { Witnesses, type WitnessPolicy } from './witnesses.ts'
+
+/** The checks whose state grows with the records. One set may serve the parts of a log in turn. */
+export interface Running {
+  counts: Counts
+  verdicts: Verdicts
+  publication: Publication | null
+  chains: Chains
+}
+
+export function startRunning(audit: Audit, isWholeLog: boolean, startsMidLog: boolean): Running {
+  const counts = emptyCounts()
+  const judges = { verdicts: new Verdicts(audit, counts), publication: isWholeLog ? new Publication() : null }
+  return { counts, ...judges, chains: new Chains(audit, counts, judges, startsMidLog) }
+}
 
 export interface Setting {
   audit: Audit
@@ -30,6 +45,9 @@ export interface Setting {
   receipts: Receipts
   saved: Checkpoint | undefined
   sha256: Sha256
+  witnesses?: WitnessPolicy | undefined
+  /** For a part of a log. Its owner has checked the saved checkpoint's signature, and finishes these checks. */
+  carried?(header: HeaderLine): Running
 }
 
 const BODY_MEMBER = '{"body":'
@@ -41,7 +59,7 @@ export class BundleCheck {
   readonly #headerLine: number | null
   readonly #checkpoint: Checkpoint
   readonly #manifest: Manifest
-  readonly #counts: Counts = emptyCounts()
+  readonly #counts: Counts
   readonly #hasher: Hasher
   readonly #tree: Tree
   readonly #verdicts: Verdicts
@@ -49,6 +67,8 @@ export class BundleCheck {
   readonly #chains: Chains
   /** The time of the latest record under the bundle's checkpoint, and under the saved one. */
   readonly #latest = { covered: 0, saved: 0 }
+  readonly #witnesses: Witnesses | undefined
+  #witnessed: Witnessed | undefined
   #end: EndLine | undefined
 
   constructor(setting: Setting, header: HeaderLine, checkpoint: Checkpoint) {
@@ -60,16 +80,31 @@ export class BundleCheck {
     this.#manifest = { header, documents: [], records: 0, details: 0 }
     this.#hasher = new Hasher(sha256)
     this.#tree = new Tree(audit, header, checkpoint, saved, sha256)
-    this.#verdicts = new Verdicts(audit, this.#counts)
-    this.#publication = header.scope === 'full' ? new Publication() : null
-    const judges = { verdicts: this.#verdicts, publication: this.#publication }
-    this.#chains = new Chains(audit, this.#counts, judges, header.scope === 'range' && header.from > 0)
+    const running =
+      setting.carried?.(header) ??
+      startRunning(audit, header.scope === 'full', header.scope === 'range' && header.from > 0)
+    this.#counts = running.counts
+    this.#verdicts = running.verdicts
+    this.#publication = running.publication
+    this.#chains = running.chains
+    this.#witnesses = setting.witnesses && new Witnesses(audit, setting.witnesses)
   }
 
-  get about(): Pick<Report, 'tenant' | 'scope' | 'checkpoint' | 'counts'> {
+  async start(): Promise<void> {
+    await this.#witnesses?.read(this.#checkpoint, this.#header.witnessed)
+  }
+
+  get about(): Pick<Report, 'tenant' | 'scope' | 'checkpoint' | 'counts' | 'witnessed'> {
     const { size, root } = this.#checkpoint
     const { tenant, scope } = this.#header
-    return { tenant, scope, checkpoint: { size, root: toBase64(root) }, counts: this.#counts }
+    const witnessed = this.#witnessed
+    return {
+      tenant,
+      scope,
+      checkpoint: { size, root: toBase64(root) },
+      counts: this.#counts,
+      ...(witnessed && { witnessed }),
+    }
   }
 
   take({ value, text }: ReadLine): void {
@@ -86,13 +121,13 @@ export class BundleCheck {
     else if (line.type === 'record') this.#record(line, text)
     else if (line.type === 'end') this.#end = line
     else {
-      this.#manifest.documents.push([this.#counts.records, line.hash])
+      this.#manifest.documents.push([this.#manifest.records, line.hash])
       this.#verdicts.add(line)
     }
   }
 
   async finish(): Promise<void> {
-    const { audit, signatures, receipts, saved } = this.#setting
+    const { audit, signatures, receipts, saved, carried } = this.#setting
     const { tenant, exported_at } = this.#header
     if (this.#end === undefined) {
       audit.stop('bundle_cut', null, 'The bundle has no last line. Its download may have broken off.')
@@ -104,12 +139,11 @@ export class BundleCheck {
       this.#latest.covered,
       inHeader,
     )
-    if (saved) {
+    if (saved && !carried) {
       const place: SignedPlace = { check: 'saved_checkpoint', line: null, field: 'checkpoint' }
       signatures.requireInService(await signatures.ofCheckpoint(tenant, saved, place), this.#latest.saved, place)
     }
-    const { records, details } = this.#counts
-    const text = sealText({ ...this.#manifest, records, details: details.checked }, this.#end.kid)
+    const text = sealText(this.#manifest, this.#end.kid)
     const atEnd: SignedPlace = { check: 'signatures', line: audit.line, field: 'signature' }
     signatures.requireInService(
       await signatures.ofText({ ...this.#end, tenant }, text, atEnd),
@@ -118,6 +152,8 @@ export class BundleCheck {
     )
     audit.ran('format')
     this.#tree.finish()
+    this.#witnessed = this.#witnesses?.finish()
+    if (carried) return
     this.#chains.finish()
     this.#publication?.finish(audit)
     receipts.finish(this.#header, this.#latest.covered)
@@ -135,12 +171,14 @@ export class BundleCheck {
       audit.fault('chains', 'record_changed', 'body', 'The record does not fit its hash.')
     this.#tree.add(line, hasher.leaf())
     this.#counts.records++
+    this.#manifest.records++
     this.#checkDetail(detailText, body.detail_hash)
 
     const at = Date.parse(body.at)
     this.#latest.covered = Math.max(this.#latest.covered, at)
     if (line.index < (saved?.size ?? 0)) this.#latest.saved = this.#latest.covered
     receipts.see(line, at)
+    this.#witnesses?.see(line.index, at)
     const header = this.#header
     if (body.tenant !== header.tenant || (header.scope === 'session' && body.chain !== header.chain)) {
       audit.fault('chains', 'record_foreign', 'body', "It is another tenant's or session's record.")
@@ -158,6 +196,7 @@ export class BundleCheck {
     }
     audit.ran('details')
     this.#counts.details.checked++
+    this.#manifest.details++
     if (digest(hash) && this.#hasher.load(text).gives(hash, null)) return
     audit.fault('details', 'detail_changed', 'detail', "The detail does not fit its record's detail_hash.")
   }

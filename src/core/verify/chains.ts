@@ -80,6 +80,11 @@ export class Chains {
     this.#rulings.finish()
   }
 
+  /** As `finish`, for a log that goes on. It may be called again. */
+  settle(endedBy: number): void {
+    this.#actions.settle(endedBy)
+  }
+
   #begin({ chain: name, position, prev }: RecordBody): Chain {
     const first = this.#startsMidLog ? position : 0
     const chain: Chain = {

@@ -23,7 +23,7 @@ const RECEIPT: Shape = {
   signature: text,
 }
 
-function misuse(param: string, message: string): never {
+export function misuse(param: string, message: string): never {
   throw new EgretError('invalid_request', `invalid_${param}`, message, { param })
 }
 

@@ -7,6 +7,7 @@ import { linesOf, readCheckpoint, readKeys } from './inputs.ts'
 import { Signatures } from './keys.ts'
 import { Audit, type Report } from './report.ts'
 import type { VerifyOptions } from './verify.ts'
+import { readWitnesses, Witnesses } from './witnesses.ts'
 
 /**
  * Checks that a proof file's record is in the log. Judging its verdict takes its session's bundle.
@@ -18,10 +19,12 @@ import type { VerifyOptions } from './verify.ts'
  */
 export async function verifyProof(
   file: string,
-  options: Pick<VerifyOptions, 'keys'>,
+  options: Pick<VerifyOptions, 'keys' | 'witnesses' | 'quorum'>,
 ): Promise<Report & { record?: RecordBody }> {
   const audit = new Audit()
   const signatures = new Signatures(await readKeys(options.keys), audit)
+  const policy = readWitnesses(options)
+  const witnesses = policy && new Witnesses(audit, policy)
   try {
     const [, tag, extra = '', index, path = '', note = ''] =
       /^(.*)\nextra (.*)\nindex (0|[1-9]\d*)\n((?:.{43}=\n){0,64})([\s\S]*)$/.exec(linesOf(file).join('\n')) ?? []
@@ -39,7 +42,9 @@ export async function verifyProof(
     if (!verifyInclusion(leafHash(entry), Number(index), linesOf(path).map(fromBase64), checkpoint)) {
       audit.fault('tree', 'proof_invalid', 'proof', 'The proof does not put this record in the log.')
     }
-    return { ...audit.report({ tenant: record.tenant }), record }
+    await witnesses?.read(checkpoint)
+    witnesses?.see(Number(index), Date.parse(record.at))
+    return { ...audit.report({ tenant: record.tenant, ...(witnesses && { witnessed: witnesses.finish() }) }), record }
   } catch {
     audit.stop('proof_malformed', null, 'It is not a whole proof file.')
     return audit.report({})

@@ -71,6 +71,7 @@ export class Publication {
         const message = `The tenant's chain does not show this ${field === STANDING ? 'approval' : field.replace('inputs.', '')} in force at that time.`
         audit.fault('publication', 'not_in_force', `body.${field}`, message, uses[at + 1] as number)
       }
+      uses.length = 0
     }
   }
 

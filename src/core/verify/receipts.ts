@@ -45,7 +45,8 @@ export class Receipts {
 
   /** `latest` is the time of the bundle's newest record. */
   finish(header: HeaderLine, latest: number): void {
-    const coveredUntil = Math.max(Date.parse(header.exported_at), latest) - DELIVERY_MS
+    // A bundle that ends where the witnesses do may stop well before its export.
+    const coveredUntil = Math.max(header.quorum ? 0 : Date.parse(header.exported_at), latest) - DELIVERY_MS
     for (const [place, given] of this.#awaited) {
       const due = given.find(({ receipt, at = Infinity }) => at < coveredUntil && isInScope(header, receipt.locator))
       if (due?.at === undefined) {

@@ -12,6 +12,7 @@ export const CHECKS = [
   'publication',
   'saved_checkpoint',
   'receipts',
+  'witnesses',
 ] as const
 /**
  * The name of one of the verifier's checks.
@@ -22,6 +23,8 @@ export const CHECKS = [
  * ```
  */
 export type Check = (typeof CHECKS)[number]
+
+type CheckStatus = 'passed' | 'failed' | 'undecided' | 'skipped'
 
 /**
  * A reason not to believe the evidence. Codes are stable; messages may change.
@@ -86,6 +89,27 @@ export interface Undecided {
 }
 
 /**
+ * What the witnesses that the auditor named vouch for.
+ *
+ * @example
+ * ```ts
+ * const { witnessed } = await verifyBundle(bundle, { keys, witnesses, quorum: 2 })
+ * console.log(witnessed?.size, witnessed?.max_delay_seconds)
+ * ```
+ */
+export interface Witnessed {
+  quorum: number
+  /** How many of the log's first records a quorum has cosigned. */
+  size: number
+  /** Records here that come after those. */
+  newer_records: number
+  /** The longest from a record's own time until a quorum had cosigned it. None was dated back by more. */
+  max_delay_seconds: number | null
+  /** The earliest first. */
+  cosignatures: { witness: string; size: number; at: string }[]
+}
+
+/**
  * What the verifier made of the evidence.
  *
  * @example
@@ -102,14 +126,16 @@ export interface Report {
   tenant?: string
   scope?: 'full' | 'range' | 'session'
   checkpoint?: { size: number; root: string }
-  /** `skipped`: there was nothing for it to check, or reading stopped early. */
-  checks: Record<Check, 'passed' | 'failed' | 'undecided' | 'skipped'>
+  /** `skipped`: there was nothing for it to check, or reading stopped early. `witnesses` is there only if given. */
+  checks: Record<Exclude<Check, 'witnesses'>, CheckStatus> & { witnesses?: CheckStatus }
   fault_count: number
   /** The first 100. */
   faults: EvidenceFault[]
   undecided: Undecided[]
   findings: Finding[]
   counts?: Counts
+  /** Only where witnesses were given. */
+  witnessed?: Witnessed
 }
 
 const MAX_LISTED = 100
@@ -158,19 +184,25 @@ export class Audit {
     finding.count = finding.actions.push({ action, line })
   }
 
-  report(about: Pick<Report, 'tenant' | 'scope' | 'checkpoint' | 'counts'>): Report {
+  /** Forgets what has been reported, short of faults, before a log's next part. */
+  clear(): void {
+    for (const gathered of [this.#ran, this.#undecided, this.#findings]) gathered.clear()
+  }
+
+  report(about: Pick<Report, 'tenant' | 'scope' | 'checkpoint' | 'counts' | 'witnessed'>): Report {
     const undecided = [...this.#undecided.values()]
-    const statusOf = (check: Check): Report['checks'][Check] => {
+    const statusOf = (check: Check): CheckStatus => {
       if (this.#failed.has(check)) return 'failed'
       if (undecided.some((item) => item.check === check)) return 'undecided'
       return this.#ran.has(check) && !this.#isStopped ? 'passed' : 'skipped'
     }
+    const checks = CHECKS.filter((check) => check !== 'witnesses' || statusOf(check) !== 'skipped')
     const ok = this.#faultCount === 0
     return {
       ok,
       result: ok ? 'sound' : this.#isUnsound ? 'unsound' : 'unsupported',
       ...about,
-      checks: Object.fromEntries(CHECKS.map((check) => [check, statusOf(check)])) as Report['checks'],
+      checks: Object.fromEntries(checks.map((check) => [check, statusOf(check)])) as Report['checks'],
       fault_count: this.#faultCount,
       faults: this.#faults,
       undecided,

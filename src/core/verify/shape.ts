@@ -43,6 +43,9 @@ export function shapeFor(table: Record<string, Shape>, name: unknown): Shape | u
 
 const documentLine: Shape = { type: text, hash: text, document: isJsonObject }
 
+const witnessed = shaped({ checkpoint: text, proof: treeHashes })
+const MAX_WITNESSED = 256
+
 export const LINES: Record<BundleLine['type'], Shape> = {
   header: {
     tenant: text,
@@ -50,6 +53,7 @@ export const LINES: Record<BundleLine['type'], Shape> = {
     checkpoint: text,
     details: flag,
     consistency: optional(shaped({ from: count, proof: treeHashes })),
+    witnessed: optional((value) => Array.isArray(value) && value.length <= MAX_WITNESSED && value.every(witnessed)),
   },
   policy: documentLine,
   catalogue: documentLine,

@@ -5,11 +5,19 @@ import { type BundleSource, readBundleChunks, UnreadableLine } from '../evidence
 import { parseCheckpoint } from '../evidence/checkpoint.ts'
 import { isJsonObject } from '../json/value.ts'
 import { BundleCheck, type Setting } from './bundle.ts'
-import { type KeysInput, type ReceiptInput, readCheckpoint, readKeys, readReceipts } from './inputs.ts'
+import {
+  type GivenReceipt,
+  type KeysInput,
+  type ReceiptInput,
+  readCheckpoint,
+  readKeys,
+  readReceipts,
+} from './inputs.ts'
 import { Signatures } from './keys.ts'
 import { Receipts } from './receipts.ts'
 import { Audit, type Report, UNKNOWN_VERSION } from './report.ts'
 import { count, LINES, misfit, SCOPES, shapeFor } from './shape.ts'
+import { readWitnesses, type WitnessOptions } from './witnesses.ts'
 
 /**
  * What the auditor brings: the tenant's keys, and any checkpoint or receipts that were saved earlier.
@@ -19,7 +27,7 @@ import { count, LINES, misfit, SCOPES, shapeFor } from './shape.ts'
  * const options: VerifyOptions = { keys, checkpoint: await readFile('checkpoint', 'utf8') }
  * ```
  */
-export interface VerifyOptions {
+export interface VerifyOptions extends WitnessOptions {
   /** The tenant's `jwks.json`, from a source that you trust more than the bundle. */
   keys: KeysInput
   /** A checkpoint saved earlier, which the log must extend. */
@@ -48,7 +56,13 @@ export async function verifyBundle(source: BundleSource, options: VerifyOptions)
     receipts: new Receipts(audit, signatures),
     saved: options.checkpoint === undefined ? undefined : readCheckpoint(options.checkpoint),
     sha256: options.sha256 ?? portableSha256,
+    witnesses: readWitnesses(options),
   }
+  return checkBundle(source, setting, given)
+}
+
+export async function checkBundle(source: BundleSource, setting: Setting, given: GivenReceipt[] = []): Promise<Report> {
+  const { audit } = setting
   let check: BundleCheck | undefined
   try {
     reading: for await (const lines of readBundleChunks(source)) {
@@ -57,6 +71,7 @@ export async function verifyBundle(source: BundleSource, options: VerifyOptions)
         if (check) check.take(line)
         else {
           check = begin(setting, line.value)
+          await check?.start()
           if (check) for (const receipt of given) await setting.receipts.add(receipt, check.about.tenant as string)
         }
         if (audit.isStopped) break reading

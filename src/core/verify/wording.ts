@@ -1,13 +1,15 @@
 // What a report means, in the words that the command and the console both use.
-import type { Check, FindingCode, Report } from './report.ts'
+import type { Check, FindingCode, Report, Witnessed } from './report.ts'
 
-/** `unsettled`: the bundle is sound, and does not reach a receipt or checkpoint that came with it. */
+/** `unsettled`: the bundle is sound, and does not reach a receipt or checkpoint that came with it, or goes past its witnesses. */
 export type Conclusion = Report['result'] | 'unsettled' | 'not_a_bundle'
 
 export function conclusionOf({ result, tenant, faults: [first], checks }: Report): Conclusion {
   const lacksHeader = tenant === undefined && ['header_missing', 'line_unreadable'].includes(first?.code ?? '')
   if (lacksHeader) return 'not_a_bundle'
-  return result === 'sound' && [checks.receipts, checks.saved_checkpoint].includes('undecided') ? 'unsettled' : result
+  return result === 'sound' && [checks.receipts, checks.saved_checkpoint, checks.witnesses].includes('undecided')
+    ? 'unsettled'
+    : result
 }
 
 export const NOT_A_BUNDLE =
@@ -25,6 +27,7 @@ export const CLAIMS: Record<Check, string> = {
   publication: 'Each policy was the one in force at the time',
   saved_checkpoint: 'The log continues your saved checkpoint',
   receipts: 'Your receipts are genuine, and agree with any records here',
+  witnesses: 'A quorum of your witnesses cosigned these records',
 }
 
 export const FINDINGS: Record<FindingCode, string> = {
@@ -40,6 +43,16 @@ export const SCOPES: Record<NonNullable<Report['scope']>, string> = {
   full: 'the whole log',
   range: 'one stretch of the log; it says nothing of the rest',
   session: 'one session; it cannot show that later records or other sessions were not left out',
+}
+
+export function latestCosignatures({ cosignatures }: Witnessed): Witnessed['cosignatures'] {
+  return [...new Map(cosignatures.map((one) => [one.witness, one])).values()]
+}
+
+export function witnessedClaims({ quorum, size, max_delay_seconds: delay }: Witnessed): string[] {
+  const cosigned = `A quorum of ${quorum} cosigned the log up to a size of ${size.toLocaleString('en-US')}.`
+  if (delay === null) return [cosigned]
+  return [cosigned, `None of those records here was dated back by more than ${delay.toLocaleString('en-US')} s.`]
 }
 
 export const LIMITS: readonly string[] = [

@@ -1,7 +1,8 @@
 // The log as others read it. Hashes and checkpoints are public; records are for auditors.
 import * as z from 'zod'
+import { MAX_WITNESSES } from '../../core/config/witnesses.ts'
 import { utf8 } from '../../core/crypto/bytes.ts'
-import { consistencyPath } from '../../core/crypto/merkle.ts'
+import { consistencyPath, inclusionPath } from '../../core/crypto/merkle.ts'
 import { EgretError } from '../../core/errors.ts'
 import { formatProofFile } from '../../core/evidence/proof-file.ts'
 import { type ActionPlace, parseActionId } from '../../core/ids.ts'
@@ -10,7 +11,7 @@ import { sessionId } from '../../core/wire/requests.ts'
 import { noSuchAction } from '../../gate/action/action.ts'
 import { FLUSH_DELAY_MS } from '../../gate/journal/journal.ts'
 import { sessionLocator } from '../../gate/locator.ts'
-import { type ExportRequest, exportBundle, rangeWithin } from '../../ledger/export.ts'
+import { cosignedCheckpoint, type ExportRequest, exportBundle, rangeWithin } from '../../ledger/export.ts'
 import { parseTilePath, TILE_WIDTH, tilePath } from '../../ledger/tiles.ts'
 import { ledgerOf } from '../../objects/ledger.ts'
 import { logBucket } from '../../platform/ledger-storage.ts'
@@ -33,6 +34,8 @@ const size = z
   .regex(/^\d{1,15}$/, 'must be a whole number of records')
   .transform(Number)
 
+const quorum = z.coerce.number().int().min(1).max(MAX_WITNESSES).optional()
+
 const exportQuery = z
   .strictObject({
     session: sessionId.optional().describe('Only this session, with a proof for each record.'),
@@ -45,6 +48,7 @@ const exportQuery = z
     until: dateOrTime.optional().describe('A range that holds every record before this date or time.'),
     details: z.stringbool().optional().describe('Add the details that have not been erased.'),
     extends: size.optional().describe('The size of a saved checkpoint, to prove that the log extends it.'),
+    quorum: quorum.describe('End at the newest checkpoint that so many witnesses have cosigned.'),
   })
   .refine(
     ({ session, action, from, to, since, until }) =>
@@ -94,10 +98,13 @@ async function proofFile({ env, tenant }: Visit, action: string): Promise<Respon
   const { locator, position } = placeOf(action)
   const ledger = ledgerOf(env, tenant.id)
   await ledger.catchUp(locator)
-  const { size, note } = await ledger.checkpoint()
+  const { size, note, hasWitnesses } = await ledger.checkpoint()
   const [record] = await ledger.provenRecords(locator, position, position + 1, size)
   if (record === undefined || JSON.parse(record.text).action !== action) throw noSuchAction()
-  return file(formatProofFile({ ...record, note }), TEXT)
+  const cosigned = hasWitnesses && (await ledger.cosignedCovering(record.index))
+  if (!cosigned) return file(formatProofFile({ ...record, note }), TEXT)
+  const proof = await ledger.hashes(inclusionPath(record.index, cosigned.size))
+  return file(formatProofFile({ ...record, proof, note: cosigned.note }), TEXT)
 }
 
 async function readTile({ env, tenant }: Omit<Visit, 'caller'>, path: string): Promise<Uint8Array> {
@@ -148,10 +155,14 @@ export const evidenceRoutes: Route[] = [
   defineRoute({
     method: 'GET',
     path: '/log/checkpoint',
-    summary: "The log's size and root, as a C2SP signed note",
+    summary: "The log's size and root, as a C2SP signed note with any cosignatures of that size",
     public: true,
+    query: z.object({ quorum: quorum.describe('Give the newest checkpoint that so many witnesses have cosigned.') }),
     produces: TEXT,
-    handle: async ({ env, tenant }) => file((await ledgerOf(env, tenant.id).checkpoint()).note, TEXT),
+    async handle({ env, tenant, query }) {
+      const ledger = ledgerOf(env, tenant.id)
+      return file((await (query.quorum ? cosignedCheckpoint(ledger, query.quorum) : ledger.checkpoint())).note, TEXT)
+    },
   }),
   defineRoute({
     method: 'GET',

@@ -21,6 +21,7 @@ import { sessionRoutes } from './sessions.ts'
 import { signInRoutes } from './sign-ins.ts'
 import { statusRoutes } from './status.ts'
 import { toolRoutes } from './tools.ts'
+import { witnessRoutes } from './witnesses.ts'
 
 let document: JsonObject | undefined
 let tenantSchema: JsonObject | undefined
@@ -58,7 +59,7 @@ export const routeGroups: Record<string, Route[]> = {
   'The tenant file': configRoutes,
   'Keys, secrets and sign-ins': [...keyRoutes, ...signInRoutes],
   'Stops and windows': controlRoutes,
-  'Evidence and status': [...evidenceRoutes, ...statusRoutes],
+  'Evidence and status': [...evidenceRoutes, ...witnessRoutes, ...statusRoutes],
   'The deployment': [...operatorRoutes, ...diagnosticRoutes, ...schemaRoutes],
 }
 

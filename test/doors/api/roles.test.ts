@@ -82,6 +82,7 @@ const ADMITTED: Record<string, string> = {
   'GET /t/{tenant}/v1/budgets': 'operator admin platform',
 
   'GET /t/{tenant}/v1/evidence': 'operator admin auditor',
+  'GET /t/{tenant}/v1/witnesses': 'operator admin auditor',
   'GET /t/{tenant}/v1/evidence/forks': 'operator admin auditor',
   'GET /t/{tenant}/v1/actions/{id}/proof': 'operator admin auditor',
   'GET /t/{tenant}/log/checkpoint': EVERYONE,
