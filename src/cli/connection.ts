@@ -2,6 +2,7 @@
 import type { Fault } from '../core/errors.ts'
 import { writeJson } from '../core/json/exact.ts'
 import { parseExactly } from '../core/json/parse-exact.ts'
+import { Timeout } from '../core/timeout.ts'
 import type { Page } from '../core/wire/common.ts'
 import { CommandFailure, EXIT_MISUSE } from './failure.ts'
 import type { ConnectionOptions } from './options.ts'
@@ -87,21 +88,20 @@ export class Connection {
     const url = new URL(this.url + path)
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, `${value}`)
     // Only the wait for headers is timed, because an export may stream for much longer.
-    const timeout = new AbortController()
-    const timer = setTimeout(() => timeout.abort(new Error('timed out')), ANSWER_TIMEOUT_MS)
-    const response = await fetch(url, {
+    const timeout = new Timeout(ANSWER_TIMEOUT_MS, () => new Error('timed out'))
+    const request: RequestInit = {
       method,
       headers: { authorization: `Bearer ${this.#key}`, 'content-type': 'application/json', ...headers },
       body: body === undefined ? undefined : writeJson(body),
       redirect: 'manual',
-      signal: timeout.signal,
-    })
+    }
+    const response = await timeout
+      .run((signal) => fetch(url, { ...request, signal }))
       .catch((error: Error) => {
         const cause = (error.cause ?? error) as NodeJS.ErrnoException
         const message = `${url.origin} gave no answer (${cause.code ?? cause.message}).`
         throw new RequestFailure({ code: 'connection_failed', message })
       })
-      .finally(() => clearTimeout(timer))
     if (response.ok) return response
     const { error } = await this.read<{ error?: WireError }>(response)
     throw error?.code ? new RequestFailure(error, response.status) : this.#notAGateway(response)

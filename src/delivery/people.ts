@@ -30,7 +30,7 @@ export async function withPeople(
 function peopleOf({ action, terms }: ActionFacts, include: Webhook['include'], event: EventNotice): JsonObject {
   const { approval } = event.data
   const named = terms?.requirements.flatMap(({ approvers = [] }) => approvers)
-  // An event that is sent late still tells of its own moment.
+  // A late event must describe the action as it was when the event happened.
   const votes = action.approval?.votes
     .filter(({ at }) => at <= event.timestamp)
     .map(({ decision, at, approver }) => ({ decision, at, approver }))

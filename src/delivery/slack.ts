@@ -20,7 +20,7 @@ const CHANNEL = 'channel'
 const MAX_DIRECT_MESSAGES = 20
 /** Longer than a notice is retried. */
 const KEPT_AFTER_END_MS = 4 * DAY
-/** No later attempt would fare better. */
+/** Slack errors that a retry cannot fix. */
 const MESSAGE_GONE = [
   'message_not_found',
   'cant_update_message',
@@ -52,7 +52,7 @@ export async function syncSlack(slack: Slack, id: string): Promise<void> {
     const place = posted.some((earlier) => earlier.recipient === recipient) ? undefined : await send()
     if (place) await activity.noteSlackMessage({ ...state, recipient, channel: place.channel, ts: place.ts })
   }
-  // People come first, so that a channel which the app has not joined keeps nothing from them.
+  // Direct messages go first, so that a failure to post in the channel does not block them.
   for (const email of recipientsOf(slack, call)) {
     await postOnce(principalKey(tenant, email), () => postToPerson(slack, id, email, message))
   }

@@ -20,7 +20,7 @@ import { unauthenticated } from './authenticate.ts'
 import { readText } from './body.ts'
 import { type DoorEnv, waitUntilOf } from './context.ts'
 
-/** A press comes with its whole message, in a form's encoding. */
+/** Slack sends the whole message with each button press, form-encoded. */
 const MAX_BODY_BYTES = 256 * 1024
 const MAX_DEPTH = 32
 const CLOCK_SKEW_MS = 5 * MINUTE

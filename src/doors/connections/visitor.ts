@@ -55,7 +55,7 @@ export async function identify(c: DoorContext, tenant: LeasedTenant, next: strin
   return redirect(url.href, setCookie(c, BROWSER_COOKIE, browser, connectBase(tenant), TICKET_MS))
 }
 
-/** The backend's word for who brought a ticket, as the path that it sends that browser on to. */
+/** Seals the backend's statement of who holds a ticket, and gives the path that it should redirect that browser to. */
 export function confirmedPath(tenant: LeasedTenant, ticket: string, principal: string, returnUrl?: string): string {
   const opened = tickets.open(tenant, ticket)
   if (!opened) {
@@ -66,7 +66,7 @@ export function confirmedPath(tenant: LeasedTenant, ticket: string, principal: s
   return `${connectBase(tenant)}/confirmed?proof=${proof}`
 }
 
-/** A ticket that was passed to someone else yields a proof in one browser and the cookie in another, and so nothing. */
+/** The proof and the cookie must come from one browser, so a ticket that is forwarded to someone else is useless. */
 export function takeProof(c: DoorContext, tenant: LeasedTenant): Response {
   const proof = proofs.open(tenant, c.req.query('proof'))
   if (!proof || proof.browser !== getCookie(c, BROWSER_COOKIE)) {

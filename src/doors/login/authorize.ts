@@ -85,6 +85,6 @@ export function issueCode(tenant: LeasedTenant, request: AuthorizationRequest, p
     resource,
     terms: termsOf(loginOf(tenant)).principal,
   }
-  // It is dated as the person's visit, so an erasure that this isolate has yet to hear of still ends it.
+  // The code carries the time of the sign-in, so a later erasure voids it even if this isolate's lease is stale.
   return codes.seal(tenant, { v: 1, allowed, challenge, issuedAt, expiresAt: Date.now() + CODE_MS })
 }

@@ -25,7 +25,7 @@ const COOKIE = 'egret_login'
 const ATTEMPT_MS = 15 * MINUTE
 /** A browser drops a longer cookie in silence. */
 const MAX_COOKIE_LENGTH = 4000
-/** Each step can make a request to someone else's server. An office shares one address. */
+/** Sign-in steps are limited because each can cause an outgoing request. The limit allows for a shared IP address. */
 const STEPS: Rate = { requests: 600, windowMs: MINUTE }
 
 const visits = new Sealed<SignedIn>('login-cookie')

@@ -7,6 +7,7 @@ import { DAY, MINUTE, SECOND } from '../../core/duration.ts'
 import { reachOf } from '../../core/egress.ts'
 import { EgretError } from '../../core/errors.ts'
 import { cutAt } from '../../core/wire/common.ts'
+import { Deadline } from '../../outbound/deadline.ts'
 import { checkedFetch } from '../../outbound/egress.ts'
 import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
@@ -17,7 +18,7 @@ import { OAuthError, validateAs } from './oauth-error.ts'
 import { type Lapsing, Sealed } from './sealed.ts'
 
 export interface OAuthClient {
-  /** Its own word for itself. */
+  /** The name that the client gave itself. It is not verified. */
   name: string
   redirectUris: string[]
   /** The host that serves its metadata document, where it has one. */
@@ -36,7 +37,7 @@ const MAX_ID_LENGTH = 2000
 const REGISTRATION_MS = 180 * DAY
 const DOCUMENT_KEPT_MS = 5 * MINUTE
 const TIMEOUT_MS = 10 * SECOND
-/** A browser handles these itself, so they lead to no program. */
+/** Schemes that a browser handles itself, and that therefore cannot be a client's redirect. */
 const BROWSER_SCHEMES = /^(javascript|vbscript|data|blob|file|filesystem|about|view-source|ftp|wss?):$/
 
 const registrations = new Sealed<Registration>('oauth-client', 'egc_')
@@ -119,10 +120,12 @@ async function fetchDocument(c: DoorContext, id: string): Promise<OAuthClient> {
     throw new OAuthError('invalid_client', 'client_id must be a plain URL with a path and no fragment.')
   }
   try {
-    const init = { headers: { accept: 'application/json' }, signal: AbortSignal.timeout(TIMEOUT_MS) }
-    const response = await checkedFetch(c.env, url, init)
-    const text = await readText(response, MAX_METADATA_BYTES)
-    if (response.status !== 200) throw new OAuthError('invalid_client', `It came with HTTP ${response.status}.`)
+    const deadline = new Deadline(TIMEOUT_MS)
+    const { status, text } = await deadline.run(async () => {
+      const response = await checkedFetch(c.env, url, { headers: { accept: 'application/json' }, deadline })
+      return { status: response.status, text: await readText(response, MAX_METADATA_BYTES) }
+    })
+    if (status !== 200) throw new OAuthError('invalid_client', `It came with HTTP ${status}.`)
     const document = validateAs('invalid_client', metadataDocument, JSON.parse(text))
     if (document.client_id !== id) throw new OAuthError('invalid_client', 'Its client_id is not its own URL.')
     return { ...clientIn(document), publisher: url.host }

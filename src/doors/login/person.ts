@@ -54,7 +54,7 @@ function readingOf({ issuer, login, agents, approvers }: LoginIdentity) {
   }
 }
 
-/** Claims are not kept, so a sign-in that was judged under other terms cannot be judged again, and lapses. */
+/** Claims are not stored, so a sign-in lapses when the identity settings that admitted it change. */
 export function termsOf(identity: LoginIdentity): Terms {
   const digest = (parts: unknown[]): string => hashCanonical(JSON.parse(JSON.stringify(parts))).slice(-16)
   const terms = termsByIdentity.get(identity) ?? {

@@ -4,6 +4,7 @@ import * as oauth from 'oauth4webapi'
 import { MINUTE, SECOND } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
 import { readAnswer } from '../../outbound/answer-body.ts'
+import { Deadline } from '../../outbound/deadline.ts'
 import { checkedFetch, egressFault } from '../../outbound/egress.ts'
 import type { Env } from '../../platform/env.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
@@ -28,8 +29,11 @@ function through(env: Env) {
   return {
     [oauth.allowInsecureRequests]: true,
     async [oauth.customFetch](url: string, init: object): Promise<Response> {
-      const response = await checkedFetch(env, url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) })
-      return new Response(await readAnswer(response, MAX_ANSWER_BYTES), response)
+      const deadline = new Deadline(TIMEOUT_MS)
+      return deadline.run(async (signal) => {
+        const response = await checkedFetch(env, url, { ...init, deadline, signal })
+        return new Response(await readAnswer(response, MAX_ANSWER_BYTES), response)
+      })
     },
   }
 }

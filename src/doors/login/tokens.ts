@@ -83,7 +83,7 @@ export async function issueTokens(request: ClientRequest): Promise<object> {
   if (!covers(allowed.resource, resource)) {
     throw new OAuthError('invalid_target', `The person allowed only ${allowed.resource}.`)
   }
-  // Taken first, so that a revocation which follows the object's answer is later than this.
+  // The time is read before the object is asked, so that any later revocation also covers the new token.
   const issuedAt = Date.now()
   const signIn = await spend()
   if (!signIn) {

@@ -15,8 +15,8 @@ export interface Slack {
 }
 
 const MAX_ANSWER_BYTES = 256 * 1024
-/** A channel takes about a message a second, so a short wait is the usual pace and keeps a message's turn. */
-const PATIENCE_MS = 5 * SECOND
+/** A channel takes about one message a second, so a short `Retry-After` is waited for here, which keeps the order. */
+const MAX_RETRY_WAIT_MS = 5 * SECOND
 
 /** Whether Slack answered with one of these errors. */
 export function isSlackError(error: unknown, ...names: string[]): boolean {
@@ -37,7 +37,7 @@ export async function callSlack<Answer>(slack: Slack, method: string, args: obje
     },
     body: new URLSearchParams(fields as [string, string][]).toString(),
   }
-  const giveUpAt = Date.now() + PATIENCE_MS
+  const giveUpAt = Date.now() + MAX_RETRY_WAIT_MS
   for (;;) {
     try {
       return (await post(env, withPath(config.api_url, method), request, readAnswer)) as Answer

@@ -9,7 +9,7 @@ import { configuredClient, type OAuthClient } from './grant.ts'
 import { connectBase } from './names.ts'
 import type { Store } from './store.ts'
 
-/** A provider that drops a registration tells only the browser, so new connections soon move to a new one. */
+/** The gateway is not told when a provider drops a registration, so it registers again after this long. */
 const REGISTRATION_USED_MS = DAY
 const REMEDY = 'Register one there, and give its client_id under `user_oauth`'
 const AUTH_METHODS = ['client_secret_basic', 'client_secret_post', 'none']

@@ -31,7 +31,7 @@ export interface ConnectionsAddress {
 export interface ConnectionFilter {
   principal?: string
   upstream?: string
-  /** The place of the last one that was listed. */
+  /** The sort key of the last connection on the previous page. */
   after?: string
 }
 
@@ -93,7 +93,7 @@ export class ConnectionService {
     return this.#published(target, this.#grants.create(target, author, made))
   }
 
-  /** Each with its place, which orders a tenant's connections across its objects. */
+  /** Each comes with a sort key, which orders a tenant's connections across its objects. */
   async listConnections(
     { principal, upstream, after }: ConnectionFilter,
     limit: number,

@@ -11,7 +11,7 @@ interface Row {
   expiresAt?: number
 }
 
-/** An alarm brings no address. */
+/** The object's address is stored, because an alarm runs without a request that would give it. */
 export const ADDRESS = 'connections-of'
 const WAKE_AT = 'wake-at'
 
