@@ -2,11 +2,11 @@ import { grantedBinding, isBoundUrl } from '../core/config/bindings.ts'
 import type { HttpToolConfig } from '../core/config/http-tool.ts'
 import type { UpstreamConfig } from '../core/config/upstreams.ts'
 import { EgretError } from '../core/errors.ts'
+import { toolFilter } from '../core/policy/tool-filter.ts'
 import type { Env } from '../platform/env.ts'
 import type { LeasedTenant } from '../tenancy/leased-tenant.ts'
 import { BreakerClient } from './breaker-client.ts'
 import type { BoundEnv } from './egress.ts'
-import { toolFilter } from './tool-filter.ts'
 
 /** One of a tenant's upstreams. */
 export interface Target {

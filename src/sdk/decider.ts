@@ -58,6 +58,7 @@ export class Decider {
       const key = await keyOf(judged)
       const signals = inferred && (await inferred)
       const join_held = options.joinHeld ?? !call.id
+      const hold_only = options.holdOnly
       const name = join_held ? JSON.stringify([judged.tool, judged.args]) : ''
       const heldId = this.#toRepeat.get(name)
       this.#toRepeat.delete(name)
@@ -65,7 +66,7 @@ export class Decider {
       const held = heldId ? await this.#egret.get(heldId, options) : undefined
       if (held?.refusal?.by === 'person') return decisionOf(call, held)
       const action = await this.#claiming(key, (claim) =>
-        this.submit(signals ? { ...judged, signals } : judged, key, { claim, join_held }, options),
+        this.submit(signals ? { ...judged, signals } : judged, key, { claim, join_held, hold_only }, options),
       )
       const decision = await this.#conclude(call, judged, action, options)
       if (join_held && decision.kind === 'step_up') this.#toRepeat.set(name, action.id)
@@ -142,8 +143,9 @@ export class Decider {
       const call = { ...given, args: snapshot(given.args ?? ({} as Args)) }
       return await decide(call, this.judged(call))
     } catch (error) {
-      this.warn(error)
-      return blockedBy(given, asEgretError(error))
+      const failure = asEgretError(error)
+      if (failure.code !== 'not_held') this.warn(error)
+      return blockedBy(given, failure)
     }
   }
 
@@ -154,6 +156,7 @@ export class Decider {
     try {
       return await send(claim)
     } catch (error) {
+      if (asEgretError(error).code === 'not_held') throw error
       if (this.#lostClaims.size === MAX_LOST_CLAIMS) this.#lostClaims.clear()
       if (!this.#lostClaims.has(name)) this.#lostClaims.set(name, claim)
       throw error
@@ -168,7 +171,7 @@ export class Decider {
     call: Call<Args>,
     judged: Call,
     answered: ActionView,
-    options: WaitOptions,
+    options: DecideOptions,
   ): Promise<Decision<Args>> {
     const { id } = answered
     let action = answered
@@ -178,7 +181,7 @@ export class Decider {
       this.#announced.add(id)
       if (options.approvalTimeoutMs) action = await this.#api.settled(id, options.approvalTimeoutMs, options)
     }
-    if (action.status === 'approved') action = await this.#claim(id, judged, options)
+    if (action.status === 'approved' && !options.holdOnly) action = await this.#claim(id, judged, options)
     const decision = decisionOf(call, action)
     if (decision.kind !== 'step_up') this.#announced.delete(id)
     if (decision.kind === 'run' && this.#receiptKeys && !(await receiptHolds(action, this.#receiptKeys))) {

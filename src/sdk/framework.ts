@@ -63,32 +63,32 @@ interface Steps<Answer> {
 }
 
 /**
- * The gateway authorises a call once, so its answer to the first step is kept for the second. A hold is not kept: the
- * run may go on elsewhere.
+ * A framework may ask about a call that it then drops, so the first step only has it held, and the second has it
+ * authorised. Where the first gives a final answer, as it does with a remote authority, that is kept for the second.
  */
 export function decisionSteps(session: Session, options: AdapterOptions): Steps<Decision> {
-  const ask = (call: Call, signal?: AbortSignal): Promise<Decision> => session.decide(call, { ...options, signal })
   const kept = new Map<string, Promise<Decision>>()
   const nameOf = (call: Call): string => JSON.stringify(call, (_, value) => (typeof value === 'bigint' ? null : value))
   return {
     async holds(call) {
       const name = nameOf(call)
-      const answer = kept.get(name) ?? ask(call)
+      const answer = kept.get(name) ?? session.decide(call, { ...options, holdOnly: true })
       kept.set(name, answer)
-      const held = (await answer).kind === 'step_up'
-      if (held) kept.delete(name)
-      return held
+      const decision = await answer
+      if (decision.kind === 'step_up' || (decision.kind === 'blocked' && decision.code === 'not_held'))
+        kept.delete(name)
+      return decision.action?.status === 'pending_approval'
     },
     take(call, signal) {
       const name = nameOf(call)
-      const answer = kept.get(name) ?? ask(call, signal)
+      const answer = kept.get(name) ?? session.decide(call, { ...options, signal })
       kept.delete(name)
       return answer
     },
   }
 }
 
-/** A framework may ask about a call that it then drops, so the first step can have a call held but never run. */
+/** The same two steps for a tool behind the gateway: the first can have a call held, and never runs it. */
 export function actionSteps(session: Session, options: AdapterOptions): Steps<ActionView> {
   return {
     // After a failure the second step asks again, and tells the model what went wrong.

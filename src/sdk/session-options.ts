@@ -56,4 +56,6 @@ export interface WaitOptions extends RequestOptions {
 export interface DecideOptions extends WaitOptions {
   /** Takes up the same call where the session already has it held. True for a call with no id, unless given. */
   joinHeld?: boolean
+  /** Only asks whether the call needs approval. One that needs none is not recorded, and is `blocked` as `not_held`. */
+  holdOnly?: boolean
 }

@@ -206,6 +206,23 @@ describe('a tool behind the gateway runs only in the execute step', () => {
   })
 })
 
+it('authorises a guarded tool only in the execute step, even once people have approved it', async () => {
+  const { session, actions } = watched()
+  const own = aiTool({ inputSchema: z.object({}), execute: async () => 'done' })
+  const { search, refund }: any = ai.guardTools(session, { search: own, refund: own })
+  expect(await search.needsApproval({}, { toolCallId: 's' })).toBe(false)
+  expect(actions.s).toBeUndefined()
+  expect(await refund.needsApproval({}, { toolCallId: 'r' })).toBe(true)
+  await approve(actions.r.id)
+  expect(await refund.needsApproval({}, { toolCallId: 'r' })).toBe(false)
+  expect(actions.r.status).toBe('approved')
+  expect([await search.execute({}, { toolCallId: 's' }), await refund.execute({}, { toolCallId: 'r' })]).toEqual([
+    'done',
+    'done',
+  ])
+  expect([actions.s.status, actions.r.status]).toEqual(['executed', 'executed'])
+})
+
 it('tells a repeat under a new id that the call was declined, and asks again only after that', async () => {
   const { session, actions } = watched()
   const repeat = (id: string) => session.decide({ tool: 'refund', args: {}, id }, { joinHeld: true })

@@ -123,9 +123,6 @@ export const submitSchema = z
       if (body.mode === 'caller' || body[name] === undefined) continue
       context.addIssue({ code: 'custom', path: [name], message: 'is only for mode "caller"' })
     }
-    if (body.hold_only && body.mode === 'caller') {
-      context.addIssue({ code: 'custom', path: ['hold_only'], message: 'is only for mode "gateway"' })
-    }
     if (body.signals?.resolves_action === undefined) return
     const message = 'is not read here: answer a held call with POST /v1/actions/{id}/answer'
     context.addIssue({ code: 'custom', path: ['signals', 'resolves_action'], message })

@@ -5,6 +5,7 @@ import { EgretError } from '../../core/errors.ts'
 import { randomId } from '../../core/ids.ts'
 import { checkMayGoUnsigned } from '../../core/intent/required.ts'
 import { DEFAULT_APPROVAL } from '../../core/policy/advice.ts'
+import { isLeftOut } from '../../core/policy/tool-filter.ts'
 import { narrow } from '../../core/reduce/reducer.ts'
 import type { Action } from '../action/action.ts'
 import { DECLINED, lookupDenial, policyDenial, stillHeldDenial, stopDenial } from '../action/denials.ts'
@@ -41,6 +42,7 @@ const MAX_OPEN_ACTIONS = 20_000
 const MAX_RUNNING_CALLS = 1000
 /** How long the caller of a held call waits for the index to list it. */
 const LISTING_WAIT_MS = 500
+const LEFT_OUT: ToolLookup = { status: 'unknown', reason: 'The tenant file leaves this tool out of its upstream.' }
 
 export async function submit(parts: GateParts, leased: Tenant, given: Submission): Promise<Shown> {
   const { session, runner, link } = parts
@@ -58,7 +60,7 @@ export async function submit(parts: GateParts, leased: Tenant, given: Submission
   const made = session.transaction((at) => {
     ensureOpen(session, tenant, given.actor, given.session, at)
     resetIfIdle(session, tenant, at)
-    if (given.holdOnly && !wouldBeHeld(session, tenant, given.call, identity, at)) return undefined
+    if (given.holdOnly && !mayBeHeld(session, tenant, given, identity, at)) return undefined
     return decideNew(session, tenant, submission, identity, lookup, at)
   })
   if (made) runner.start(tenant, made.action, { ...submission, call: made.call })
@@ -73,7 +75,15 @@ function needsApproval({ decision }: Pick<Judgement, 'decision'>): boolean {
   return decision.verdict === 'STEP_UP' && decision.effect === 'enforced'
 }
 
-function wouldBeHeld(session: Session, tenant: Tenant, call: Call, { argsHash }: CallIdentity, at: number): boolean {
+function mayBeHeld(
+  session: Session,
+  tenant: Tenant,
+  { call, mode }: Submission,
+  { argsHash }: CallIdentity,
+  at: number,
+): boolean {
+  // Only a remote authority knows whether it holds a call, and a caller's call is not run by asking it.
+  if (mode === 'caller' && needsAuthority(session, tenant)) return true
   const judgement = judge(session, tenant, call, at)
   return needsApproval(judgement) && !recall(session, tenant, judgement, argsHash, at).remembered
 }
@@ -96,10 +106,11 @@ function findEarlier(
   throw new EgretError('rate_limit', 'session_busy', message, { retryAfterSeconds: 1 })
 }
 
-/** The tool behind a call that the gateway is to run, once its arguments are known to fit. */
+/** The tool behind a call, once its arguments are known to fit. A caller's own tool needs only not to be left out. */
 async function lookUp(session: Session, tenant: Tenant, submission: Submission): Promise<ToolLookup | undefined> {
   const { call, mode, notAttempted, actor } = submission
-  if (mode === 'caller' || notAttempted) return undefined
+  if (notAttempted) return undefined
+  if (mode === 'caller') return isLeftOut(tenant.config.upstreams, call.tool) ? LEFT_OUT : undefined
   const user = upstreamUser(session, tenant, { agent: actor.name, ...submission.session })
   const lookup = await session.ports.upstreams.find(tenant, call.tool, user, submission.channel)
   const fault = lookup.status === 'ready' ? lookup.argsFault(call.args) : null
@@ -200,7 +211,8 @@ async function replay(parts: GateParts, tenant: Tenant, submission: Submission, 
   if (isWaiting && earlier.holdOnly && !submission.holdOnly)
     parts.session.apply(tenant, earlier, { type: 'request_run' })
   if (channel) attach(parts.session, tenant, earlier, channel)
-  if (mode === 'caller' && claim !== undefined) await parts.runner.claim(tenant, earlier.position, claim)
+  if (mode === 'caller' && claim !== undefined && !(isWaiting && submission.holdOnly))
+    await parts.runner.claim(tenant, earlier.position, claim)
   return { ...(await respond(parts, tenant, submission, earlier)), replayed: true }
 }
 

@@ -1,7 +1,7 @@
 // An upstream's `include` and `exclude`. To the gateway, a tool that they leave out does not exist.
-import type { UpstreamConfig } from '../core/config/upstreams.ts'
-import { hashCanonical } from '../core/crypto/hash.ts'
-import { indexPatterns } from '../core/policy/patterns.ts'
+import type { UpstreamConfig } from '../config/upstreams.ts'
+import { hashCanonical } from '../crypto/hash.ts'
+import { indexPatterns } from './patterns.ts'
 
 export interface ToolFilter {
   /** Equal for filters that are the same. */
@@ -30,4 +30,11 @@ export function toolFilter({ name, config }: { name: string; config: UpstreamCon
   const filter = filters.get(config) ?? compile(name, config)
   filters.set(config, filter)
   return filter
+}
+
+/** Whether a call names a tool, as `upstream.tool`, that its upstream leaves out. */
+export function isLeftOut(upstreams: Record<string, UpstreamConfig>, tool: string): boolean {
+  const [name = '', ...own] = tool.split('.')
+  const config = own.length > 0 && Object.hasOwn(upstreams, name) && upstreams[name]
+  return config ? !toolFilter({ name, config }).keeps(own.join('.')) : false
 }
