@@ -4,6 +4,7 @@ import type { Digest } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
 import type { JsonObject } from '../core/json/value.ts'
 import { alwaysDenies } from '../core/policy/advice.ts'
+import { toolFilter } from '../core/policy/tool-filter.ts'
 import { maskedDefinition } from '../core/sensitive/redaction.ts'
 import { windowFor } from '../gate/tenant.ts'
 import type { InputKind } from '../gate/upstream.ts'
@@ -13,7 +14,6 @@ import type { ListKind } from '../outbound/mcp/listing.ts'
 import { index, type Lister, type Listing, Lists, readable } from '../outbound/mcp/lists.ts'
 import { isHeld } from '../outbound/mcp/pins.ts'
 import type { Target } from '../outbound/target.ts'
-import { toolFilter } from '../outbound/tool-filter.ts'
 import { NotConnectedError } from '../outbound/user-oauth/user-token.ts'
 import { connectTool } from '../outbound/user-oauth/user-tools.ts'
 import { hasRole } from '../tenancy/caller.ts'
@@ -121,8 +121,8 @@ export class UpstreamLists {
     const target = await this.#lists.caughtUp(asked, listing)
     return [...listing.entries]
       .filter(([name, listed]) => !isHeld(target, name, listed))
-      .map(([name, { definition: given, hash }]) => {
-        const definition = readable(given)
+      .map(([name, { definition: pinned, exact = pinned, hash }]) => {
+        const definition = readable(exact)
         const inputSchema = { type: 'object', ...(definition.inputSchema as JsonObject | undefined) }
         const tool = `${target.name}.${name}`
         const shown = maskedDefinition(target.tenant.config.redact, tool, { ...definition, inputSchema })

@@ -1,4 +1,5 @@
 import type { KeySet } from '../core/evidence/keys.ts'
+import { withDoubleBounds } from '../core/json/schema-bounds.ts'
 import { matchesPattern } from '../core/policy/patterns.ts'
 import type { ActionView } from '../core/wire/action.ts'
 import type { Whoami } from '../core/wire/keys.ts'
@@ -156,7 +157,7 @@ export class Egret {
     for (;;) {
       const { data, next_cursor } = await this.#api.send<ToolPage>(`/v1/tools?${query}`, { signal })
       tools.push(...data.filter(({ name }) => [include].flat().some((pattern) => matchesPattern(pattern, name))))
-      if (!next_cursor) return tools
+      if (!next_cursor) return withDoubleBounds(tools)
       query.set('cursor', next_cursor)
     }
   }

@@ -12,6 +12,7 @@ const ID = '1234567890123456789'
 const ARGS = `{"id":${ID},"rate":1.123456789012345678}`
 const RESULT = '{"id":9007199254740993,"rate":2.123456789012345678}'
 const schema = { type: 'object', properties: { id: { type: 'integer' }, rate: { type: 'number' } } }
+const LONG_SCHEMA = `{"type":"object","properties":{"id":{"enum":[${ID}]},"count":{"maximum":9223372036854775807}}}`
 const json = (text: string) => new Response(text, { headers: { 'content-type': 'application/json' } })
 
 /** An HTTP API, and at `/mcp` a server of the 2025 revisions. */
@@ -23,7 +24,7 @@ function answer({ method: httpMethod, path, body }: { method: string; path: stri
   const serverInfo = { name: 'mock', version: '1' }
   const result = {
     initialize: JSON.stringify({ protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo }),
-    'tools/list': JSON.stringify({ tools: [{ name: 'post', inputSchema: schema, outputSchema: schema }] }),
+    'tools/list': `{"tools":[${JSON.stringify({ name: 'post', inputSchema: schema, outputSchema: schema })},{"name":"pick","inputSchema":${LONG_SCHEMA}}]}`,
     'tools/call': `{"content":[],"structuredContent":${RESULT}}`,
   }[method as string]
   const outcome = result ? `"result":${result}` : '"error":{"code":-32601,"message":"Method not found"}'
@@ -39,10 +40,13 @@ beforeAll(async () => {
   const tools = { post, held: post, get: { method: 'GET', path: '/{id}', input_schema: schema } }
   const rules = [
     { id: 'held', match: { tool: ['api.held'] }, verdict: 'step_up' },
+    { id: 'large', match: { amount_over: 50_000 }, verdict: 'step_up' },
+    { id: 'level', match: { tool: ['own'] }, when: 'has(args.level) && args.level > 5', verdict: 'deny' },
     { id: 'all', match: { tool: ['*'] }, verdict: 'allow' },
   ]
   tenant = await gateway.tenant({
-    upstreams: { api: { http: server.url, tools }, mcp: { mcp: `${server.url}/mcp` } },
+    upstreams: { api: { http: server.url, tools }, mcp: { mcp: `${server.url}/mcp`, exclude: ['secret_*'] } },
+    perimeter: { amounts: 'minor' },
     contracts: { 'api.post': { keep: ['id', 'rate'] } },
     policy: { extends: 'none', rules },
   })
@@ -117,6 +121,43 @@ it('are kept in a result that a caller reports', async () => {
   const { id } = JSON.parse(await send('/v1/actions', `{"tool":"own","mode":"caller","args":${ARGS}}`))
   await send(`/v1/actions/${id}/result`, `{"outcome":"EXECUTED","result":${RESULT}}`)
   expect(await send(`/v1/actions/${id}`)).toContain(`"result":${RESULT}`)
+})
+
+it('stay exact in a listed schema, whose bounds stay numbers for the SDK', async () => {
+  const listed = await send('/mcp/mcp', '{"jsonrpc":"2.0","id":1,"method":"tools/list"}')
+  expect(listed).toContain(LONG_SCHEMA)
+  const tools = await new Egret({ baseUrl: tenant.url, apiKey: tenant.agent.key }).session().tools()
+  const { properties } = tools.find(({ name }) => name === 'mcp.pick')!.input_schema
+  expect(properties).toEqual({ id: { enum: [ID] }, count: { maximum: 2 ** 63 } })
+  await act('mcp.pick', `{"id":"${ID}"}`)
+  expect(lastSent().body).toContain(`{"id":${ID}}`)
+})
+
+it.each(['api.post', 'mcp.post'])('an amount of 1250.00 for %s is in major units, and is sent so', async (tool) => {
+  const args = '{"amount":1250.00,"id":7.00}'
+  expect(JSON.parse(await act(tool, '{"amount":1250}')).status).toBe('executed')
+  const { id, status } = JSON.parse(await act(tool, args))
+  expect(status).toBe('pending_approval')
+  // The hash is RFC 8785's, which a client makes from its doubles.
+  const answer = { decision: 'approve', args_hash: digestOf(JSON.parse(args)) }
+  await ok(tenant.approver.post(`/v1/actions/${id}/answer`, answer))
+  await send(`/v1/actions/${id}?wait=5`)
+  expect(lastSent().body).toContain(args)
+})
+
+it('and so it is in caller mode and on the MCP endpoint, while a condition reads it as a number', async () => {
+  const call = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"post","arguments":{"amount":999.00}}}'
+  const own = (args: string) => send('/v1/actions', `{"tool":"own","mode":"caller","args":${args}}`)
+  expect(await send('/mcp/api', call, { 'egret-wait': '0' })).toContain('"status":"pending_approval"')
+  expect(await own('{"amount":{"value":1250.00,"currency":"EUR"}}')).toContain('"status":"pending_approval"')
+  expect(await own('{"level":5.00}')).toContain('"status":"authorized"')
+  expect(await own('{"level":6.00}')).toContain('"status":"denied"')
+})
+
+it('a tool that its upstream leaves out is refused to a caller who would run it', async () => {
+  const refusalOf = async (tool: string) =>
+    (await ok(tenant.agent.post('/v1/actions', { tool, mode: 'caller' }))).refusal?.code
+  expect([await refusalOf('mcp.secret_key'), await refusalOf('mcp.post')]).toEqual(['unknown_tool', undefined])
 })
 
 it('leave a log that verifies', async () => {

@@ -1,5 +1,6 @@
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib'
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest'
+import { parseTenantFile } from '../../src/core/config/tenant-file.ts'
 import { type Gateway, ok, startGateway } from '../support/gateway.ts'
 import { type Received, recordingServer } from '../support/http-server.ts'
 import { ALLOW_ALL, connect } from '../support/mcp.ts'
@@ -298,4 +299,12 @@ it('refuses a file whose upstream could not work, naming the field', async () =>
     expect(body.error).toMatchObject({ code: 'invalid_config', param: `upstreams.api${path}` })
     if (path === '.command') expect(body.error.message).toContain('`egret mcp -- COMMAND`')
   }
+})
+
+it.each([
+  [{ mcp: 'npx -y @acme/server' }, '`egret mcp -- COMMAND`'],
+  [{ mcp: { command: 'uvx' } }, '`egret mcp -- COMMAND`'],
+  [{ serverUrl: 'https://a.example/mcp' }, 'Give an MCP server\'s URL as "mcp"'],
+])('gives the remedy for an upstream written as %j', (api, remedy) => {
+  expect(() => parseTenantFile({ upstreams: { api } })).toThrow(remedy)
 })

@@ -105,7 +105,7 @@ export class Child {
 
   async #read(onMessage: (message: JsonObject) => void): Promise<void> {
     for await (const line of linesOf(this.#process.stdout, 'server')) {
-      const message = parseLine(line)
+      const message = parseLine(line, 'server')
       // Servers print banners and logs here by mistake.
       if (!isJsonObject(message) || message.jsonrpc !== '2.0') remark(line)
       else if ('method' in message || !this.#waiting.has(message.id)) onMessage(message)

@@ -1,6 +1,6 @@
 // JSON-RPC messages, one to a line. The SDK's stdio transport would drop unknown members and round long numbers.
 import type { Readable, Writable } from 'node:stream'
-import { writeJson } from '../../core/json/exact.ts'
+import { isKeptInArguments, writeJson } from '../../core/json/exact.ts'
 import { parseExactly } from '../../core/json/parse-exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { CommandFailure } from '../failure.ts'
@@ -55,9 +55,9 @@ export async function* linesOf(stream: Readable, sender: string): AsyncGenerator
 }
 
 /** Undefined where the line is not JSON. */
-export function parseLine(line: string): unknown {
+export function parseLine(line: string, sender: 'client' | 'server'): unknown {
   try {
-    return parseExactly(line)
+    return sender === 'client' ? parseExactly(line, isKeptInArguments) : parseExactly(line)
   } catch {
     return undefined
   }

@@ -32,7 +32,7 @@ export class Relay {
   }
 
   fromClient(line: string): void {
-    const message = parseLine(line)
+    const message = parseLine(line, 'client')
     if (!isJsonObject(message)) {
       const code = message === undefined ? PARSE_ERROR : INVALID_REQUEST
       this.#reply(null, { error: { code, message: 'Each line must be one JSON-RPC message. Batches are not taken.' } })

@@ -1,6 +1,7 @@
 // Between a server's answers, the reports that the gateway takes, and what the client is told.
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { explanation, failedRequest, INTERNAL_ERROR, toolError, withFacts } from '../../core/mcp/answers.ts'
+import { withoutNulls } from '../../core/mcp/nulls.ts'
 import type { ActionView } from '../../core/wire/action.ts'
 import type { Ending } from '../../sdk/report.ts'
 import { type Checked, UNREADABLE_RESULT } from '../caller/gateway.ts'
@@ -37,5 +38,5 @@ export function checkedOutcome(request: Request, { action, result }: Checked): O
   if (action.failure?.code === 'mcp_error') return result as Outcome
   // A read from a client's cache would be neither decided nor recorded.
   const caching = 'ttlMs' in result && { ttlMs: 0, cacheScope: 'private' }
-  return ownResult(request, withFacts({ ...result, ...caching }, action))
+  return ownResult(request, withFacts({ ...withoutNulls(result), ...caching }, action))
 }

@@ -2,6 +2,8 @@
 import { writeJson } from '../../core/json/exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { changedReason, INTERNAL_ERROR } from '../../core/mcp/answers.ts'
+import { readableTool, withoutNulls } from '../../core/mcp/nulls.ts'
+import { Timeout } from '../../core/timeout.ts'
 import type { Page } from '../../core/wire/common.ts'
 import type { LocalTool } from '../../core/wire/local-servers.ts'
 import type { CallerGateway } from '../caller/gateway.ts'
@@ -59,9 +61,10 @@ export class Tools {
   /** A handshake's result, without instructions that have changed or could not be compared. */
   async withPinnedInstructions(result: JsonObject): Promise<JsonObject> {
     const { instructions: description, ...rest } = result
-    if (!description) return result
+    if (!description) return rest
     try {
-      const [pin] = await this.#judge([{ name: INSTRUCTIONS, description }], AbortSignal.timeout(HANDSHAKE_WAIT_MS))
+      const timeout = new Timeout(HANDSHAKE_WAIT_MS, () => new Error('The gateway did not answer in time.'))
+      const [pin] = await timeout.run((signal) => this.#judge([{ name: INSTRUCTIONS, description }], signal))
       return pin?.status === 'ready' || pin?.status === 'denied' ? result : rest
     } catch (error) {
       remark(`egret: The server's instructions were left out. ${(error as Error).message}`)
@@ -72,10 +75,14 @@ export class Tools {
   #refresh(request: Request): Promise<Listing> {
     this.#latest = this.#readPages(request).then(async ([first, definitions]) => {
       const tools = await this.#judge(definitions)
-      const shown = definitions.filter((_, at) => tools[at]?.status === 'ready')
+      const shown = definitions.filter((_, at) => tools[at]?.status === 'ready').map(readableTool)
       // What is shown depends on this key and on the pins as they now stand.
       const caching = 'ttlMs' in first && { ttlMs: 0, cacheScope: 'private' }
-      return { result: { ...first, ...caching, tools: shown, nextCursor: undefined }, tools, at: Date.now() }
+      return {
+        result: { ...withoutNulls(first), ...caching, tools: shown, nextCursor: undefined },
+        tools,
+        at: Date.now(),
+      }
     })
     return this.#latest
   }

@@ -31,7 +31,7 @@ const earlierCalls = z.array(z.object({ tool: toolName, args: object.default({})
 function jsonOption<Schema extends z.ZodType>(name: string, text: string, schema: Schema): z.output<Schema> {
   try {
     const json = text.startsWith('@') ? fromUtf8(readFileSync(text.slice(1))) : text
-    return validate(schema, parseJsonExactly(json, MAX_ARGS_DEPTH))
+    return validate(schema, parseJsonExactly(json, MAX_ARGS_DEPTH, true))
   } catch (error) {
     throw new CommandFailure(`${name}: ${(error as Error).message}`, EXIT_MISUSE)
   }

@@ -1,6 +1,6 @@
 // The `upstreams` section of a tenant file.
 import * as z from 'zod'
-import { isJsonObject } from '../json/value.ts'
+import { isJsonObject, type JsonObject } from '../json/value.ts'
 import { LEGACY_REVISIONS, MODERN_REVISION } from '../mcp/revisions.ts'
 import { UPSTREAM_NAME } from '../names.ts'
 import { bindingName } from './bindings.ts'
@@ -146,13 +146,19 @@ const upstream = z
 
 const STDIO_REMEDY =
   'starts a local server, which a gateway cannot do. Have the client start `egret mcp -- COMMAND` in its place, or serve it over HTTP and give its URL as "mcp"'
+const COMMAND_LINE = /^(npx|uvx?|node|python3?|docker|bunx|deno|stdio)([ :]|$)/
+const CLIENT_URL_FIELDS = ['url', 'serverUrl', 'httpUrl']
 const URL_REMEDY = 'is not a known field. Give an MCP server\'s URL as "mcp", with no "type", or an API\'s as "http"'
 
 /** An entry pasted from a client's settings gets the remedy, in place of a list of unknown fields. */
 function refuseClientSettings(value: z.input<typeof upstream>, context: z.RefinementCtx): unknown {
-  if (isJsonObject(value) && 'command' in value)
-    context.addIssue({ code: 'custom', message: STDIO_REMEDY, path: ['command'] })
-  if (isJsonObject(value) && 'url' in value) context.addIssue({ code: 'custom', message: URL_REMEDY, path: ['url'] })
+  if (!isJsonObject(value)) return value
+  const given: JsonObject = value
+  const fault = (field: string, message: string): void => context.addIssue({ code: 'custom', message, path: [field] })
+  if ('command' in given) fault('command', STDIO_REMEDY)
+  if (isJsonObject(given.mcp) ? 'command' in given.mcp : COMMAND_LINE.test(String(given.mcp)))
+    fault('mcp', STDIO_REMEDY)
+  for (const field of CLIENT_URL_FIELDS) if (field in given) fault(field, URL_REMEDY)
   return value
 }
 

@@ -1,5 +1,5 @@
 // RFC 8785, written in pieces, so that a large value can be hashed without its whole text in memory.
-import { isExactNumber, scalarText } from '../json/exact.ts'
+import { isExactNumber, plainValue } from '../json/exact.ts'
 
 /** About the most characters that are held before they are passed on. */
 const PIECE = 16 * 1024
@@ -54,7 +54,8 @@ export function writeCanonical(root: unknown, write: (piece: string) => void): v
     }
   }
   const add = (value: unknown): void => {
-    if (typeof value === 'string') addString(isExactNumber(value) ? scalarText(value) : value)
+    if (isExactNumber(value)) add(plainValue(value))
+    else if (typeof value === 'string') addString(value)
     else if (value === null || typeof value === 'boolean' || Number.isFinite(value)) text += value
     else if (typeof value !== 'object' || ancestors.includes(value)) throw new TypeError('The value has no JSON form.')
     else {

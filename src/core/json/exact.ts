@@ -46,6 +46,20 @@ export function isBeyondDouble(literal: string): boolean {
   return written !== null && (written.digits !== read?.digits || written.point !== read.point)
 }
 
+/**
+ * Whether an argument is kept as written. `1250.00` is, since its decimals show an amount's unit. `1250.0` is not,
+ * since that is how many languages print any whole double.
+ */
+export function isKeptInArguments(literal: string): boolean {
+  return /\.00+$/.test(literal) || isBeyondDouble(literal)
+}
+
+/** The double that equals an exact number, or else the string of its digits. */
+export function plainValue(value: ExactNumber): number | string {
+  const literal = scalarText(value)
+  return isBeyondDouble(literal) ? literal : Number(literal)
+}
+
 /** Turns the exact numbers in `JSON.stringify`'s output back into numbers. */
 export function unmarkJson(text: string): string {
   return text.includes(WRITTEN_MARK) ? text.replace(WRITTEN, '$1') : text

@@ -1,10 +1,10 @@
 // Parses JSON that holds arguments or a result, and keeps the numbers that a double would change.
-import { exactNumber, isBeyondDouble } from './exact.ts'
+import { exactNumber, isBeyondDouble, isKeptInArguments } from './exact.ts'
 import { closingQuote, parseJson } from './parse.ts'
 
 type Span = [start: number, end: number]
 
-const MAY_HOLD_LONG_NUMBER = /(?:^|[:,[\s])-?[\d.]{16}/
+const MAY_HOLD_EXACT_NUMBER = /(?:^|[:,[\s])-?[\d.]{16}|\.00/
 
 function parseWithExact(text: string, exact: Span[]): unknown {
   let copied = 0
@@ -16,25 +16,27 @@ function parseWithExact(text: string, exact: Span[]): unknown {
   return JSON.parse(marked + text.slice(copied))
 }
 
-/** `parseJson` with exact numbers: everywhere, or only inside the members that `within` names. */
-export function parseJsonExactly(text: string, maxDepth: number, within?: readonly string[]): unknown {
+/** `parseJson` with exact numbers. `argumentsIn` names the members that hold arguments, or is true for the whole. */
+export function parseJsonExactly(text: string, maxDepth: number, argumentsIn?: readonly string[] | true): unknown {
+  const isKept = argumentsIn ? isKeptInArguments : isBeyondDouble
+  const within = argumentsIn === true ? undefined : argumentsIn
   const exact: Span[] = []
   const value = parseJson(text, maxDepth, (literal, end, open) => {
     const isWithin = !within || open.some(({ step }) => within.includes(step as string))
     if (!isWithin || !Number.isFinite(Number(literal))) return false
-    if (isBeyondDouble(literal)) exact.push([end - literal.length, end])
+    if (isKept(literal)) exact.push([end - literal.length, end])
     return true
   })
   return exact.length === 0 ? value : parseWithExact(text, exact)
 }
 
 /** `JSON.parse` with exact numbers, for text that the gateway wrote. */
-export function parseExactly(text: string): unknown {
+export function parseExactly(text: string, isKept: (literal: string) => boolean = isBeyondDouble): unknown {
   const exact: Span[] = []
   const tokens = /"|-?\d[\d.eE+-]*/g
-  for (let token = MAY_HOLD_LONG_NUMBER.test(text) && tokens.exec(text); token; token = tokens.exec(text)) {
+  for (let token = MAY_HOLD_EXACT_NUMBER.test(text) && tokens.exec(text); token; token = tokens.exec(text)) {
     if (token[0] === '"') tokens.lastIndex = closingQuote(text, token.index) + 1 || text.length
-    else if (isBeyondDouble(token[0])) exact.push([token.index, tokens.lastIndex])
+    else if (isKept(token[0])) exact.push([token.index, tokens.lastIndex])
   }
   return parseWithExact(text, exact)
 }

@@ -10,7 +10,7 @@ interface Container {
 
 /**
  * With `doubles`, for text that a program wrote from its doubles, an integer past 2^53 is taken where it prints the
- * same. A function is shown each long number, and says whether to take it.
+ * same. A function is shown each number that a double might not keep as written, and says whether to take it.
  */
 type Integers = 'doubles' | ((literal: string, end: number, open: readonly Pick<Container, 'step'>[]) => boolean)
 
@@ -75,7 +75,7 @@ function scan(text: string, maxDepth: number, integers?: Integers): void {
       NUMBER.lastIndex = at
       const [token = char, fraction, exponent] = NUMBER.exec(text) ?? []
       at += token.length - 1
-      if (token.length <= ALWAYS_EXACT_LENGTH && exponent === undefined) continue
+      if (token.length <= ALWAYS_EXACT_LENGTH && exponent === undefined && !fraction?.endsWith('00')) continue
       if (integers === 'doubles' ? `${Number(token)}` === token : integers?.(token, at + 1, open)) continue
       const isInteger = fraction === undefined && exponent === undefined
       if (isInteger ? !Number.isSafeInteger(Number(token)) : !Number.isFinite(Number(token))) {

@@ -1,6 +1,6 @@
 // Numbers beyond a double, as a tool's JSON Schema sees them.
 import { OutOfSteps, Steps } from '../cost/steps.ts'
-import { exactNumber, isExactNumber, isLongInteger, replaceExactNumbers, someLeaf } from './exact.ts'
+import { exactNumber, isBeyondDouble, isExactNumber, isLongInteger, replaceExactNumbers, someLeaf } from './exact.ts'
 import { schemaFault } from './schema.ts'
 import { type Resolve, refResolver } from './schema-refs.ts'
 import { isJsonObject, type JsonObject } from './value.ts'
@@ -44,7 +44,7 @@ export function withDeclaredNumbers(root: JsonObject, args: JsonObject): JsonObj
         Object.entries(value).map(([name, member]) => [name, inner((form) => memberSchema(form, name), member)]),
       )
     }
-    const types = forms.flatMap(({ type }) => type)
+    const types = forms.flatMap((form) => form.type ?? [form.enum, form.const].flat().map((one) => typeof one))
     const wantsNumber = (types.includes('integer') || types.includes('number')) && !types.includes('string')
     return wantsNumber && isLongInteger(value) ? exactNumber(value) : value
   }
@@ -62,6 +62,7 @@ function withDistinctDoubles(args: JsonObject): JsonObject {
   const sharers = new Map<number, number>()
   return replaceExactNumbers(args, (literal) => {
     const nearest = Number(literal)
+    if (!isBeyondDouble(literal)) return nearest
     if (!doubles.has(literal)) {
       const earlier = sharers.get(nearest) ?? 0
       sharers.set(nearest, earlier + 1)

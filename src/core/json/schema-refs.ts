@@ -2,12 +2,12 @@
 import { isJsonObject, type JsonObject } from './value.ts'
 
 /** The keywords whose value is a schema or a list of them, and those whose value maps names to schemas. */
-const APPLICATORS = [
+export const APPLICATORS: readonly string[] = [
   ...['items', 'prefixItems', 'additionalItems', 'unevaluatedItems', 'contains'],
   ...['additionalProperties', 'unevaluatedProperties', 'propertyNames'],
   ...['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'],
 ]
-const MAPS = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']
+export const MAPS: readonly string[] = ['properties', 'patternProperties', 'dependentSchemas', '$defs', 'definitions']
 
 /** Visits a schema and each schema inside it. `path` names the property, or is null under any other keyword. */
 export function walkSchema(

@@ -1,5 +1,12 @@
 // How an expression reads numbers that a double cannot hold.
-import { exactNumber, isExactNumber, isLongInteger, scalarText, significantDigits } from '../json/exact.ts'
+import {
+  exactNumber,
+  isBeyondDouble,
+  isExactNumber,
+  isLongInteger,
+  scalarText,
+  significantDigits,
+} from '../json/exact.ts'
 
 /** A limit that a person writes has no more digits than this, and a double holds it. */
 const SHORT_DIGITS = 15
@@ -28,6 +35,7 @@ export class NumberReading {
       return new RegExp(`["']${digits}["']`).test(this.#source) ? digits : BigInt(digits)
     }
     if (!isExactNumber(text)) return text
+    if (!isBeyondDouble(digits)) return Number(digits)
     return isLongInteger(digits) ? BigInt(digits) : this.#double(digits)
   }
 

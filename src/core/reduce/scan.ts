@@ -124,6 +124,17 @@ function payloadOf(result: unknown, fieldsIn: FieldsIn): unknown {
   return [{ ...result, content: null }, blocks]
 }
 
+/** A client may decode an MCP resource that is text in base64, and show it to the model. */
+function textInBlob({ value, parent }: Node): string {
+  const type = isJsonObject(parent?.value) && parent.value.mimeType
+  if (typeof value !== 'string' || typeof type !== 'string' || !/^text\/|json|xml$|yaml/i.test(type)) return ''
+  try {
+    return atob(value)
+  } catch {
+    return ''
+  }
+}
+
 /** In `{name: 'From', value}`, as mail headers are listed, the value's name stands beside it. */
 function nameOf({ key, parent }: Node): string {
   const name = key === 'value' && isJsonObject(parent?.value) && parent.value.name
@@ -179,6 +190,7 @@ export function scanResult(reducer: Reducer, result: unknown, call: ScannedCall)
   let values = 0
   walk(rootNode(payloadOf(result, fieldsIn)), (node, depth) => {
     const { value, key, step } = node
+    if (key === 'blob') read(textInBlob(node), reducer.kindOf('text'))
     if (step === key && /[@.+ \d]/.test(key)) read(key, reducer.kindOf(''))
     if (typeof value === 'string' || (typeof value === 'number' && reducer.kindOf(key).party))
       read(String(value), reducer.kindOf(nameOf(node)))

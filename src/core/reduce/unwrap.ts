@@ -34,7 +34,7 @@ function refusal(path: string, cause: string): EgretError {
 
 function parsed(text: string, path: string): unknown {
   try {
-    return parseJsonExactly(text, MAX_ARGS_DEPTH)
+    return parseJsonExactly(text, MAX_ARGS_DEPTH, true)
   } catch (error) {
     throw refusal(path, `is text that cannot be read as arguments. ${(error as Error).message.replace(/\.$/, '')}`)
   }

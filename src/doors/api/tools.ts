@@ -4,6 +4,7 @@ import { agentName } from '../../core/config/fields.ts'
 import { canonicalize } from '../../core/crypto/jcs.ts'
 import { isoTime } from '../../core/duration.ts'
 import { EgretError } from '../../core/errors.ts'
+import { withDoubleBounds } from '../../core/json/schema-bounds.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { exposedName } from '../../core/mcp/exposed-names.ts'
 import { classify } from '../../core/policy/classify.ts'
@@ -52,8 +53,8 @@ export function viewOf({ name, target, definition, hash }: ShownTool): ToolView 
     mcp_name: exposedName(...splitTool(name)),
     upstream: target.name,
     description: typeof description === 'string' ? description : undefined,
-    input_schema: inputSchema as JsonObject,
-    output_schema: isJsonObject(outputSchema) ? outputSchema : undefined,
+    input_schema: withDoubleBounds(inputSchema as JsonObject),
+    output_schema: isJsonObject(outputSchema) ? withDoubleBounds(outputSchema) : undefined,
     annotations: isJsonObject(annotations) ? annotations : undefined,
     definition_hash: hash,
     classification: classify(policy.document.lexicon, policy.readName(name), entry, { signals: {} }),

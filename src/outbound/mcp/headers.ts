@@ -2,7 +2,7 @@
 // so they still agree with it after a tool was renamed or its arguments were narrowed.
 import { base64 } from '@scure/base'
 import { utf8 } from '../../core/crypto/bytes.ts'
-import { isExactNumber, scalarText } from '../../core/json/exact.ts'
+import { isExactNumber, plainValue, scalarText } from '../../core/json/exact.ts'
 import { walkSchema } from '../../core/json/schema.ts'
 import type { JsonObject } from '../../core/json/value.ts'
 
@@ -55,7 +55,8 @@ function agrees(given: string | null, value: unknown): boolean {
   // Clients leave out the header of an integer that a double cannot hold.
   if (given === null) return !hasHeaderForm(value) || isExactNumber(value)
   if (!hasHeaderForm(value)) return false
-  if (typeof value === 'number' && /^-?\d+(\.\d+)?$/.test(given)) return Number(given) === value
+  const plain = isExactNumber(value) ? plainValue(value) : value
+  if (typeof plain === 'number' && /^-?\d+(\.\d+)?$/.test(given)) return Number(given) === plain
   const text = scalarText(value)
   return given === headerValue(text) || given === headerValue(text, true) || (given === '' && text === '')
 }

@@ -1,8 +1,10 @@
 // What this isolate knows of MCP servers' lists. A list may differ by credential and by what the client can do.
 import { type Digest, hashCanonical } from '../../core/crypto/hash.ts'
 import { MINUTE, SECOND } from '../../core/duration.ts'
+import { replaceExactNumbers } from '../../core/json/exact.ts'
 import { isJsonObject, type JsonObject } from '../../core/json/value.ts'
 import { withoutNulls } from '../../core/mcp/nulls.ts'
+import { toolFilter } from '../../core/policy/tool-filter.ts'
 import type { InputKind } from '../../gate/upstream.ts'
 import type { Env } from '../../platform/env.ts'
 import { MEMORY_BUDGET } from '../../platform/memory.ts'
@@ -12,7 +14,6 @@ import { tenantById } from '../../tenancy/tenants.ts'
 import { withConnectionLimit } from '../connections.ts'
 import type { Credentials } from '../credentials.ts'
 import { breakerOf, type Target } from '../target.ts'
-import { toolFilter } from '../tool-filter.ts'
 import { observeForUser } from '../user-oauth/user-tools.ts'
 import { type MirroredArgument, mirroredArguments } from './headers.ts'
 import { fetchList, LISTS, type ListKind } from './listing.ts'
@@ -21,6 +22,8 @@ import { type Definition, observe, pinsVersion } from './pins.ts'
 
 export interface Listed extends Definition {
   mirrored: MirroredArgument[]
+  /** With its long numbers as the server wrote them. In `definition`, which is pinned and checked, they are doubles. */
+  exact?: JsonObject
 }
 
 export interface Listing {
@@ -64,12 +67,13 @@ function keyOf({ credentials, inputs, target }: Lister, kind: ListKind): string 
 }
 
 /** One tool that clients could not read must not cost them the whole list, so it is left out. */
-function listedTool(definition: JsonObject): Listed | undefined {
+function listedTool(exact: JsonObject): Listed | undefined {
+  const definition = replaceExactNumbers(exact, Number)
   const inputSchema = definition.inputSchema ?? undefined
   const isObjectSchema = isJsonObject(inputSchema) && (inputSchema.type ?? 'object') === 'object'
   const mirrored = inputSchema === undefined || isObjectSchema ? mirroredArguments(inputSchema) : null
   try {
-    return mirrored ? { definition, hash: hashCanonical(definition), mirrored } : undefined
+    return mirrored ? { definition, hash: hashCanonical(definition), mirrored, exact } : undefined
   } catch {
     return undefined
   }

@@ -125,7 +125,7 @@ export abstract class Transport {
 
   protected receive(text: string, awaited: PendingRequest | undefined = this.awaited): void {
     this.received += text.length
-    for (const message of [parse(text, awaited?.method)].flat()) {
+    for (const message of [parse(text)].flat()) {
       if (!isJsonObject(message)) throw malformedAnswer('is not a JSON-RPC message')
       const { id, method, params } = message
       if (typeof method === 'string') {
@@ -173,12 +173,9 @@ export function streamEnded(): EgretError {
   return new EgretError('unavailable', 'upstream_unreachable', 'The server ended its stream without an answer.')
 }
 
-/** In a listing a large number is a schema's bound, which must stay a number. */
-function parse(given: string, method = ''): unknown {
+function parse(given: string): unknown {
   // A result's `structuredContent` is two levels down.
-  const text = quoteHeavy(given, 2) ?? given
-  const exact = parseAnswer(text)
-  return method.endsWith('/list') ? JSON.parse(text) : exact
+  return parseAnswer(quoteHeavy(given, 2) ?? given)
 }
 
 function settle({ resolve, reject }: PendingRequest, { result, error }: JsonObject): void {

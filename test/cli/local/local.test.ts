@@ -173,6 +173,15 @@ describe('egret mcp', () => {
       expect(wrapper.lines.at(-1)).toContain('"n":9007199254740993')
     })
 
+    it('reads null as absent, and passes on an amount with its decimals', async () => {
+      expect((await wrapper.request('tools/list')).result.tools[0]).not.toHaveProperty('title')
+      const params = '{"name":"get_exact","arguments":{"price":12.00}}'
+      wrapper.process.stdin.write(`{"jsonrpc":"2.0","id":"price","method":"tools/call","params":${params}}\n`)
+      const { result } = await wrapper.heard(({ id }) => id === 'price')
+      expect(result.line).toContain('{"price":12.00}')
+      expect(result).not.toHaveProperty('isError')
+    })
+
     it("keeps one action through a server's questions, and through a task", async () => {
       expect(await wrapper.call('get_answer', {}, { _meta: MODERN })).toEqual({
         resultType: 'input_required',

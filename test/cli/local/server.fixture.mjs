@@ -13,7 +13,7 @@ const tools = {
   get_state: () => text({ ran, env: Object.keys(process.env) }),
   get_exact: (_, id, line) =>
     void console.log(
-      `{"jsonrpc":"2.0","id":"${id}","result":{"content":[],"n":9007199254740993,"line":${JSON.stringify(line)}}}`,
+      `{"jsonrpc":"2.0","id":"${id}","result":{"content":[],"isError":null,"n":9007199254740993,"line":${JSON.stringify(line)}}}`,
     ),
   get_card: () => text('Pay with 4242 4242 4242 4242'),
   get_roots({ _meta }, id) {
@@ -37,6 +37,7 @@ const tools = {
 const definitions = () =>
   Object.keys(tools).map((name) => ({
     name,
+    title: null,
     inputSchema: { type: 'object' },
     ...(name === 'send_note' && { description }),
   }))
