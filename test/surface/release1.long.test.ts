@@ -21,9 +21,13 @@ beforeAll(async () => {
 // A template's policy may now hold values for each tenant to fill in, so its schema no longer lists its fields.
 // They are the tenant file's, which are compared. The second test shows that these routes still take and give them.
 const TEMPLATE_POLICY = /^(request POST|answer GET) \/v1\/templates\S*\.policy(\.\w+: is gone|: may now be missing)$/
+// Before 0.3.317 that SDK runs the tool when a hook fails, so an older one was never guarded.
+const UNSAFE_PEER = /^package\.@anthropic-ai\/claude-agent-sdk: no longer has ">=0\.3"$/
 
 it('keeps all that release 1 offered', () => {
-  expect(surfaceLosses(release1, today.surface).filter((loss) => !TEMPLATE_POLICY.test(loss))).toEqual([])
+  expect(
+    surfaceLosses(release1, today.surface).filter((loss) => !TEMPLATE_POLICY.test(loss) && !UNSAFE_PEER.test(loss)),
+  ).toEqual([])
 })
 
 it("takes and gives back each field of release 1's templates", async () => {
