@@ -15,7 +15,7 @@ import { startServer } from './server.ts'
 const KILLS = Number(process.argv[2] ?? 20)
 const CLIENTS = 16
 const MAX_JOBS = 50_000
-const GIVE_UP_AT = Date.now() + 15 * 60_000
+const GIVE_UP_AT = Date.now() + (10 + KILLS) * 30_000
 
 /** Sends a request until the server answers it, as a client that is owed an answer would. */
 async function insist(by: Client, path: string, body: object, headers: Record<string, string> = {}) {
