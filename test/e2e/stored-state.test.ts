@@ -87,6 +87,16 @@ describe.each(formats)('state stored in format %s', (format) => {
     expect(await call('db.drop')).toMatchObject({ status: 'denied', rule: 'no-drop' })
   })
 
+  it('moves to a template that extends its own, and back', async () => {
+    const operator = client(gateway.url, OPERATOR_KEY)
+    const budgets = [{ id: 'none', match: { tool: 'db.count' }, calls: 0 }]
+    await ok(operator.post('/v1/templates', { name: 'next', policy: { extends: 'base@1' }, budgets }))
+    await ok(operator.post('/v1/tenants/kept/move', { from: 'base@1', to: 'next@1' }))
+    expect([(await call('db.drop')).rule, (await call('db.count')).refusal.rule]).toEqual(['no-drop', 'none'])
+    await ok(operator.post('/v1/tenants/kept/move', { from: 'next@1', to: 'base@1', back: true }))
+    expect(await ok(admin.get('/v1/config'))).toEqual(saved.config)
+  })
+
   it('keeps version 1 of its preset until its file names another, and is told of the newer one', async () => {
     const wipe = { tool: 'shell.run', args: { command: 'git reset --hard' }, mode: 'caller' }
     const apply = async (policy: object) => {

@@ -128,6 +128,11 @@ describe('locks', () => {
     ])
   })
 
+  it('cover a value that a locked rule reads, even where nothing declares it', () => {
+    const rules = [{ id: 'r', when: 'values.typo > 1', verdict: 'deny', locked: true }]
+    expect(inherit({ values: { typo: 0 } }, [named({ policy: { rules } })]).locks?.values).toEqual(['typo'])
+  })
+
   it('cover the values that they read, and the weak ones get a warning', () => {
     const number = { type: 'number', default: 1 }
     const template = named({

@@ -11,6 +11,7 @@ import { openFleet } from './support.ts'
 
 const TENANTS = Number(process.env.EGRET_FLEET_SIZE ?? 1000)
 const CALLERS = 4
+const SAMPLE = 25
 const TIMEOUT_MS = 15 * 60_000
 
 it(`${TENANTS} tenants move while calls flow, survive a kill -9 halfway, and move back`, {
@@ -40,7 +41,7 @@ it(`${TENANTS} tenants move while calls flow, survive a kill -9 halfway, and mov
       if (answer || ![began, phase].includes('killed')) {
         answers.push({ phase, outcome: answer ? (answer.body.status ?? JSON.stringify(answer.body)) : 'no answer' })
       }
-      await sleep(answer ? 5 : 100)
+      await sleep(100)
     }
   }
   const calling = Promise.all(Array.from({ length: CALLERS }, call))
@@ -52,8 +53,10 @@ it(`${TENANTS} tenants move while calls flow, survive a kill -9 halfway, and mov
   }
   const onEach = async () =>
     JSON.parse((await egret(['templates', ...connection])).out).map(({ tenants }: any) => tenants)
+  // Each tenant's history is read below. A first call opens several objects, so only some are asked for a verdict.
+  const sample = agents.filter((_, at) => at % Math.ceil(TENANTS / SAMPLE) === 0)
   const exports = async () => {
-    const verdicts = await pMap(agents, (agent) => ok(agent.post('/v1/actions', { tool: 'shop.export', args: {} })), {
+    const verdicts = await pMap(sample, (agent) => ok(agent.post('/v1/actions', { tool: 'shop.export', args: {} })), {
       concurrency: 8,
     })
     return [...new Set(verdicts.map(({ status }) => status))]

@@ -3,15 +3,14 @@ import { egressFaults } from '../config/references.ts'
 import type { NamedTemplate } from '../config/template.ts'
 import type { Values } from '../config/values.ts'
 import type { EgressEnv } from '../egress.ts'
-import { type Fault, formatPath } from '../errors.ts'
+import type { Fault } from '../errors.ts'
 import { expandPolicy } from '../policy/expand.ts'
 import { valuesRead } from '../policy/values-read.ts'
 import { Rehearsal } from '../rehearsal/rehearsal.ts'
 import { runTests, testFaults } from '../rehearsal/tests.ts'
 import { refuseFaults } from '../validate.ts'
-import { isWithin } from './entries.ts'
 import { type Blame, declarationsOf, inherit, placing } from './inherit.ts'
-import { placeholderFaults, placeholdersIn, valueFault } from './values.ts'
+import { placeholderFaults, valueAt, valueFault } from './values.ts'
 
 const MAX_CHAIN = 8
 
@@ -42,7 +41,7 @@ export function checkTemplate(template: NamedTemplate, parents: NamedTemplate[],
   const blame: Blame = (within, { path, message }) => {
     if (within !== template)
       return { path: 'policy.extends', message: `brings ${path} of ${within.ref}, which ${message}` }
-    const name = placeholdersIn(template).find((one) => isWithin(path, formatPath(one.path)))?.name
+    const name = valueAt(template, path)
     return { path, message: name ? `is filled by values.${name}, and ${message}` : message }
   }
   const { config, policies, warnings, place } = inherit({ values: Object.fromEntries(samples) as Values }, chain, blame)

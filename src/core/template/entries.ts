@@ -36,6 +36,18 @@ export function isWithin(path: string, parent: string): boolean {
   return path.startsWith(parent) && /^([.[]|$)/.test(path.slice(parent.length))
 }
 
+/** What `byPath` has for this path or for one that holds it. */
+export function enclosing<Item>(
+  byPath: ReadonlyMap<string, Item>,
+  path: string,
+): [path: string, item: Item] | undefined {
+  for (const { index } of path.matchAll(/[.[]|$/g)) {
+    const item = byPath.get(path.slice(0, index))
+    if (item !== undefined) return [path.slice(0, index), item]
+  }
+  return undefined
+}
+
 export function entriesOf(file: Sections, ref?: string): Entry[] {
   return SECTIONS.flatMap((section) =>
     Object.entries((file[section] ?? {}) as Record<string, JsonObject>).map(([name, written]): Entry => {

@@ -3,14 +3,14 @@ import type { Template } from '../config/policy.ts'
 import type { NamedTemplate } from '../config/template.ts'
 import { parseTenantFile, type TenantConfig, type TenantFile, tenantFileSchema } from '../config/tenant-file.ts'
 import type { Declarations, Values } from '../config/values.ts'
-import { EgretError, type Fault, formatPath } from '../errors.ts'
+import { EgretError, type Fault } from '../errors.ts'
 import { nearNames } from '../near-names.ts'
 import { lockWarnings } from '../policy/locks.ts'
 import { valuesRead } from '../policy/values-read.ts'
 import { refuseFaults, validate } from '../validate.ts'
-import { type Entry, entriesOf, identityOf, isWithin, pathOf, sectionsOf } from './entries.ts'
+import { type Entry, enclosing, entriesOf, identityOf, pathOf, sectionsOf } from './entries.ts'
 import { type Locked, lockedSecrets, lockedUpstreams, lockFaults, weakLocks } from './locks.ts'
-import { fill, placeholdersIn, settleValues } from './values.ts'
+import { fill, placeholdersIn, settleValues, valueAt } from './values.ts'
 
 /** What only the operator may change, for a tenant that is bound to the template. */
 export interface Locks {
@@ -35,10 +35,10 @@ export interface Inherited {
 export type Blame = (template: NamedTemplate, fault: Fault) => Fault
 
 const blameFromTenant: Blame = (template, { path, message }) => {
-  const filled = placeholdersIn(template).find((one) => isWithin(path, formatPath(one.path)))
+  const filled = valueAt(template, path)
   const cause = `${path} of ${template.ref}, which ${message}`
   return filled
-    ? { path: `values.${filled.name}`, message: `fills ${cause}` }
+    ? { path: `values.${filled}`, message: `fills ${cause}` }
     : { path: 'policy.extends', message: `brings ${cause}` }
 }
 
@@ -65,7 +65,7 @@ function lockedValues(chain: readonly NamedTemplate[], policies: Template[]): st
     const locked = [entriesOf(template), written].map((list) => list.filter(({ locked }) => locked))
     for (const { name } of placeholdersIn(locked)) read.add(name)
   }
-  return Object.keys(declared).filter((name) => declared[name]?.locked ?? read.has(name))
+  return [...new Set([...Object.keys(declared), ...read])].filter((name) => declared[name]?.locked ?? read.has(name))
 }
 
 /** A value that nothing declares is only a warning: it may be waiting for the template's next version. */
@@ -135,7 +135,7 @@ export function inherit(written: unknown, chain: readonly NamedTemplate[], blame
   )
   const { sections, byPath } = sectionsOf(entries)
   const place = (fault: Fault): Fault => {
-    const [path, entry] = [...byPath].find(([one]) => isWithin(fault.path, one)) ?? []
+    const [path, entry] = enclosing(byPath, fault.path) ?? []
     return entry ? placeIn(entry.ref, { ...fault, path: pathOf(entry) + fault.path.slice(path?.length) }) : fault
   }
   const hasValues = Object.keys(values).length > 0

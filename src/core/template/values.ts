@@ -5,6 +5,7 @@ import { type Fault, formatPath } from '../errors.ts'
 import { isJsonObject } from '../json/value.ts'
 import { matchesPattern } from '../policy/patterns.ts'
 import { refuseFaults } from '../validate.ts'
+import { enclosing } from './entries.ts'
 
 export interface Placeholder {
   name: string
@@ -34,6 +35,16 @@ export function placeholdersIn(sections: unknown): Placeholder[] {
   const found: Placeholder[] = []
   replacing(sections, (placeholder) => void found.push(placeholder))
   return found
+}
+
+const namesByPath = new WeakMap<object, Map<string, string>>()
+
+/** The name of the value that fills this path. A template may have thousands of warnings, so it is walked once. */
+export function valueAt(template: object, path: string): string | undefined {
+  const names =
+    namesByPath.get(template) ?? new Map(placeholdersIn(template).map((one) => [formatPath(one.path), one.name]))
+  namesByPath.set(template, names)
+  return enclosing(names, path)?.[1]
 }
 
 export function placeholderFaults(sections: unknown, declared: Declarations): Fault[] {
