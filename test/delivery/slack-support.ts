@@ -33,5 +33,11 @@ export async function shopWithSlack(
   await ok(shop.admin.put('/v1/secrets/signing', { value: slack.signingSecret }))
   const send = ({ body, headers }: ReturnType<typeof slack.pressOf>) => shop.anonymous.post(slack.path, body, headers)
   const press = (message: any, user: string, button: string) => ok(send(slack.pressOf(message, user, button)))
-  return { shop, slack, send, press, change: (more: object) => shop.reconfigure(configOf(more)) }
+  return {
+    shop,
+    slack,
+    send,
+    press,
+    change: (more: object, sections = {}) => shop.reconfigure({ ...configOf(more), ...sections }),
+  }
 }

@@ -126,3 +126,18 @@ test("a press is taken exactly where Slack's own library takes it, and Approve o
   await expect.poll(() => slack.replies[0]?.text, WAIT).toContain('Open the call in Egret')
   expect(shop.upstream.received).toEqual([])
 })
+
+test('a call that two rules hold gives both reasons', async () => {
+  const { shop, slack, change } = await shopWithSlack(openShop, { channel: '#approvals' })
+  const rules = ['Finance', 'Legal'].map((id) => ({
+    id,
+    match: { tool: 'shop.get_order' },
+    verdict: 'step_up',
+    reason: `${id} checks it.`,
+    approval: { approvers: [`${id}@acme.test`] },
+  }))
+  await change({}, { rules })
+  expect((await act(shop.agent, 'get_order')).approval.quorum).toBe(2)
+  await expect.poll(() => slack.messages, WAIT).toHaveLength(1)
+  expect(wordsOf(slack.messages[0])).toMatch(/Finance checks it.*\nHeld because: .*Legal checks it/)
+})

@@ -39,7 +39,7 @@ const receiptSchema: z.ZodType<Receipt> = z.object({
 
 const approvalSchema = z.object({
   status: z.enum(['pending', 'approved', 'declined', 'expired', 'cancelled']).describe('How the approval stands.'),
-  quorum: z.int().describe('The most that any one rule asks for. `requirements` has each rule’s.'),
+  quorum: z.int().describe('How many people must approve, at the least. `requirements` has each rule’s own number.'),
   expires_at: time.describe('When the call stops waiting.'),
   url: z.string().describe('Where a person answers, after signing in.'),
   can_remember: z.boolean().optional().describe('Whether an approval of this call can be remembered.'),

@@ -8,8 +8,21 @@ import { type Action, cannotRemember, notPending, rememberableTargets } from './
 
 type Voter = Pick<Vote, 'approver' | 'aliases'>
 
-export function quorumOf(terms: ApprovalTerms): number {
-  return Math.max(...terms.requirements.map(({ quorum }) => quorum))
+/**
+ * How many people must approve. One person counts for each rule that names them, so a rule adds those whom the earlier
+ * rules' approvers cannot supply. That is exact for two rules, and never too high for more.
+ */
+export function quorumOf({ requirements }: ApprovalTerms): number {
+  const largestFirst = requirements.toSorted((a, b) => b.quorum - a.quorum)
+  const earlier = new Set<string>()
+  let people = 0
+  for (const { approvers, quorum } of largestFirst) {
+    if (!approvers) continue
+    const names = approvers.map(personKey)
+    people += Math.max(0, quorum - names.filter((name) => earlier.has(name)).length)
+    for (const name of names) earlier.add(name)
+  }
+  return Math.max(people, largestFirst[0]?.quorum ?? 1)
 }
 
 export function isNamedApprover({ hold }: Action, name: string): boolean {
@@ -46,7 +59,7 @@ export function voteFault(action: Action, answer: Answer, principal: string[]): 
     const message = 'These are not the arguments of the held call.'
     return new EgretError('unprocessable', 'arguments_changed', message, { param: 'args_hash' })
   }
-  if (answer.isAnonymous && answer.decision === 'approve' && quorumOf(hold.terms) > 1) {
+  if (answer.isAnonymous && answer.decision === 'approve' && hold.terms.requirements.some(({ quorum }) => quorum > 1)) {
     return new EgretError('permission', 'approver_required', 'This call needs several people, so each must be named.')
   }
   if (!isNamedApprover(action, answer.approver)) {

@@ -14,6 +14,8 @@ export interface HeldCall {
   action: Omit<ActionView, 'receipt'>
   approval: ApprovalView
   requirements: readonly ApprovalRequirement[]
+  /** Where several rules hold it. */
+  reasons?: ApprovalView['reasons']
 }
 
 export interface SlackMessage {
@@ -58,11 +60,11 @@ function stateOf({ action: { refusal }, approval }: HeldCall, status: keyof type
 }
 
 function waiting(call: HeldCall): SlackMessage {
-  const { action, approval, requirements } = call
+  const { action, approval, requirements, reasons = [action] } = call
   const text = `${action.agent} wants to call ${action.tool}`
   const args = wholeArguments(action)
   const facts: Fact[] = [
-    ['Held because', action.reason],
+    ...reasons.slice(0, MAX_LISTED).map(({ reason }): Fact => ['Held because', reason]),
     ...requirements.slice(0, MAX_LISTED).map(needs),
     ...people(call),
     ...plantedAddresses(action),
