@@ -1,9 +1,10 @@
 // Gives the verifier files from disk, and Node's SHA-256.
 import { hash } from 'node:crypto'
-import { createReadStream } from 'node:fs'
+import { createReadStream, openAsBlob } from 'node:fs'
 import { stat } from 'node:fs/promises'
 import { text } from 'node:stream/consumers'
 import { setFlagsFromString } from 'node:v8'
+import { type ArchivePart, archivePart } from '../core/evidence/archive.ts'
 import { PROOF_FILE_TAG } from '../core/evidence/proof-file.ts'
 import { EgretError, type Report, verifyBundle, verifyProof, verifyReceipt } from '../core/verify/index.ts'
 import type { WitnessOptions } from '../core/verify/witnesses.ts'
@@ -32,8 +33,8 @@ const misuse = (message: string): CommandFailure => new CommandFailure(message, 
 
 export async function verifyFiles(bundle: string | undefined, files: VerifyFiles): Promise<Report> {
   try {
-    const keys = await readSideFile(files.keys)
-    const checkpoint = files.checkpoint === undefined ? undefined : await readSideFile(files.checkpoint)
+    const keys = await readPart(files.keys, 'keys')
+    const checkpoint = files.checkpoint === undefined ? undefined : await readPart(files.checkpoint, 'checkpoint')
     const receipts = await Promise.all((files.receipt ?? []).map(readSideFile))
     const witnessing = await witnessOptions(files)
     if (bundle === undefined) {
@@ -77,6 +78,16 @@ export async function readSideFile(path: string): Promise<string> {
   return text(createReadStream(path))
 }
 
+async function archived(path: string, part: ArchivePart): Promise<Blob | undefined> {
+  return (await stat(path)).isFile() ? archivePart(await openAsBlob(path), part) : undefined
+}
+
+/** A file of its own, or that part of the console's ZIP. */
+async function readPart(path: string, part: ArchivePart): Promise<string> {
+  const found = await archived(path, part)
+  return found && found.size <= MAX_SIDE_FILE_BYTES ? found.text() : readSideFile(path)
+}
+
 /** A pipe can be read only once, so it is always taken for a bundle. */
 async function readIfProof(path: string): Promise<string | null> {
   if ((await sizeOf(path)) > MAX_PROOF_FILE_BYTES || !(await stat(path)).isFile()) return null
@@ -94,7 +105,8 @@ async function* bytesOf(path: string): AsyncGenerator<Uint8Array> {
   let read = 0
   let shown = 0
   try {
-    for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
+    const source = path === '-' ? process.stdin : ((await archived(path, 'bundle'))?.stream() ?? createReadStream(path))
+    for await (const chunk of source) {
       yield chunk
       read += chunk.length
       if (size < LARGE_FILE_BYTES || (100 * read) / size < shown + step) continue

@@ -53,9 +53,17 @@ describe.skipIf(!chromiumPath)('evidence, in Chromium', () => {
 
     await page.goto(`${base}/verify`)
     await expectAccessible(page, 'verify-empty')
+    // The ZIP's own keys count only where the reader puts it in their box.
+    await page.setInputFiles('#bundle', archive)
+    await page.getByText('Now add the public keys').waitFor()
+    for (const box of ['#keys', '#checkpoint']) await page.setInputFiles(box, archive)
+    await headline(page, 'Sound: the evidence holds')
+    expect((await egret(['verify', archive, '--keys', archive, '--checkpoint', archive])).code).toBe(0)
+
+    writeFileSync(file('cut.zip'), readFileSync(archive).subarray(0, -30))
     await page.setInputFiles('#keys', file('jwks.json'))
     await page.setInputFiles('#checkpoint', file('checkpoint.txt'))
-    for (const other of [archive, file('jwks.json'), file('checkpoint.txt')]) {
+    for (const other of [file('cut.zip'), file('jwks.json'), file('checkpoint.txt')]) {
       await page.setInputFiles('#bundle', other)
       await headline(page, 'This file is not a bundle')
       expect((await egret(['verify', other, '--keys', file('jwks.json')])).out).toContain('NOT A BUNDLE')

@@ -18,7 +18,7 @@ async function verify(bundle: string | undefined, options: VerifyFiles & { json?
 export function registerVerify(program: Command): void {
   witnessed(program.command('verify'))
     .description('Check exported evidence offline')
-    .argument('[bundle]', 'a bundle or a proof file; - reads a bundle from standard input')
+    .argument('[bundle]', "a bundle, the console's ZIP or a proof file; - reads a bundle from standard input")
     .requiredOption('--keys <file>', "the tenant's jwks.json, from a source that you trust")
     .option('--checkpoint <file>', 'a checkpoint saved earlier, which the log must extend')
     .option('--receipt <file>', 'receipts, or action answers; may be repeated', (file, files: string[] = []) => [

@@ -1,4 +1,5 @@
 // Runs in the browser: the package's own verifier, over files that never leave it.
+import { type ArchivePart, archivePart } from '../../core/evidence/archive.ts'
 import { verifyBundle } from '../../core/verify/index.ts'
 import { ReportView } from '../evidence/report.tsx'
 import { Notice } from '../ui/parts.tsx'
@@ -17,7 +18,13 @@ function filesOf(id: string): File[] {
   return Array.from((document.getElementById(id) as HTMLInputElement).files ?? [])
 }
 
-async function* slicesOf(file: File, signal: AbortSignal): AsyncGenerator<Uint8Array> {
+/** Each box takes its own part of a ZIP, so a bundle's keys are trusted only where the reader puts them. */
+async function chosen(id: ArchivePart): Promise<Blob | undefined> {
+  const [file] = filesOf(id)
+  return file && ((await archivePart(file, id)) ?? file)
+}
+
+async function* slicesOf(file: Blob, signal: AbortSignal): AsyncGenerator<Uint8Array> {
   for (let at = 0; at < file.size; at += SLICE_BYTES) {
     signal.throwIfAborted()
     progress.value = at / file.size
@@ -26,9 +33,9 @@ async function* slicesOf(file: File, signal: AbortSignal): AsyncGenerator<Uint8A
 }
 
 async function judge(signal: AbortSignal): Promise<Html> {
-  const [[bundle], [keys], [checkpoint]] = [filesOf('bundle'), filesOf('keys'), filesOf('checkpoint')]
-  if (!bundle || !keys) return <Notice tone="plain">Now add the {bundle ? 'public keys' : 'bundle'}.</Notice>
   try {
+    const [bundle, keys, checkpoint] = await Promise.all([chosen('bundle'), chosen('keys'), chosen('checkpoint')])
+    if (!bundle || !keys) return <Notice tone="plain">Now add the {bundle ? 'public keys' : 'bundle'}.</Notice>
     const report = await verifyBundle(slicesOf(bundle, signal), {
       keys: await keys.text(),
       checkpoint: await checkpoint?.text(),

@@ -1,6 +1,7 @@
 // One download with all that the verifier asks for. Its checkpoint is the bundle's own, so the two always agree.
 import { downloadZip } from 'client-zip'
 import { fromUtf8 } from '../../core/crypto/bytes.ts'
+import { ARCHIVE_PARTS } from '../../core/evidence/archive.ts'
 import type { HeaderLine } from '../../core/evidence/bundle.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import { callApi } from '../api.ts'
@@ -17,11 +18,11 @@ async function* partsOf({ env, tenant, waitUntil }: ConsoleVisit, bundle: Respon
       yield chunk
     }
   }
-  yield { name: 'bundle.jsonl', input: chunks() }
-  yield { name: 'checkpoint.txt', input: checkpoint ?? '' }
+  yield { name: ARCHIVE_PARTS.bundle, input: chunks() }
+  yield { name: ARCHIVE_PARTS.checkpoint, input: checkpoint ?? '' }
   // Read last, so that they include a key that was rotated in meanwhile.
   const { keySet } = await tenantById(env, tenant.id, { waitUntil })
-  yield { name: 'jwks.json', input: `${JSON.stringify(keySet, null, 2)}\n` }
+  yield { name: ARCHIVE_PARTS.keys, input: `${JSON.stringify(keySet, null, 2)}\n` }
 }
 
 export const archiveFile: Page = {

@@ -36,7 +36,7 @@ export async function verifyPage(c: DoorContext): Promise<Response> {
       </noscript>
       <form class="drops" autocomplete="off">
         <Drop name="bundle" title="Bundle">
-          A .jsonl export, such as bundle.jsonl
+          The console’s ZIP, or a .jsonl export
         </Drop>
         <Drop name="keys" title="Public keys">
           The tenant’s jwks.json

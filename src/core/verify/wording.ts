@@ -13,7 +13,7 @@ export function conclusionOf({ result, tenant, faults: [first], checks }: Report
 }
 
 export const NOT_A_BUNDLE =
-  "A bundle is a .jsonl file that begins with a header. In the console's ZIP it is bundle.jsonl."
+  "A bundle is a .jsonl file that begins with a header, or the console's ZIP, whole and as it was downloaded."
 
 export const CLAIMS: Record<Check, string> = {
   format: 'The file is whole and well formed',
