@@ -15,6 +15,8 @@ export interface ConsoleVisit extends ApiVisit {
   /** Whether signing out would end this visit. It does not end an identity provider's. */
   hasCookie: boolean
   refused?: Refused
+  /** For the banner that announces them. */
+  changedTools?: string[]
 }
 
 /** A form that has just been refused, or that could not be sent. */

@@ -3,6 +3,7 @@ import { EgretError, ERROR_STATUS, type ErrorType } from '../core/errors.ts'
 import { findTenant } from '../doors/admit.ts'
 import { asEgretError, type DoorContext, errorHeaders } from '../doors/context.ts'
 import { requireAccess } from './api.ts'
+import { announcedTools } from './controls/banners.tsx'
 import { cookieHeader, cookieOf } from './cookie.ts'
 import { clearFlash, flashCookie, flashOf } from './flash.ts'
 import { type ConsoleVisit, type Done, type Fields, type Page, type View, withQuery } from './page.ts'
@@ -95,8 +96,9 @@ async function show(c: DoorContext, page: Page, visit: ConsoleVisit, done?: Done
     requireAccess(visit.caller, page.needs)
     const view = await page.render(visit)
     if (view instanceof Response) return view
+    const changedTools = await announcedTools(visit)
     return send(
-      <Layout visit={visit} title={view.title}>
+      <Layout visit={{ ...visit, changedTools }} title={view.title}>
         {done && <DoneNotice done={done} />}
         {refused && <RefusedNotice refused={refused} />}
         {view.content}

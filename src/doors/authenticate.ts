@@ -1,6 +1,7 @@
 // Who a tenant's credential stands for: an API key, a session token, or a JWT of its identity provider.
 import { hashText } from '../core/crypto/hash.ts'
 import { EgretError } from '../core/errors.ts'
+import { mayHaveConnections } from '../outbound/user-oauth/names.ts'
 import type { Env } from '../platform/env.ts'
 import { keyProvenance, keyStatus, type StoredKey } from '../tenancy/api-keys.ts'
 import type { Caller } from '../tenancy/caller.ts'
@@ -96,5 +97,5 @@ export async function authenticate(
   const { identity } = tenant.config
   if (identity === undefined)
     throw unauthenticated('invalid_token', 'This tenant has no `identity`, so it takes no JWT.')
-  return { tenant, caller: await callerOfJwt(env, identity, credential) }
+  return { tenant, caller: await callerOfJwt(env, identity, credential, mayHaveConnections(tenant)) }
 }

@@ -63,6 +63,13 @@ export function labelsIn(payload: JWTPayload, claimsByLabel: Record<string, stri
   return Object.fromEntries(labels)
 }
 
+/** The claim that names an agent's principal. They must be named as approvers are, or could approve their own calls. */
+export function agentPrincipalClaim(payload: JWTPayload, { agents, approvers }: Identity, otherwise = 'sub'): string {
+  return (
+    agents?.principal_claim ?? (approvers && nameIn(payload, approvers.name_claim) ? approvers.name_claim : otherwise)
+  )
+}
+
 export function isUnverified(payload: JWTPayload, name: string): boolean {
   return name === 'email' && String(payload.email_verified) === 'false'
 }

@@ -17,7 +17,7 @@ import { checkedFetch } from '../outbound/egress.ts'
 import type { Env } from '../platform/env.ts'
 import type { Caller } from '../tenancy/caller.ts'
 import { readText } from './body.ts'
-import { aliasesIn, isUnverified, labelsIn, meets, nameIn, rolesIn } from './claims.ts'
+import { agentPrincipalClaim, aliasesIn, isUnverified, labelsIn, meets, nameIn, rolesIn } from './claims.ts'
 
 type Agents = NonNullable<Identity['agents']>
 
@@ -97,21 +97,28 @@ function lacksOnlyScope(payload: JWTPayload, identity: Identity): boolean {
 function agentOf(
   payload: JWTPayload,
   agents: Agents,
-  personClaim = 'sub',
+  identity: Identity,
+  reachesAccounts: boolean,
 ): Pick<Caller, 'role' | 'name' | 'principal'> {
   // A service token of Cloudflare Access stands for no person, so it is its own principal.
   const ownClaim = payload.sub === '' && nameIn(payload, 'common_name') ? 'common_name' : undefined
   const nameClaim = agents.name_claim ?? ownClaim ?? (payload.client_id === undefined ? 'azp' : 'client_id')
   const name = agents.name ?? nameIn(payload, nameClaim)
   if (name === undefined || !AGENT_NAME.test(name)) throw unmapped(`its "${nameClaim}" claim is not an agent's name`)
-  // A principal must be named as approvers are, or they could approve their own calls.
-  const principalClaim = agents.principal_claim ?? (nameIn(payload, personClaim) ? personClaim : (ownClaim ?? 'sub'))
+  const principalClaim = agentPrincipalClaim(payload, identity, ownClaim)
   const ref = nameIn(payload, principalClaim)
   if (ref === undefined) throw unmapped(`its "${principalClaim}" claim names no principal`)
+  if (reachesAccounts && isUnverified(payload, principalClaim)) throw unmapped('its email address is not verified')
   return { role: 'agent', name, principal: { ref, labels: labelsIn(payload, agents.labels) } }
 }
 
-export async function callerOfJwt(env: Env, identity: Identity, token: string): Promise<Caller> {
+/** With `reachesAccounts`, a principal's name opens their connections, so it must not be one that anyone can claim. */
+export async function callerOfJwt(
+  env: Env,
+  identity: Identity,
+  token: string,
+  reachesAccounts = false,
+): Promise<Caller> {
   const { issuer, audience, jwks, agents, approvers } = identity
   if (!audience || !jwks) {
     throw new EgretError(
@@ -131,7 +138,7 @@ export async function callerOfJwt(env: Env, identity: Identity, token: string): 
   const proof = { via: 'jwt', aliases, expiresAt: Math.min(Number(payload.exp) * SECOND, LATEST_TIME) } as const
   // A token that an agent holds for a person often carries that person's groups. It must never approve.
   if (agents && meets(payload, agents.require))
-    return { ...agentOf(payload, agents, approvers?.name_claim), ...proof, subjectToken: token }
+    return { ...agentOf(payload, agents, identity, reachesAccounts), ...proof, subjectToken: token }
   const [role, ...otherRoles] = rolesIn(payload, identity)
   if (role === undefined && lacksOnlyScope(payload, identity)) throw missingScope(agentScopes(identity))
   if (role === undefined) throw unmapped('it lacks the claims that `identity` requires')

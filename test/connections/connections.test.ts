@@ -4,11 +4,14 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import { afterAll, beforeEach, describe, expect, it, vi } from 'vitest'
+import { signedIn } from '../console/support.ts'
 import { egretAs } from '../support/cli.ts'
+import { deedglass } from '../support/deedglass-client.ts'
 import { verifiedLog } from '../support/evidence.ts'
 import { client, ok, startGateway, type TestTenant } from '../support/gateway.ts'
 import { ALLOW_ALL, connect, rawClient, tool } from '../support/mcp.ts'
-import { userAgent } from '../support/oidc.ts'
+import { officialClient } from '../support/oauth-client.ts'
+import { startProvider, userAgent } from '../support/oidc.ts'
 import { readBackOf } from '../support/read-back.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
 import { countedHops, withHopCount } from './hops.ts'
@@ -16,13 +19,14 @@ import { startCode, startNotes } from './support.ts'
 import { CONFIRM_URL, call, confirmAs, consent, fieldOf } from './user.ts'
 
 const stateDir = mkdtempSync(join(tmpdir(), 'egret-connections-'))
-const [gateway, code, notes] = await Promise.all([
+const [gateway, code, notes, idp] = await Promise.all([
   startGateway({ stateDir, adjust: withHopCount }),
   startCode(),
   startNotes(),
+  startProvider({ mal: { name: 'ann', email: 'Ann@acme.example' } }),
 ])
 afterAll(async () => {
-  await Promise.all([gateway.close(), code.close(), notes.close()])
+  await Promise.all([gateway.close(), code.close(), notes.close(), idp.close()])
   rmSync(stateDir, { recursive: true })
 })
 beforeEach(() => {
@@ -422,6 +426,8 @@ describe('MCP', () => {
       ['notes.get_notes', 'notes.get_wes'],
     ])
     expect((await call(shared, 'vic', 'notes.get_notes')).refusal.code).toBe('definition_changed')
+    const admin = await signedIn(shared, shared.admin.key)
+    expect((await admin.get('/activity')).text).toContain('notes.get_notes has changed')
     const { data } = await ok(shared.admin.get('/v1/tools/changes'))
     expect(data).toMatchObject([{ tool: 'notes.get_notes', members: ['description'] }])
     const accept = (hash: string) =>
@@ -429,5 +435,95 @@ describe('MCP', () => {
     expect((await accept(data[0].pinned.hash)).body.error.code).toBe('no_such_change')
     expect((await ok(accept(data[0].changed.hash))).data).toEqual([])
     expect((await call(shared, 'vic', 'notes.get_notes')).status).toBe('executed')
+    expect((await admin.get('/activity')).text).not.toContain('has changed')
   })
+})
+
+describe("whose name a principal's is", async () => {
+  const { publicKey, privateKey } = await generateKeyPair('ES256')
+  const jwts = { audience: 'egret', jwks: { keys: [await exportJWK(publicKey)] } }
+  const jwtOf = (claims: object) =>
+    new SignJWT({ iss: idp.url, aud: 'egret', azp: 'bot', ...claims })
+      .setProtectedHeader({ alg: 'ES256' })
+      .setExpirationTime('1h')
+      .sign(privateKey)
+  async function tenantWith(identity: object, upstreams: object = code.config.upstreams) {
+    const tenant = await idp.tenant(gateway, { policy: ALLOW_ALL, upstreams, identity })
+    await ok(tenant.admin.put('/v1/secrets/code-client', { value: 'client-secret' }))
+    return tenant
+  }
+  const callWith = (tenant: TestTenant, jwt: string) =>
+    client(tenant.url, jwt).post('/v1/actions', { tool: 'code.get_me' })
+
+  it("takes a signed-in person for the principal of their agent's JWT, and for no name that they chose", async () => {
+    const tenant = await tenantWith({ ...jwts, agents: {} })
+    const jwt = await jwtOf({ sub: 'ann' })
+    const link = (await ok(callWith(tenant, jwt))).refusal.connect_url
+    const [ann, mal] = [userAgent('ann'), userAgent('mal')]
+    for (const hers of [link, await linkOf(tenant, 'ann@acme.example')]) {
+      expect((await mal.open(hers)).text).toContain('This link was made for someone else')
+    }
+    expect((await consent(ann, await ann.open(link))).text).toContain('Your code account is connected')
+    expect((await ok(callWith(tenant, jwt))).result.account).toBe('ann')
+    expect((await mal.open(`${tenant.url}/connections`)).text).toContain('Not connected')
+
+    const page = await ann.open(`${tenant.url}/connections`)
+    await ann.open(page.url, { csrf: fieldOf(page, 'csrf'), connection: fieldOf(page, 'connection') })
+    expect(await listed(tenant)).toEqual([])
+  })
+
+  it("does not take the provider's sub for a name that a backend gave", async () => {
+    const page = await userAgent('1042').open(await linkOf(await tenantWith({}), '1042'))
+    expect(page.text).toContain('This link was made for someone else')
+  })
+
+  it("keeps a JWT with an unverified address out of that address's account", async () => {
+    const tenant = await tenantWith({ ...jwts, agents: { principal_claim: 'email' } })
+    await code.handOver(tenant, 'ann@acme.example')
+    const claiming = async (email_verified: boolean) =>
+      callWith(tenant, await jwtOf({ sub: 'mal', email: 'ann@acme.example', email_verified }))
+    expect((await claiming(false)).body.error).toMatchObject({ code: 'token_not_mapped' })
+    expect(code.received).toEqual([])
+    expect((await ok(claiming(true))).status).toBe('executed')
+  })
+
+  it("exchanges no token of the gateway's own, and says what would do", async () => {
+    const { authorization_url: _, ...rest } = code.upstream.user_oauth
+    const tenant = await tenantWith(
+      {},
+      { code: { ...code.upstream, user_oauth: { ...rest, grant: 'token_exchange' } } },
+    )
+    const browser = userAgent('ann')
+    const { mcp } = await officialClient(`${tenant.url}/mcp`, async (url: string) => {
+      const page = await browser.open(url)
+      const { next } = await browser.step(page.url, { csrf: fieldOf(page, 'csrf'), decision: 'allow' })
+      return new URL(next!).searchParams
+    })
+    const { content } = await mcp.callTool({ name: 'code__get_me', arguments: {} })
+    expect(content[0].text).toContain("their provider's JWT, or a subject_token")
+    expect(code.received).toEqual([])
+  })
+})
+
+it("serves a principal's connections through the Deedglass door", async () => {
+  const door = await deedglass(shared)
+  const forYan = { 'deedglass-on-behalf-of': 'yan' }
+  const names = async (headers?: typeof forYan) =>
+    (await ok(door.get('/v1/tools', headers))).data.map(({ name }: any) => name)
+  const refused = await ok(door.act('code.get_me', {}, forYan))
+  expect(refused).toMatchObject({ status: 'failed', egret: { connect_url: await linkOf(shared, 'yan') } })
+  expect(refused.execution.error_message).toContain(refused.egret.connect_url)
+  expect(await names(forYan)).toContain('notes.get_connection')
+
+  const { access_token } = await code.handOver(shared, 'yan')
+  await connectInBrowser('yan')
+  const ran = await ok(door.act('code.get_me', {}, forYan))
+  expect([ran.execution.result.account, JSON.stringify(ran).includes(access_token)]).toEqual(['yan', false])
+  expect(await names(forYan)).toContain('notes.get_notes')
+  expect(await names()).not.toContain('notes.get_notes')
+  const message = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'notes_get_notes' } }
+  const accept = 'application/json, text/event-stream'
+  expect(JSON.stringify(await ok(door.post('/mcp/native', message, { ...forYan, accept })))).toContain(
+    'the notes of yan',
+  )
 })

@@ -69,9 +69,10 @@ function targetOf(c: DoorContext, tenant: LeasedTenant): Target {
   throw new EgretError('not_found', 'upstream_not_found', 'This upstream is not connected in a browser.')
 }
 
-function linked(c: DoorContext, tenant: LeasedTenant, { principal }: Visitor): { target: Target; principal: string } {
+function linked(c: DoorContext, tenant: LeasedTenant, { principals }: Visitor): { target: Target; principal: string } {
   const target = targetOf(c, tenant)
-  if (linkTag(tenant, target.name, principal) === c.req.param('tag')) return { target, principal }
+  const principal = principals.find((one) => linkTag(tenant, target.name, one) === c.req.param('tag'))
+  if (principal !== undefined) return { target, principal }
   const message = 'This link was made for someone else, so nothing was connected. Ask your own agent for yours.'
   throw new EgretError('permission', 'another_users_link', message)
 }
@@ -98,14 +99,23 @@ async function finish(c: DoorContext): Promise<Response> {
     const message = 'This was not begun by you in this browser, so nothing was connected. Open your link again.'
     throw new EgretError('invalid_request', 'invalid_state', message)
   }
-  const { principal, returnUrl } = visitor
-  await connectionsOf(target, principal).finishFlow(target.name, principal, originOf(c), { code, state, iss, error })
+  const { principals, returnUrl } = visitor
+  const finishAs = (principal: string): Promise<ConnectionView> =>
+    connectionsOf(target, principal).finishFlow(target.name, principal, originOf(c), { code, state, iss, error })
+  // The state fits the flow of one principal at most, and leaves the others' as they are.
+  await Promise.any(principals.map(finishAs)).catch(({ errors }: AggregateError) => {
+    throw errors.find((one) => one.code !== 'invalid_state') ?? errors[0]
+  })
   // The code leaves the address bar, and a reload does not send it again.
   return redirect(returnUrl ?? `${connectBase(tenant)}/${target.name}/connected`)
 }
 
 async function ownConnections(c: DoorContext, tenant: LeasedTenant, visitor: Visitor): Promise<ConnectionView[]> {
-  return (await listConnections({ env: c.env, tenant }, { principal: visitor.principal }, MAX_LISTED)).data
+  const holder = { env: c.env, tenant }
+  const pages = await Promise.all(
+    visitor.principals.map((principal) => listConnections(holder, { principal }, MAX_LISTED)),
+  )
+  return pages.flatMap(({ data }) => data)
 }
 
 const showList: Handler = async (c, tenant, visitor) => {
@@ -117,7 +127,7 @@ const showList: Handler = async (c, tenant, visitor) => {
   const rowOf = (upstream: string, connection?: ConnectionView): Row => ({
     upstream,
     connection,
-    link: offered.includes(upstream) ? connectPath(tenant, upstream, principal) : undefined,
+    link: offered.includes(upstream) ? connectPath(tenant, upstream, connection?.principal ?? principal) : undefined,
   })
   const rows = [
     ...connections.map((connection) => rowOf(connection.upstream, connection)),

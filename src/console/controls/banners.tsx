@@ -1,6 +1,6 @@
 // What makes every page mean something else than it seems to: a stopped tenant, open windows and changed tools.
 import { isoTime } from '../../core/duration.ts'
-import { knownChanges } from '../../doors/api/tools.ts'
+import { changedToolNames } from '../../doors/api/tools.ts'
 import type { PolicyWindow } from '../../gate/tenant.ts'
 import { mayCall } from '../api.ts'
 import type { ConsoleVisit } from '../page.ts'
@@ -42,18 +42,23 @@ function Windows({ visit: { tenant, caller } }: { visit: ConsoleVisit }): Html |
   )
 }
 
-function ChangedTools({ visit: { env, tenant, caller, base, request } }: { visit: ConsoleVisit }): Html | null {
-  const path = `${base}/controls/tools`
-  if (!mayCall(caller, 'GET /v1/tools/changes') || new URL(request.url).pathname === path) return null
-  const [first, ...others] = knownChanges(env, tenant)
+const toolsPath = (base: string): string => `${base}/controls/tools`
+
+/** The changed tools that this page announces to this reader. */
+export async function announcedTools({ env, tenant, caller, base, request }: ConsoleVisit): Promise<string[]> {
+  const isTold = mayCall(caller, 'GET /v1/tools/changes') && new URL(request.url).pathname !== toolsPath(base)
+  return isTold ? changedToolNames(env, tenant) : []
+}
+
+function ChangedTools({ visit: { base, changedTools = [] } }: { visit: ConsoleVisit }): Html | null {
+  const [first, ...others] = changedTools
   if (!first) return null
   return (
     <Notice tone="warn">
       <strong>
-        <Code>{first.tool}</Code> {others.length > 0 ? `and ${several(others.length, 'other tool')} have` : 'has'}{' '}
-        changed
+        <Code>{first}</Code> {others.length > 0 ? `and ${several(others.length, 'other tool')} have` : 'has'} changed
       </strong>
-      , and cannot be called until an admin accepts that. <a href={path}>Read what changed</a>
+      , and cannot be called until an admin accepts that. <a href={toolsPath(base)}>Read what changed</a>
     </Notice>
   )
 }

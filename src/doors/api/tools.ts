@@ -23,6 +23,8 @@ import {
 } from '../../core/wire/tools.ts'
 import { type Acceptance, accept, type Pin, type PinnedServer, pinsOf } from '../../outbound/mcp/pins.ts'
 import { allTargets, breakerOf, splitTool, type Target, targetNamed } from '../../outbound/target.ts'
+import { allShards } from '../../outbound/user-oauth/client.ts'
+import { pinsPerUser } from '../../outbound/user-oauth/names.ts'
 import { changesAmongUsers, prepareAcceptance } from '../../outbound/user-oauth/user-tools.ts'
 import type { Env } from '../../platform/env.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
@@ -81,8 +83,7 @@ function changesOf(target: PinnedServer): ToolChange[] {
 }
 
 async function usersChangesOf(target: Target): Promise<ToolChange[]> {
-  const { mcp, pin, user_oauth } = target.config
-  return mcp && user_oauth && pin !== false ? changesIn(target, await changesAmongUsers(target)) : []
+  return pinsPerUser(target) ? changesIn(target, await changesAmongUsers(target)) : []
 }
 
 function changesIn(target: PinnedServer, pins: Iterable<[string, Pin]>): ToolChange[] {
@@ -96,8 +97,15 @@ function changesIn(target: PinnedServer, pins: Iterable<[string, Pin]>): ToolCha
 }
 
 /** The changes that the gateway has already seen. No upstream is asked. */
-export function knownChanges(env: Env, tenant: LeasedTenant): ToolChange[] {
+function knownChanges(env: Env, tenant: LeasedTenant): ToolChange[] {
   return [...allTargets(env, tenant), ...localServersOf(env, tenant)].flatMap(changesOf)
+}
+
+/** The names of the tools with such a change, for anyone. An object that cannot be asked hides only its own. */
+export async function changedToolNames(env: Env, tenant: LeasedTenant): Promise<string[]> {
+  const shards = allTargets(env, tenant).some(pinsPerUser) ? allShards({ env, tenant }) : []
+  const amongUsers = await Promise.all(shards.map((shard) => shard.changedToolNames().catch(() => [])))
+  return [...new Set([...knownChanges(env, tenant).map(({ tool }) => tool), ...amongUsers.flat()])]
 }
 
 /** As the tenant stands after whatever this request has changed. */

@@ -15,6 +15,8 @@ export interface Visitor {
   /** Names the visit, for its forms. */
   id: string
   principal: string
+  /** Every principal that they are proved to be, `principal` first. A name counts only as it is spelled. */
+  principals: string[]
   returnUrl?: string
 }
 
@@ -37,7 +39,7 @@ const visits = new Sealed<Visitor & Lapsing>('connections-visit')
 export function visitorOf(c: DoorContext, tenant: LeasedTenant): Visitor | undefined {
   const confirmed = tenant.config.connections && visits.open(tenant, getCookie(c, VISIT_COOKIE))
   const person = confirmed ? undefined : signedIn(c, tenant)
-  return person ? { id: person.id, principal: person.principal.ref } : confirmed
+  return person ? { id: person.id, principal: person.principal.ref, principals: person.ids } : confirmed
 }
 
 /** Sends the browser to be identified, and afterwards to the path `next`. `again` asks anew. */
@@ -74,7 +76,7 @@ export function takeProof(c: DoorContext, tenant: LeasedTenant): Response {
     throw new EgretError('permission', 'invalid_proof', message)
   }
   const { principal, returnUrl, next } = proof
-  const visitor = { id: randomId('vis'), principal, returnUrl }
+  const visitor = { id: randomId('vis'), principal, principals: [principal], returnUrl }
   const sealed = visits.seal(tenant, { v: 1, ...visitor, expiresAt: Date.now() + VISIT_MS })
   const base = connectBase(tenant)
   return redirect(next, setCookie(c, VISIT_COOKIE, sealed, base, VISIT_MS), setCookie(c, BROWSER_COOKIE, '', base, 0))

@@ -9,6 +9,7 @@ import { TOOL } from '../../deedglass/grammar.ts'
 import { allTargets } from '../../outbound/target.ts'
 import { viewOf } from '../api/tools.ts'
 import { gather, isHidden, type ShownTool, UpstreamLists } from '../upstream-lists.ts'
+import { refsOf } from './requests.ts'
 import type { DeedglassVisit } from './wire.ts'
 
 const SIDE_EFFECTS: Record<DimensionValue<'operation'>, string> = {
@@ -50,7 +51,7 @@ function toolView(tool: ShownTool, hidden: boolean): JsonObject {
 export async function listTools(visit: DeedglassVisit, query: unknown): Promise<JsonObject> {
   const { limit, cursor, include_hidden } = validate(toolsQuery, query)
   const agent = visit.caller.name
-  const lists = new UpstreamLists(visit)
+  const lists = new UpstreamLists(visit).forPrincipal(refsOf(visit.request).on_behalf_of)
   const targets = allTargets(visit.env, visit.tenant)
   const { items, unavailable } = await gather(targets, (target) =>
     lists.allTools(target, cursor ? () => true : 'fresh'),

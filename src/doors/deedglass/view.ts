@@ -129,7 +129,7 @@ export function actionView(visit: DeedglassVisit, shown: Shown): JsonObject {
     execution: execution && {
       ...execution,
       result_digest: undefined,
-      error_message: action.failure?.message ?? null,
+      error_message: action.failure?.message ?? (status === 'failed' && action.refusal ? action.reason : null),
       result: action.result ?? null,
     },
     witness: witnessView(action, execution?.error_code),
@@ -144,6 +144,7 @@ export function actionView(visit: DeedglassVisit, shown: Shown): JsonObject {
       rule,
       session,
       approval_url: approval?.url,
+      connect_url: action.refusal?.connect_url,
       narrows,
       suggested_args,
       amendment_deed,

@@ -3,9 +3,17 @@ import type { JWTPayload } from 'jose'
 import type { Identity, Login } from '../../core/config/identity.ts'
 import { hashCanonical } from '../../core/crypto/hash.ts'
 import { EgretError } from '../../core/errors.ts'
-import { personKey } from '../../gate/locator.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
-import { aliasesIn, isUnverified, labelsIn, meets, nameIn, type PersonRole, rolesIn } from '../claims.ts'
+import {
+  agentPrincipalClaim,
+  aliasesIn,
+  isUnverified,
+  labelsIn,
+  meets,
+  nameIn,
+  type PersonRole,
+  rolesIn,
+} from '../claims.ts'
 
 export interface Person {
   principal: { ref: string; labels: Record<string, string> }
@@ -13,7 +21,7 @@ export interface Person {
   name: string
   /** Every name in their claims. People choose some of these themselves, so use them only to refuse. */
   aliases: string[]
-  /** The names that the provider vouches for: the principal, `sub`, and a verified address. */
+  /** The principals that they are: `principal`, and the one that an agent's JWT of theirs names, if that differs. */
   ids: string[]
   roles: PersonRole[]
 }
@@ -39,11 +47,6 @@ export function loginOf(tenant: LeasedTenant): LoginIdentity {
   throw new EgretError('not_found', 'login_not_configured', 'This tenant has no `identity.login`, so nobody signs in.')
 }
 
-/** Whether a principal of this name is this person. */
-export function isPerson({ ids }: Person, ref: string): boolean {
-  return ids.some((id) => personKey(id) === personKey(ref))
-}
-
 function readingOf({ issuer, login, agents, approvers }: LoginIdentity) {
   return {
     issuer,
@@ -59,7 +62,7 @@ export function termsOf(identity: LoginIdentity): Terms {
   const digest = (parts: unknown[]): string => hashCanonical(JSON.parse(JSON.stringify(parts))).slice(-16)
   const terms = termsByIdentity.get(identity) ?? {
     principal: digest([readingOf(identity)]),
-    roles: digest([readingOf(identity), identity.approvers, identity.auditors, identity.admins]),
+    roles: digest([readingOf(identity), identity.approvers, identity.auditors, identity.admins, identity.agents]),
   }
   termsByIdentity.set(identity, terms)
   return terms
@@ -79,12 +82,13 @@ export function personIn(claims: JWTPayload, identity: LoginIdentity): Person {
   if (ref === undefined) throw notAdmitted(`the provider gave no "${refClaim}" claim to name you by`)
   if (isUnverified(claims, refClaim)) throw notAdmitted('your email address is not verified')
   const isNamed = name !== undefined && !isUnverified(claims, nameClaim)
-  const address = String(claims.email_verified) === 'true' ? nameIn(claims, 'email') : undefined
+  const agentClaim = identity.agents && agentPrincipalClaim(claims, identity)
+  const agentRef = agentClaim && !isUnverified(claims, agentClaim) ? nameIn(claims, agentClaim) : undefined
   return {
     principal: { ref, labels: labelsIn(claims, labels) },
     name: isNamed ? name : ref,
     aliases: aliasesIn(claims, [refClaim, nameClaim]),
-    ids: [...new Set([ref, claims.sub ?? ref, address ?? ref])],
+    ids: [...new Set([ref, agentRef ?? ref])],
     roles: isNamed ? rolesIn(claims, identity) : [],
   }
 }

@@ -2,6 +2,7 @@
 import { keyedId } from '../../gate/keys.ts'
 import { principalKey } from '../../gate/locator.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
+import type { Target } from '../target.ts'
 
 /** A tenant's connections are spread over this many objects, by the first digit of their owner. */
 export const SHARDS: readonly string[] = [...'0123456789abcdef']
@@ -28,6 +29,10 @@ export function connectBase({ slug }: Pick<LeasedTenant, 'slug'>): string {
 
 export function connectPath(tenant: LeasedTenant, upstream: string, principal: string): string {
   return `${connectBase(tenant)}/${upstream}/${linkTag(tenant, upstream, principal)}`
+}
+
+export function pinsPerUser({ config: { mcp, pin, user_oauth } }: Pick<Target, 'config'>): boolean {
+  return Boolean(mcp && user_oauth) && pin !== false
 }
 
 /** False for a tenant that can have none, whose objects are then left alone. */

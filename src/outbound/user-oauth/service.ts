@@ -10,13 +10,13 @@ import type { WaitUntil } from '../../tenancy/shared-loads.ts'
 import { tenantById } from '../../tenancy/tenants.ts'
 import { withConnectionLimit } from '../connections.ts'
 import type { Definition } from '../mcp/pins.ts'
-import { type Target, targetNamed, userTarget } from '../target.ts'
+import { allTargets, type Target, targetNamed, userTarget } from '../target.ts'
 import { scopeUnion } from './challenge.ts'
 import type { Discovered } from './discovery.ts'
 import { type Callback, FLOWS, Flows, type Plan } from './flows.ts'
 import { type Grant, type OAuthClient, type Provider, tokensOf, viewOf } from './grant.ts'
 import { type Cause, GRANTS, Grants, slotOf } from './grants.ts'
-import { ownerOf } from './names.ts'
+import { ownerOf, pinsPerUser } from './names.ts'
 import { clientFor } from './registry.ts'
 import { type Access, type Asking, Renewal } from './renewal.ts'
 import { Store } from './store.ts'
@@ -155,6 +155,12 @@ export class ConnectionService {
 
   async toolChanges(upstream: string): Promise<NamedPin[]> {
     return this.#pins.changes(await this.#target(upstream))
+  }
+
+  /** As `upstream.tool`, without their definitions. */
+  async changedToolNames(): Promise<string[]> {
+    const targets = allTargets(this.#env, await this.#tenant()).filter(pinsPerUser)
+    return targets.flatMap((target) => this.#pins.changes(target).map(([name]) => `${target.name}.${name}`))
   }
 
   async alarm(): Promise<void> {

@@ -10,6 +10,10 @@ import type { Access } from './renewal.ts'
 
 type User = Pick<UpstreamUser, 'principal' | 'subjectToken'>
 
+/** The gateway keeps no token from a sign-in, and its own tokens are never passed on. */
+const NOTHING_TO_EXCHANGE =
+  "no token of theirs could be exchanged. That needs a call with their provider's JWT, or a subject_token from the backend"
+
 /** In characters. */
 const CAPACITY = 2 * 1024 * 1024
 
@@ -21,7 +25,7 @@ export class NotConnectedError extends EgretError {
 
   constructor({ tenant, name, config }: Target, principal: string | undefined, state = 'has not connected') {
     const hasLink = principal !== undefined && config.user_oauth?.grant !== 'token_exchange'
-    const lack = principal === undefined ? 'this session names no principal' : 'no token of theirs could be exchanged'
+    const lack = principal === undefined ? 'this session names no principal' : NOTHING_TO_EXCHANGE
     const reason = hasLink
       ? `The user ${state} their "${name}" account.`
       : `"${name}" acts in each user's own account, and ${lack}.`
