@@ -22,6 +22,29 @@ const eventually = (read: () => Promise<{ text: string }>) =>
   expect.poll(async () => (await read()).text, { timeout: 20_000 })
 
 describe('approvals', () => {
+  const policy = { rules: [{ id: 'refunds', match: { tool: 'pay.refund' }, verdict: 'step_up' }] }
+
+  it('shows, adds up and sorts amounts for a tenant that states no unit', async () => {
+    const { call, approver } = await scene({ policy })
+    for (const amount of ['20.00', 5000, '990000.00'])
+      await call('pay.refund', { amount, currency: 'EUR' }, { mode: 'caller' })
+    await eventually(() => approver.get('/approvals?sort=amount')).toMatch(
+      /990,020\.00 EUR and 1 amount of unknown unit in all.*990,000\.00 EUR.*amount 5000.*20\.00 EUR/,
+    )
+  })
+
+  it('remembers an approval for its own amount only, as the form says, where the tenant states no unit', async () => {
+    const { call, approver } = await scene({ policy })
+    const refund = (amount: unknown, note = '') =>
+      call('pay.refund', { email: STRANGER, amount, currency: 'EUR', note }, { mode: 'caller', session: 'one' })
+    const path = `/approvals/${(await refund('20.00')).id}`
+    expect((await approver.get(path)).text).toContain('the same targets and amount')
+    await approver.submit(path, 'answer', { decision: 'approve', remember: 'session' })
+    expect((await refund('20.00', 'again')).status).toBe('authorized')
+    for (const other of ['990000.00', 20, 2000, 'all of it'])
+      expect((await refund(other)).status).toBe('pending_approval')
+  })
+
   it('lists a held call with the origin of its recipient, until it is declined', async () => {
     const { hold, approver, tenant, sent } = await scene()
     expect((await approver.get('/approvals')).text).toContain('Nothing is waiting')

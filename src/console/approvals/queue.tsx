@@ -43,7 +43,12 @@ function Total({
   isPart: boolean
 }): Html {
   const unreadable = fitting.filter(({ amount }) => amount === 'unreadable').length
-  const amounts = [...sums(fitting), ...(unreadable > 0 ? [several(unreadable, 'unreadable amount')] : [])]
+  const unsure = fitting.filter(({ unsureAmount }) => unsureAmount).length
+  const amounts = [
+    ...sums(fitting),
+    ...(unreadable > 0 ? [several(unreadable, 'unreadable amount')] : []),
+    ...(unsure > 0 ? [`${several(unsure, 'amount')} of unknown unit`] : []),
+  ]
   return (
     <>
       <strong>

@@ -31,7 +31,7 @@ export type Selection = z.output<typeof selectionSchema>
 type Order = (a: HeldSummary, b: HeldSummary) => number
 
 /** An amount that cannot be read may be any size, so it comes first. Currencies are not converted. */
-function sizeOf({ amount }: HeldSummary): number {
+function sizeOf({ unsureAmount, amount = unsureAmount }: HeldSummary): number {
   if (amount === undefined) return -1
   return amount === 'unreadable' ? Number.MAX_VALUE : majorUnits(amount.minor, amount.currency)
 }

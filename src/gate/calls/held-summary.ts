@@ -14,6 +14,7 @@ import type { Tenant } from '../tenant.ts'
 import { approvalShown } from './approval-shown.ts'
 import { anchorsOf } from './held-anchors.ts'
 import { mayReadHeld } from './show.ts'
+import { writtenAmount } from './written-amount.ts'
 
 export interface HeldSummary
   extends Pick<
@@ -22,6 +23,8 @@ export interface HeldSummary
   > {
   approval: ApprovalView
   amount?: Amount
+  /** Where nothing says which unit the amount is in: the number as it is written, to sort by. */
+  unsureAmount?: Amount
   /** The least trusted of its addresses. */
   target?: NonNullable<ActionView['anchors']>[number]
   otherTargets: number
@@ -36,6 +39,18 @@ const PREVIEW = { members: 4, chars: 60 }
 function previewOf(args: JsonObject): HeldSummary['preview'] {
   const members = Object.entries(args).map(([name, value]): [string, string] => [name, asText(value)])
   return members.filter((member) => member.every(({ length }) => length <= PREVIEW.chars)).slice(0, PREVIEW.members)
+}
+
+function amountsOf(
+  tenant: Tenant,
+  args: JsonObject,
+  record?: RecordBody,
+): Pick<HeldSummary, 'amount' | 'unsureAmount'> {
+  const amount = record?.type === 'decision' ? amountOf(record.inputs) : undefined
+  if (amount) return { amount }
+  const { major, minor } = writtenAmount(tenant, args)
+  const isSure = typeof major === 'object' && typeof minor === 'object' && major.minor === minor.minor && major.currency
+  return isSure ? { amount: major } : { unsureAmount: major }
 }
 
 /** Undefined unless the action is held and the actor may read it. `words` are in lower case. */
@@ -63,7 +78,7 @@ export function heldSummary(
     ...{ id, status, tool, agent, rule, reason, classification, created_at },
     principal: session.opened.personal?.principal?.ref,
     approval: approvalShown(session, action, approval, actor),
-    amount: decision?.type === 'decision' ? amountOf(decision.inputs) : undefined,
+    ...amountsOf(tenant, call.args, decision),
     target,
     otherTargets: Math.max(0, new Set(anchors.map(({ value }) => value)).size - 1),
     preview: previewOf(call.args),

@@ -22,7 +22,14 @@ export function recall(session: Session, tenant: Tenant, judgement: Judgement, a
   const trusted = new Set(
     explained.filter(({ origin }) => origin === 'request' || origin === 'perimeter').map(({ token }) => token),
   )
-  const targets = targetsOf(tenant, { decision, inputs, anchors: reduced.anchors, argsHash, trusted })
+  const targets = targetsOf(tenant, {
+    decision,
+    inputs,
+    args: reduced.args,
+    anchors: reduced.anchors,
+    argsHash,
+    trusted,
+  })
   if (!targets) return {}
 
   const approvals = session.context.remembered
