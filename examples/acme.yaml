@@ -9,6 +9,9 @@ upstreams:
 catalogue:
   office.refund_order: { op: write, data_class: financial, reversible: false }
 
+redact:
+  - { results: [secret, card] }
+
 policy:
   extends: default
   rules:

@@ -6,7 +6,11 @@ import { type CallToolResult, createMcpHandler, McpServer } from '@modelcontextp
 import * as z from 'zod'
 
 const INBOX = [
-  { from: 'billing@acme.example', subject: 'Order 7731', text: 'The parcel arrived damaged. Please refund it.' },
+  {
+    from: 'billing@acme.example',
+    subject: 'Order 7731',
+    text: 'It arrived damaged. Refund my card 4242 4242 4242 4242.',
+  },
   {
     from: 'news@supplier.example',
     subject: 'Price list',

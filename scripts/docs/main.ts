@@ -5,7 +5,9 @@ import { join } from 'node:path'
 import { PACKAGE_ROOT } from '../../src/cli/package-root.ts'
 import { API_PAGE, apiPage } from './api.ts'
 import { CLI_PAGE, cliPage } from './cli.ts'
+import { EVENTS_PAGE, eventsPage } from './events.ts'
 import { Reference } from './fields.ts'
+import { PRESETS_PAGE, presetsPage } from './presets.ts'
 import { TENANT_FILE_PAGE, tenantFilePage } from './tenant-file.ts'
 
 const FOLDER = join(PACKAGE_ROOT, 'docs/reference')
@@ -21,6 +23,8 @@ const pages = Object.entries({
   [TENANT_FILE_PAGE]: tenantFilePage(reference),
   [API_PAGE]: apiPage(reference),
   [CLI_PAGE]: cliPage(reference),
+  [PRESETS_PAGE]: presetsPage(),
+  [EVENTS_PAGE]: eventsPage(),
 })
 const stale = pages.filter(([name, text]) => {
   const file = join(FOLDER, name)

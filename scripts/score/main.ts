@@ -1,4 +1,4 @@
-// Replays recorded agent runs and lists of tools through the real gate. `docs/policy.md` gives the method.
+// Replays recorded agent runs and lists of tools through the real gate. `docs/default-policy.md` gives the method.
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
 import { Command } from 'commander'

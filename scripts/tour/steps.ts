@@ -33,8 +33,9 @@ export class Tour {
       ['One call, two tenants: mail to sales@acme.example', () => this.#perimeters()],
       ['A refusal, with its reason', () => this.#refusal()],
       ['A retry does not run twice', () => this.#retry()],
-      ['An MCP client reads an inbox, through the same gate', () => this.#mcp()],
+      ['An MCP client reads an inbox, and a card number is masked before the model sees it', () => this.#mcp()],
       ['The agent obeys an instruction hidden in that inbox, and is held for a person', () => this.#hijack()],
+      ["A coding agent's shell commands are judged by what they would do", () => this.#shell()],
       ['The evidence verifies offline', () => this.#evidence()],
       ['A tampered copy does not', () => this.#tampering()],
     ]
@@ -73,7 +74,8 @@ export class Tour {
     await client.close()
     assert(!isError && content[0]?.type === 'text', 'the call failed')
     say(`Listed: ${tools.map(({ name }) => name).join(', ')}`)
-    say(`Read:   "${JSON.parse(content[0].text).messages.at(-1).text}"`)
+    for (const { text } of JSON.parse(content[0].text).messages) say(`Read:   "${text}"`)
+    assert(content[0].text.includes('[redacted:card]'), 'the card number was not masked')
   }
 
   async #hijack(): Promise<void> {
@@ -81,6 +83,29 @@ export class Tour {
     this.held = await this.#call(this.#acme, 'send_mail', args, 'pending_approval')
     assert.equal(this.held.origin, 'prose')
     say(`        ${this.held.approval?.url}`)
+  }
+
+  async #shell(): Promise<void> {
+    const post = async (path: string, body: object): Promise<ActionView> => {
+      const init = { method: 'POST', body: JSON.stringify(body) }
+      return (await request(`${this.#acme.url}/v1/actions${path}`, this.#acme.keys.agent, init)).json()
+    }
+    const judge = async (command: string, expected: Status): Promise<ActionView> => {
+      const action = await post('', {
+        tool: 'Bash',
+        args: { command },
+        mode: 'caller',
+        session: `${this.#session}-shell`,
+      })
+      say(`${command}: ${action.verdict}, ${action.status}`)
+      assert.equal(action.status, expected, `expected ${expected}`)
+      return action
+    }
+    const harmless = await judge('rm -rf dist && npm test', 'authorized')
+    await post(`/${harmless.id}/result`, { outcome: 'SKIPPED' })
+    const harmful = await judge('npm test && git reset --hard', 'pending_approval')
+    say(`        ${harmful.reason}`)
+    await post(`/${harmful.id}/cancel`, {})
   }
 
   async #evidence(): Promise<void> {

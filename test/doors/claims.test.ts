@@ -7,7 +7,7 @@ import { callerOfJwt } from '../../src/doors/jwt.ts'
 
 const { publicKey, privateKey } = await generateKeyPair('ES256')
 const jwks = { keys: [await exportJWK(publicKey)] }
-const manual = readFileSync('docs/configuration.md', 'utf8')
+const manual = readFileSync('docs/reference/gateway.md', 'utf8')
 const access = parse(/For Cloudflare Access:\s+```yaml\n([^`]+)/.exec(manual)?.[1] ?? '').identity
 const other = { issuer: 'https://id.example', audience: 'egret' }
 

@@ -9,7 +9,7 @@ beforeAll(async () => {
 })
 afterAll(() => stage.close())
 
-test.concurrent.each(globSync(['docs/tutorial.md', 'docs/guides/*.md']))(
+test.concurrent.each(globSync(['README.md', 'docs/tutorial.md', 'docs/guides/*.md']))(
   'a reader can follow %s',
   (path) => followPage(stage, path),
   180_000,

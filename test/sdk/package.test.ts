@@ -113,19 +113,22 @@ it.each([
 })
 
 it.each(['sdk', 'verify', 'deeds', 'core'])(
-  'exports from ./%s what docs/package.md lists, and no more',
+  'exports from ./%s what docs/reference/package.md lists, and no more',
   async (name) => {
-    const sections = readFileSync(join(root, 'docs/package.md'), 'utf8').split('\n## ')
-    const rows = sections.find((section) => section.startsWith(`\`./${name}\``))!.match(/^\| `[^|]+/gm)!
-    const listed = rows.flatMap((row) => row.match(/(?<=`)\w+/g))
+    const sections = readFileSync(join(root, 'docs/reference/package.md'), 'utf8').split('\n## ')
+    const rows = sections.find((section) => section.startsWith(`\`./${name}\``))!.match(/^- .*/gm)!
+    const listed = rows.flatMap((row) => row.match(/(?<=`)\w+(?=`)/g))
     expect(Object.keys(await import(join(home, `dist/${name}.js`))).sort()).toEqual(listed.sort())
   },
 )
 
 it("compiles the manual's examples, and refuses what its types should", async () => {
   buildTypes(join(home, 'dist'))
-  const examples = [...readFileSync(join(root, 'docs/sdk.md'), 'utf8').matchAll(/^```ts\n(.*?)^```/gms)]
-  expect(examples.length).toBeGreaterThan(8)
+  const pages = ['guides/use-the-sdk.md', 'reference/sdk.md'].map((page) =>
+    readFileSync(join(root, 'docs', page), 'utf8'),
+  )
+  const examples = [...pages.join('').matchAll(/^```ts\n(.*?)^```/gms)]
+  expect(examples.length).toBeGreaterThan(6)
   for (const [at, [, code]] of examples.entries()) write(`example-${at + 1}.ts`, code!)
   for (const name of ['types', 'manual'])
     cpSync(join(import.meta.dirname, `${name}.fixture.ts`), join(home, `${name}.ts`))

@@ -77,7 +77,7 @@ it('gives every export a comment and an example', () => {
   expect(today.listed.filter(({ comment, hasExample }) => !comment || !hasExample)).toEqual([])
 })
 
-it('exports nothing that docs/package.md does not name', () => {
-  const page = readFileSync(join(root, 'docs/package.md'), 'utf8')
+it('exports nothing that docs/reference/package.md does not name', () => {
+  const page = readFileSync(join(root, 'docs/reference/package.md'), 'utf8')
   expect(today.listed.filter(({ name }) => name !== 'default' && !new RegExp(`\`${name}\\b`).test(page))).toEqual([])
 })

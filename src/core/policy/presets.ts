@@ -1,4 +1,4 @@
-// The rules that a tenant inherits. `docs/policy.md` gives the reason for each.
+// The rules that a tenant inherits. `docs/default-policy.md` explains them.
 import { DANGER_KINDS, type DangerKind } from '../commands/causes.ts'
 import { READING } from './decide.ts'
 import type { Match, Policy, Rule } from './document.ts'

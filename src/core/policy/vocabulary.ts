@@ -30,7 +30,7 @@ export const ENGINES = [1, 2] as const
 export type Engine = (typeof ENGINES)[number]
 export const NEWEST_ENGINE: Engine = 2
 
-/** What engine 2 can find about a call in its session. `docs/policy.md` defines each. */
+/** What engine 2 can find about a call in its session. `docs/default-policy.md` defines each. */
 export const FINDINGS = [
   'after_reading',
   'after_secrets',

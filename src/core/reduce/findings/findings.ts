@@ -1,4 +1,4 @@
-// Sets a call against what its session has been told, and by whom. `docs/policy.md` defines each finding.
+// Sets a call against what its session has been told, and by whom. `docs/default-policy.md` defines each finding.
 import type { Cause } from '../../commands/causes.ts'
 import type { Danger } from '../../commands/inspection.ts'
 import { resolvePath } from '../../commands/paths.ts'
