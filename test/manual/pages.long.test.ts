@@ -34,6 +34,8 @@ describe('the runner', () => {
     [['sh\necho one', 'text output\ntwo'], /Not printed: two/],
     [['yaml skip="needs Slack"\nslak: {}'], /slak is not a known field/],
     [['sh\necho https://tools.example'], /off this machine/],
+    [['sh\necho egret deploy'], /egret deploy would reach off/],
+    [['yaml title="a.yaml"\nb: https://tools.example', 'sh\necho egret apply a.yaml'], /tools.example would reach off/],
     [['sh skip="needs an account"\nif true'], /syntax error/],
     [['sh skip\ntrue'], /needs a reason/],
     [['python\nprint(1)'], /no excerpt/],

@@ -9,6 +9,9 @@
 //   ```text output      Each line must be in what the last commands printed. `…` stands for anything.
 //   ```sh skip="why"    needs something that is not here, such as an account. It is only parsed, and YAML only checked.
 //
+// Nothing may leave the machine: a block that names an outside URL, applies a saved file that does, or deploys, fails
+// unless it is skipped.
+//
 // A page that runs `egret dev` starts with nothing, and that gateway is left running. Any other page gets a new tenant
 // on a shared one, with EGRET_URL, an admin's EGRET_API_KEY, EGRET_OPERATOR_KEY, ADMIN_KEY, AGENT_KEY, APPROVER_KEY,
 // AUDITOR_KEY and PLATFORM_KEY. If it reads $ACTION_ID, a call is held for it.
@@ -45,6 +48,8 @@ const COPIED = {
 }
 const DEV_PORT = '8787'
 const PORT = /(?<=127\.0\.0\.1:|localhost:|--port[ =])\d+/g
+const DEPLOYS = /\b(egret deploy|wrangler)\b(?!.*--dry-run)/
+const APPLIES = /\begret (apply|config|templates rollout)\b/
 /** Without this, curl exits 0 whatever the gateway answers. */
 const STRICT_CURL = 'curl() { command curl --silent --show-error --fail-with-body "$@"; }'
 
@@ -70,6 +75,7 @@ const unindented = (text: string) => text.replace(/^ +/gm, '')
 
 class Reader {
   #printed = ''
+  #savedOutsideUrl?: string
   /** All of the page's YAML so far, so that a block may add to one that is only checked. */
   #shown: unknown = {}
   readonly #terminal: Terminal
@@ -81,7 +87,10 @@ class Reader {
   }
 
   async follow({ language, marks, text }: Block): Promise<void> {
-    if (marks.title) return this.#save(marks.title, text)
+    if (marks.title) {
+      if (language === 'yaml') this.#savedOutsideUrl ??= outsideUrlIn(text)
+      return this.#save(marks.title, text)
+    }
     if ('output' in marks) return this.#expectPrinted(text)
     if (language === 'yaml') return this.#addToTenantFile(text, 'skip' in marks)
     if (language === 'json') JSON.parse(text)
@@ -122,8 +131,9 @@ class Reader {
   }
 
   async #run(text: string): Promise<void> {
-    const outside = outsideUrlIn(text)
-    if (outside) throw new Error(`${outside} is off this machine. Mark the block skip="why".`)
+    const bare = text.replace(/(^|\s)# .*/gm, '')
+    const outside = outsideUrlIn(text) ?? DEPLOYS.exec(bare)?.[0] ?? (APPLIES.test(bare) && this.#savedOutsideUrl)
+    if (outside) throw new Error(`${outside} would reach off this machine. Mark the block skip="why".`)
     const commands = text.replace(/(\w+)=…/g, '$1="$$$1"').replaceAll('egk_…', '"$EGRET_API_KEY"')
     this.#printed = await this.#terminal.run(commands.replace(/(egret dev\b[^#&\n]*)&(?!&)/, '$1'))
     for (const [name, pattern] of Object.entries(COPIED)) {
@@ -145,6 +155,8 @@ export async function followPage(stage: Stage, path: string, page = readFileSync
 
   const variables = hasOwnGateway || commands.length === 0 ? { DEV_PORT: ports[DEV_PORT] } : await stage.tenant({})
   if (!hasOwnGateway && mentions(/\$ACTION_ID/)) variables.ACTION_ID = await heldCall(variables)
+  // A page that names the operator's key is read by the operator, who has no other.
+  if (!hasOwnGateway && page.includes('EGRET_OPERATOR_KEY')) variables.EGRET_API_KEY = ''
   const localised = ({ language, text }: Block) => {
     const local = language === 'python' ? text : text.replace(PORT, (port) => ports[port])
     return language === 'sh' ? local.replaceAll('https://egret.acme.example', stage.origin) : local

@@ -1,9 +1,7 @@
-// What the pages share: a build of `egret`, one `egret dev`, and the sample tool server.
+// What the pages share: a build of `egret`, and one `egret dev`.
 import { mkdtempSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
-import type { AddressInfo } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { startToolServer } from '../../examples/tool-server.ts'
 import { buildModules } from '../../scripts/build-package.ts'
 import { Connection } from '../../src/cli/connection.ts'
 import { PACKAGE_ROOT } from '../../src/cli/package-root.ts'
@@ -24,8 +22,6 @@ export async function startStage() {
   const terminal = (variables: Record<string, string>) =>
     new Terminal(folder, join(folder, 'dist/cli/main.js'), variables)
 
-  const ran: string[] = []
-  const tools = await startToolServer(0, (tool) => ran.push(tool))
   const operator = terminal({ DEV_PORT: '0' })
   const origin = /ready at (\S+)/.exec(await operator.run('egret dev'))![1]
   const operatorKey = readFileSync(join(operator.folder, '.egret/operator-key'), 'utf8').trim()
@@ -34,9 +30,6 @@ export async function startStage() {
   return {
     origin,
     terminal,
-    /** The calls that reached the sample server. */
-    ran,
-    toolsUrl: `http://127.0.0.1:${(tools.address() as AddressInfo).port}/mcp`,
     /** A new tenant, as the variables that a reader would have set: its URL, and a key of each role. */
     async tenant(file: object): Promise<Record<string, string>> {
       const url = `${origin}/t/reader-${++tenants}`
@@ -52,8 +45,6 @@ export async function startStage() {
     async close() {
       await operator.run('kill $!; wait')
       operator.close()
-      tools.closeAllConnections()
-      tools.close()
       rmSync(folder, { recursive: true, force: true, maxRetries: 5 })
     },
   }
