@@ -23,6 +23,7 @@ import type { GatePorts } from './ports.ts'
 import { startDueReads } from './read-back/schedule.ts'
 import { type ApprovedTargets, approvedTargets } from './remembered/approved.ts'
 import { checkNotClosed, checkOwner, checkReachable, mayReach } from './session/access.ts'
+import { approversIn } from './session/approver-erasure.ts'
 import { ApproverLinks } from './session/approver-links.ts'
 import { noteRetry } from './session/idleness.ts'
 import { owesLinks } from './session/info.ts'
@@ -229,6 +230,12 @@ export class Gate {
 
   async erase(ofPrincipal?: string): Promise<boolean> {
     return this.#link.erase(await this.#tenant(), ofPrincipal)
+  }
+
+  /** For the index, which release 1 did not tell. */
+  async approvers(): Promise<string[]> {
+    const tenant = await this.#tenant()
+    return this.#session.info ? approversIn(this.#session, tenant) : []
   }
 
   async eraseApprover(approverKey: string): Promise<boolean> {

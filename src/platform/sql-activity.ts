@@ -5,7 +5,7 @@ import type { Comparison } from '../core/wire/config.ts'
 import type { Backlog } from '../gate/journal/outbox.ts'
 import type { IndexEntry } from '../gate/ports.ts'
 import { ApprovalQueue, type PendingApproval } from './activity/approvals.ts'
-import { ApproverRegistry } from './activity/approvers.ts'
+import { ApproverRegistry, BACKFILL, type Backfill } from './activity/approvers.ts'
 import { type ComparisonQuery, compare } from './activity/comparison.ts'
 import { DeliveryHealth, type Endpoint, type HealthReport } from './activity/delivery-health.ts'
 import type { ActionFilter, ActionPage } from './activity/filter.ts'
@@ -105,6 +105,18 @@ export class SqlActivity {
 
   unlinkApprover(approverKey: string, locator: string): void {
     this.#approvers.unlink(approverKey, locator)
+  }
+
+  approverBackfill(): Backfill {
+    return this.#storage.kv.get<Backfill>(BACKFILL) ?? { v: 1, after: null, isDone: false }
+  }
+
+  /** Two erasures may do the same step, which at worst has some sessions asked again. */
+  backfillApprovers(links: [approverKey: string, locator: string][], reached: Backfill, now: number): void {
+    this.#storage.transactionSync(() => {
+      for (const [approverKey, locator] of links) this.#approvers.link(approverKey, locator, now)
+      this.#storage.kv.put(BACKFILL, reached)
+    })
   }
 
   sessionsAnsweredBy(approverKey: string, limit: number): string[] {

@@ -50,6 +50,25 @@ it('carries on with what release 1 left under way', async () => {
   await verifiedLog({ auditor: as('auditor') }, [claimed, late, ...later])
 })
 
+it('erases an approver from the answers that release 1 stored', async () => {
+  const { keys, read, held } = JSON.parse(readFileSync(join(FIXTURES, 'v1-in-flight/state.json'), 'utf8'))
+  const gateway = await startOn('v1-in-flight')
+  onTestFinished(gateway.close)
+  const [admin, auditor] = [keys.admin, keys.auditor].map((key) => client(`${gateway.url}/t/kept`, key)) as [
+    Client,
+    Client,
+  ]
+  const erase = (approver: string) => ok(admin.post('/v1/erasures', { approver }))
+  const shown = async () => JSON.stringify(await ok(admin.get(`/v1/actions/${held.id}`)))
+  expect(await shown()).toContain('approver-1')
+
+  // The first erasure finds everyone's answers, for those that follow.
+  expect(await erase('someone-else')).toMatchObject({ sessions: 0, complete: true })
+  expect(await erase('Approver-1')).toMatchObject({ sessions: 1, keys: 1, complete: true })
+  expect(await shown()).not.toContain('approver-1')
+  expect((await verifiedLog({ auditor }, [read, held])).bundle).not.toContain('approver-1')
+})
+
 describe.each(formats)('state stored in format %s', (format) => {
   const saved = JSON.parse(readFileSync(join(FIXTURES, format, 'state.json'), 'utf8'))
   let gateway: Gateway
@@ -78,6 +97,18 @@ describe.each(formats)('state stored in format %s', (format) => {
     const isOver = Date.parse(saved.held.approval.expires_at) <= Date.now()
     expect(held.status).toBe(isOver ? 'expired' : 'pending_approval')
     expect((await ok(auditor.get('/v1/actions?principal=usr_1'))).data).toHaveLength(3)
+  })
+
+  it('exports by date what is in its tiles', async () => {
+    const { created_at } = saved.held
+    const exported = (query: string): Promise<string> => ok(auditor.get(`/v1/evidence?${query}`))
+    const keys = await ok(auditor.get('/.well-known/jwks.json'))
+    const [before, after] = [await exported(`until=${created_at}`), await exported(`since=${created_at}`)]
+    for (const bundle of [before, after]) expect(await verifyBundle(bundle, { keys })).toMatchObject({ ok: true })
+    expect([before, after].map((bundle) => [saved.read, saved.held].map(({ id }) => bundle.includes(id)))).toEqual([
+      [true, false],
+      [false, true],
+    ])
   })
 
   it("remembers a session's origins, a spent budget, a stop and a template", async () => {

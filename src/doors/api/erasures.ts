@@ -7,6 +7,7 @@ import { tenantObject } from '../../tenancy/clients.ts'
 import type { LeasedTenant } from '../../tenancy/leased-tenant.ts'
 import type { WaitUntil } from '../../tenancy/shared-loads.ts'
 import { changeTenant } from '../../tenancy/tenants.ts'
+import { backfillApprovers } from '../approver-backfill.ts'
 import { eraseConnections } from '../connections/removal.ts'
 import type { Visit } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
@@ -23,7 +24,7 @@ const erasedSchema = z.object({
     .array(z.string())
     .optional()
     .describe('The rules in force that still name the approver. Edit them yourself.'),
-  complete: z.boolean().describe('False where the person has more sessions. Send the request again.'),
+  complete: z.boolean().describe('False where the person may have more sessions. Send the request again.'),
 })
 
 /** The sessions to erase. A principal's are only candidates: each session checks that it is theirs. */
@@ -38,8 +39,12 @@ async function sessionsNamed(
 
 type Erased = z.output<typeof erasedSchema>
 
-async function eraseEach(locators: string[], erase: (locator: string) => Promise<boolean>): Promise<Erased> {
-  const taken = locators.slice(0, MAX_SESSIONS_PER_REQUEST)
+async function eraseEach(
+  locators: string[],
+  erase: (locator: string) => Promise<boolean>,
+  limit = MAX_SESSIONS_PER_REQUEST,
+): Promise<Erased> {
+  const taken = locators.slice(0, limit)
   let sessions = 0
   for (let at = 0; at < taken.length; at += SESSIONS_AT_ONCE) {
     const erased = await Promise.all(taken.slice(at, at + SESSIONS_AT_ONCE).map(erase))
@@ -64,11 +69,13 @@ function rulesNaming({ policy }: LeasedTenant, name: string): string[] {
 async function eraseApprover(visit: Visit & { waitUntil: WaitUntil }, name: string): Promise<Erased> {
   const { env, tenant, caller } = visit
   const [key, activity] = [approverKey(tenant, name), activityOf(env, tenant.id)]
+  const backfill = await backfillApprovers(visit)
   await logRequest(visit, 'approver', await activity.sessionsAnsweredBy(key, MAX_SESSIONS_PER_REQUEST))
   const keys = await changeTenant(visit, (object) => object.eraseName(caller, name))
   const locators = await activity.beginApproverErasure(key, Date.now(), MAX_SESSIONS_PER_REQUEST + 1)
-  const erased = await eraseEach(locators, (locator) => sessionOf(env, tenant, locator).eraseApprover(key))
-  return { ...erased, keys, rules: rulesNaming(tenant, name) }
+  const erase = (locator: string): Promise<boolean> => sessionOf(env, tenant, locator).eraseApprover(key)
+  const { sessions, complete } = await eraseEach(locators, erase, MAX_SESSIONS_PER_REQUEST - backfill.asked)
+  return { sessions, complete: complete && backfill.isDone, keys, rules: rulesNaming(tenant, name) }
 }
 
 export const erasureRoutes: Route[] = [

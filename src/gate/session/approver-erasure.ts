@@ -7,6 +7,16 @@ import { namesOf, type Vote } from '../people.ts'
 import type { Tenant } from '../tenant.ts'
 import type { Session } from './session.ts'
 
+/** The keyed hash of everyone who has answered in the session, by its records. */
+export function approversIn(session: Session, tenant: Tenant): string[] {
+  const names = new Set<string>()
+  rewriteDetails(session.ports.store, session.journal.head.next, (detail) => {
+    if (typeof detail.approver === 'string') names.add(detail.approver)
+    return detail
+  })
+  return Array.from(names, (name) => approverKey(tenant, name))
+}
+
 /** Says whether the session named them. Only inside a transaction. */
 export function eraseApprover(session: Session, tenant: Tenant, key: string): boolean {
   const { store } = session.ports

@@ -5,6 +5,16 @@ export const APPROVERS_TABLE = `CREATE TABLE approvers (
   approver TEXT, locator TEXT, at INTEGER NOT NULL, PRIMARY KEY (approver, locator)
 ) WITHOUT ROWID;`
 
+/** How far the sessions of a tenant from release 1 have been asked for their approvers. */
+export interface Backfill {
+  v: 1
+  /** The last session asked, in the order of their locators. */
+  after: string | null
+  isDone: boolean
+}
+
+export const BACKFILL = 'approver_backfill'
+
 /** A session can keep details past their time, while it sleeps or an earlier call is held. */
 const KEPT_PAST_RETENTION_MS = 90 * DAY
 
