@@ -4,7 +4,7 @@ import type { NamedTemplate, TemplateBody } from '../core/config/template.ts'
 import { fromUtf8, utf8 } from '../core/crypto/bytes.ts'
 import { canonicalize } from '../core/crypto/jcs.ts'
 import { isoTime } from '../core/duration.ts'
-import { type Jurisdiction, newTenantId } from '../core/jurisdiction.ts'
+import { JURISDICTIONS, type Jurisdiction, newTenantId } from '../core/jurisdiction.ts'
 import { templateRef } from '../core/policy/expand.ts'
 import type { Page } from '../core/wire/common.ts'
 import type { TemplateVersion, TenantView, WholeTemplate } from '../core/wire/tenants.ts'
@@ -69,6 +69,12 @@ export class DirectoryService {
     const query = 'SELECT * FROM tenants WHERE slug > ? AND instr(slug, ?) ORDER BY slug LIMIT ?'
     const rows = this.#storage.sql.exec<TenantView>(query, cursor, search.toLowerCase(), limit + 1).toArray()
     return page(rows, limit, ({ slug }) => slug)
+  }
+
+  /** Those that hold a tenant. */
+  jurisdictions(): Jurisdiction[] {
+    const query = 'SELECT 1 FROM tenants WHERE id GLOB ? LIMIT 1'
+    return JURISDICTIONS.filter((one) => this.#storage.sql.exec(query, `ten_${one}_*`).toArray().length > 0)
   }
 
   /** A version is never changed. Adding what the latest already says gives that one, so a retry is safe. */

@@ -123,6 +123,23 @@ it.concurrent('finds a missing bucket, and an outbound queue that nothing consum
   })
 })
 
+it.concurrent("finds a jurisdiction's bucket that fails, or is missing though a tenant needs it", async () => {
+  const contents = `
+    import worker from './worker.js'
+    export * from './worker.js'
+    const broken = { LOG_EU: undefined, LOG_FEDRAMP: undefined, LOG_US: { head: () => Promise.reject(new Error('500')) } }
+    const envFor = (request, env) => (request.url.includes('/diagnostics/') ? { ...env, ...broken } : env)
+    export default { ...worker, fetch: (request, env, context) => worker.fetch(request, envFor(request, env), context) }`
+  const adjust = (worker: any) => ({
+    ...worker,
+    modules: [{ type: 'ESModule', path: join(worker.modulesRoot, 'dist/broken.js'), contents }, ...worker.modules],
+  })
+  const gateway = await startGateway({ vars, adjust })
+  await gateway.tenant({ jurisdiction: 'eu' })
+  const found = await faults(gateway.url, { last: 'bindings' }).finally(gateway.close)
+  expect(found).toEqual({ bindings: 'LOG_EU is missing, LOG_US is failing.' })
+})
+
 it.concurrent('finds KV that refuses writes, and a bucket that loses them', async () => {
   const contents = `
     import worker, { LedgerObject as Ledger } from './worker.js'

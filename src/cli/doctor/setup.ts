@@ -59,10 +59,10 @@ export const bindings: Check = {
         'Remove that variable from the Worker. It is only for `egret dev`, which must not be reachable from outside.',
       )
     }
-    return `All ${report.bindings.length} are there, and KV and the bucket answer.`
+    return `All ${report.bindings.length} are there, and KV and each bucket answer.`
   },
   remedy:
-    "Run `egret deploy` again. In a wrangler project of your own, copy the bindings of the package's wrangler.toml.",
+    "Run `egret deploy` again, with `--jurisdiction eu` for LOG_EU. In a wrangler project of your own, copy the bindings of the package's wrangler.toml.",
 }
 
 export const keyring: Check = {
