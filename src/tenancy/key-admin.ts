@@ -57,7 +57,14 @@ export class KeyAdmin {
   putSecret(author: Author, name: string, value: string): SecretView {
     checkSecretIsOpen(author, this.#store.state, name)
     const { id, keyring } = this.#store
-    const secrets = withSecret(id, keyring, this.#store.read('secrets', NO_SECRETS), name, value)
+    const secrets = withSecret(
+      id,
+      keyring,
+      this.#store.read('secrets', NO_SECRETS),
+      name,
+      value,
+      author.role === 'operator',
+    )
     this.#write(author, { secrets }, { event: 'secret.written', data: { name } })
     return this.#secret(name)
   }

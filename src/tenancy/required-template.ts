@@ -5,6 +5,7 @@ import { EgretError } from '../core/errors.ts'
 import { templateRef } from '../core/policy/expand.ts'
 import type { Locks } from '../core/template/inherit.ts'
 import type { Author } from './caller.ts'
+import type { Secrets } from './secrets.ts'
 import type { Change, TemplateState } from './tenant-store.ts'
 
 /** What a tenant file extends. */
@@ -22,6 +23,7 @@ export function templateBinding(
   { role }: Author,
   before: TemplateState,
   extension: Extension,
+  secrets: Secrets,
 ): Pick<Change, 'state' | 'events'> {
   const { locks, move, values = {} } = extension
   const isOperator = role === 'operator'
@@ -30,6 +32,7 @@ export function templateBinding(
   const hashes = Object.entries(values).map(([name, value]): [string, Digest] => [name, hashCanonical(value)])
   if (!isOperator) checkMeets(required, extension.extends)
   if (!vouches && required) checkLockedValues(before, new Map(hashes), extension)
+  if (required) checkLockedSecrets(before, secrets, extension)
 
   const after = {
     requiredTemplate: required,
@@ -58,6 +61,15 @@ function checkLockedValues(before: TemplateState, given: Map<string, Digest>, ex
     : 'only the operator can change it'
   const message = `values.${name} is locked by ${extension.extends}, and ${remedy}.`
   throw new EgretError('permission', 'value_locked', message, { param: `values.${name}` })
+}
+
+/** An admin who chose a secret before it was locked could still forge the webhook's events, or have chosen its URL. */
+function checkLockedSecrets(before: TemplateState, { secrets }: Secrets, extension: Extension): void {
+  const added = extension.locks?.secrets.filter((name) => !before.lockedSecrets?.includes(name))
+  const chosen = secrets.find(({ name, by_operator }) => !by_operator && added?.includes(name))
+  if (chosen === undefined) return
+  const message = `A webhook that ${extension.extends} locks uses the secret "${chosen.name}", which the operator did not set. The operator must set it, or delete it, first.`
+  throw new EgretError('permission', 'secret_locked', message, { param: 'policy.extends' })
 }
 
 export function checkSecretIsOpen({ role }: Author, state: TemplateState, name: string): void {

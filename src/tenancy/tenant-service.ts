@@ -34,6 +34,7 @@ import {
   withPublication,
 } from './publish.ts'
 import { type Extension, templateBinding } from './required-template.ts'
+import { NO_SECRETS } from './secrets.ts'
 import { type Ending, type NewSignIn, type SignIn, type SignInRef, SignIns } from './sign-ins.ts'
 import { listStanding, makeStanding, revokeStanding } from './standing-approvals.ts'
 import { createTenantKeys } from './tenant-keys.ts'
@@ -114,7 +115,7 @@ export class TenantService {
       const documents = { config: write.config, [mergedName('config')]: write.merged ?? null, policy: write.policy }
       const created = !store.exists
       checkPreconditions(write, created ? undefined : this.#etag())
-      const binding = templateBinding(author, created ? {} : store.state, write)
+      const binding = created ? templateBinding(author, {}, write, NO_SECRETS) : this.#binding(author, write)
       if (!created) {
         if (write.replaces !== undefined) checkReplaces(store, write.replaces)
         const promotes = promotedBy(store, write)
@@ -142,7 +143,7 @@ export class TenantService {
 
   /** Throws what `writeConfig` would of the operator's locks. */
   checkExtension(author: Author, extension: Extension): void {
-    templateBinding(author, this.#store.state, extension)
+    this.#binding(author, extension)
   }
 
   /** `rollout` is the move that brought the tenant to its template, if one did. */
@@ -328,6 +329,10 @@ export class TenantService {
 
   alarm(): Promise<void> {
     return this.#deletion.hasBegun ? this.#deletion.proceed() : this.#store.journal.onAlarm(() => undefined)
+  }
+
+  #binding(author: Author, extension: Extension): ReturnType<typeof templateBinding> {
+    return templateBinding(author, this.#store.state, extension, this.#store.read('secrets', NO_SECRETS))
   }
 
   #rolloutAfter({ from, to, back }: NonNullable<Extension['move']>): TenantState['rollout'] {

@@ -62,6 +62,20 @@ it("gives a tenant a template's sections with its own values, and holds the lock
   expect((await ok(admin.get('/v1/budgets'))).data).toEqual([])
 })
 
+it("does not lock a webhook onto a secret that the tenant's admin chose", async () => {
+  const webhooks = [{ url: { secret: 'audit-url' }, format: 'slack', events: ['stop.placed'], locked: true }]
+  await ok(operator.post('/v1/templates', shopTemplate('watched')))
+  await ok(operator.post('/v1/templates', { ...shopTemplate('watched'), webhooks }))
+  const { admin, operator: own, slug } = await gateway.tenant(on('watched@1'))
+  const move = () => operator.post(`/v1/tenants/${slug}/move`, { from: 'watched@1', to: 'watched@2' })
+
+  await ok(admin.put('/v1/secrets/audit-url', { value: `${shop.url}/mine` }))
+  expect(await errorOf(move())).toBe('403 secret_locked policy.extends')
+  expect(await errorOf(admin.put('/v1/config', on('watched@2')))).toBe('403 secret_locked policy.extends')
+  await ok(own.put('/v1/secrets/audit-url', { value: `${shop.url}/audit` }))
+  expect(await ok(move())).toMatchObject({ moved: true })
+})
+
 it('takes what the API gives for a template as --template, and as the file of its next version', async () => {
   const path = scratch()
   await run('templates', 'create', path('a.json', shopTemplate('parent')))
