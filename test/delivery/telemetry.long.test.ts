@@ -41,6 +41,26 @@ test('while the collector hangs and then fails, calls go on, and everything arri
   expect(taken.every((request) => fitsSchema(request) && request.body.length < 1_000_000)).toBe(true)
 })
 
+test('a collector that hangs takes none of the connections that a session has for its calls', async () => {
+  const hang = Promise.withResolvers<void>()
+  const collector = await openShop.serve(() => hang.promise.then(() => ({})))
+  const allSix = Promise.withResolvers<void>()
+  let waiting = 0
+  const shop = await openShop({ telemetry: { otlp: collector.url } }, async ({ path }) => {
+    if (path === '/list_orders' && ++waiting === 6) allSix.resolve()
+    return path === '/list_orders' ? allSix.promise.then(() => ({})) : {}
+  })
+  for (let count = 0; collector.received.length < 12; count++) {
+    const before = collector.received.length
+    await act(shop.agent, 'get_order', { session: `s${count}` })
+    await expect.poll(() => collector.received.length, WAIT).toBeGreaterThan(before)
+  }
+  // The upstream answers none of these until it has all six.
+  const actions = await times(6, (index) => act(shop.agent, 'list_orders', { session: 's0', args: { index } }))
+  hang.resolve()
+  expect(actions.map(({ status }) => status)).toEqual(Array(6).fill('executed'))
+})
+
 test('what a collector rejects as bad data is logged, and holds up nothing after it', async () => {
   const answers = [new Response(null, { status: 400 }), { partialSuccess: { rejectedSpans: '2' } }]
   const collector = await openShop.serve(() => answers.shift())

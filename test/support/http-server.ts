@@ -4,7 +4,8 @@ import { text } from 'node:stream/consumers'
 
 /** Listens on a free loopback port. */
 export async function listen(handle: (request: IncomingMessage, response: ServerResponse) => unknown) {
-  const server = createServer(handle)
+  // A call that meets the closing of an idle connection ends `unknown`, which a busy machine makes likely.
+  const server = createServer({ keepAliveTimeout: 0 }, handle)
   await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve))
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
