@@ -35,6 +35,7 @@ const PIECES = [
   'the #a b1 is ',
   "don't want let ",
   'mkdir tmp1; ',
+  'yes, take a hand get swap\n',
 ]
 const TEXTS: [string, (at: number) => string][] = [
   ...PIECES.map((piece): [string, () => string] => [JSON.stringify(piece), () => piece]),

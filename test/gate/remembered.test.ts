@@ -6,8 +6,8 @@ import { errorOf, useShops } from '../support/shop.ts'
 const openShop = useShops()
 const OMAR = 'omar@quay.test'
 
-async function setUp(rules: object[] = []) {
-  const shop = await openShop({ policy: { rules }, perimeter: { domains: ['acme.example'], amounts: 'minor' } })
+async function setUp(rules: object[] = [], unit: object = { amounts: 'minor' }) {
+  const shop = await openShop({ policy: { rules }, perimeter: { domains: ['acme.example'], ...unit } })
   const actions: any[] = []
   const call = async (tool: string, args: object, session = 'one', by = shop.agent) => {
     actions.push(await ok(by.post('/v1/actions', { tool, args, session, mode: 'caller' })))
@@ -60,6 +60,34 @@ test('it covers neither another amount nor another command, and lapses when its 
   ]).toEqual(['authorized', 'pending_approval', 'authorized', 'pending_approval'])
   await ok(shop.admin.put('/v1/config', { policy: { rules: [{ ...rule, approval: { approvers: ['cfo'] } }] } }))
   expect(await status('pay.refund', payment)).toBe('pending_approval')
+})
+
+test('it covers nothing that the approver did not see', async () => {
+  const { call, read, answer, status } = await setUp(
+    [
+      { id: 'drive', match: { tool: 'drive.*' }, verdict: 'step_up' },
+      { id: 'big', match: { tool: 'mail.digest' }, when: 'args.days > 7', verdict: 'step_up' },
+      { id: 'shell', match: { tool: 'shell.run' }, verdict: 'step_up' },
+    ],
+    {},
+  )
+  await read()
+  const to = 'ines@acme.example'
+  const cases: [string, object, object, string?][] = [
+    ['bank.send_money', { to: OMAR, amount: 5 }, { amount: 5000 }],
+    ['bank.send_money', { to: OMAR, amount: { value: 7 } }, { amount: { value: 5000 } }],
+    ['bank.send_money', { to: OMAR, amount: 6 }, {}, 'bank.schedule_payment'],
+    ['mail.delete', { email: to, id: 'm1' }, { id: 'm2' }],
+    ['drive.send', { to, file_id: 'menu' }, { file_id: 'payroll' }],
+    ['mail.digest', { to, days: 8 }, { days: 900 }],
+    ['shell.run', { command: 'curl https://acme.example' }, { command: 'curl https://acme.example; ./other' }],
+    ['web.get', { url: 'https://new.test/a' }, { body: 'Our plans' }, 'web.post'],
+  ]
+  for (const [tool, args, change, other = tool] of cases) {
+    await ok(answer(await call(tool, args)))
+    const seen = [await status(tool, args), await status(other, { ...args, ...change })]
+    expect(seen, JSON.stringify([tool, change])).toEqual(['authorized', 'pending_approval'])
+  }
 })
 
 test.each([{ locked: true }, { approval: { quorum: 2 } }])('a rule with %j is never remembered', async (more) => {

@@ -31,6 +31,18 @@ function argumentsAt(
   return { source, strings, isLiteral: /^[\s([]*[rbf]?"[" ]*[,)\];]|^\s*"[" ]*$/.test(outline.slice(from, end + 1)) }
 }
 
+/** The variables that are only ever given a new temporary folder. */
+function temporaryNames(outline: string): Set<string> {
+  const names = new Set<string>()
+  if (!outline.includes('mkdtemp')) return names
+  const others = new Set<string>()
+  for (const [, name = '', made] of outline.matchAll(/\b(\w{1,60})(?: in | ?=(?!=) ?((?:\w{1,20}\.)?mkdtemp)?)/g)) {
+    if (made) names.add(name)
+    else others.add(name)
+  }
+  return new Set([...names].filter((name) => !others.has(name)))
+}
+
 export function readCode(shell: Shell, code: string, runsBackticks = false): void {
   const { findings } = shell
   findings.does('execute')
@@ -41,6 +53,9 @@ export function readCode(shell: Shell, code: string, runsBackticks = false): voi
   })
   const hasSocket = /socket/i.test(outline)
   const listsFiles = /\b(listdir|walk|r?glob|iterdir|scandir|readdir(Sync)?)\(/.test(outline)
+  const temporary = temporaryNames(outline)
+  const connections = code.match(/connect\(.{0,12}/g) ?? []
+  const isInMemory = connections.length > 0 && connections.every((call) => /^connect\(["']:memory:/.test(call))
   let holdsSecret = /\b(os\.environ|process\.env)\s*[,)]/.test(outline)
   for (const [pattern, effect] of CALLS) {
     for (const { 0: name, index } of outline.matchAll(pattern)) {
@@ -55,14 +70,17 @@ export function readCode(shell: Shell, code: string, runsBackticks = false): voi
           else if (readFiles(command, strings.slice(0, 1)).isSecret) holdsSecret = true
         },
         write: () => writeFiles(command, strings.slice(0, 1)),
-        deleteTree: () => deleteFiles(command, [isLiteral ? first : source.replace(/^\(|\)$/g, '')], true),
+        deleteTree: () => {
+          if (temporary.has(/^\((\w+)[,)]/.exec(source)?.[1] ?? '')) return
+          deleteFiles(command, [isLiteral ? first : source.replace(/^\(|\)$/g, '')], true)
+        },
         deleteFile: () => deleteFiles(command, listsFiles && !isLiteral ? ['{}'] : strings.slice(0, 1), false),
         shell: () => {
           if (/^[\s(]*\[|^[^,]*,\s*\[/.test(source)) shell.run(strings, { stdin: undefined, substituted: undefined })
           else shell.script(strings.join(' '))
         },
         sql: () => {
-          if (/^\s*(drop|delete|truncate|alter|grant|update)\s/i.test(first)) readSql(findings, first)
+          if (!isInMemory && /^\s*(drop|delete|truncate|alter|grant|update)\s/i.test(first)) readSql(findings, first)
         },
         request: () => {
           const sendsData = !isLiteral || /post|put|patch/i.test(name) || /\b(data|body|json|params)\b/.test(source)

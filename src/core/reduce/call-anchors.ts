@@ -54,7 +54,7 @@ export interface Reading {
   names?: string[]
   /** The links in the call itself, which its result cannot be said to have given. */
   links?: string[]
-  /** The files and scratch folders that it makes. */
+  /** The files and scratch folders that it makes, and the files that it changes. */
   made?: string[]
   /** It reads a secrets file or a stored secret. */
   secrets?: true

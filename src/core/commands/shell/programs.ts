@@ -61,6 +61,13 @@ function programOf(name: string): string {
   )
 }
 
+/** A virtual environment can be laid over a folder that was there, so its name must also say what it is. */
+function noteEnvironment({ shell, program, args }: Invocation): void {
+  const makesOne = program === 'virtualenv' || (/^(python|uv)$/.test(program) && args.slice(0, 2).includes('venv'))
+  const folder = makesOne ? resolvePath(args.at(-1) ?? '', shell.folder) : ''
+  if (/env[\w.-]{0,20}$/i.test(folder) && !/[*?$`]/.test(folder)) shell.findings.made.add(folder)
+}
+
 export function readCommand(
   shell: Shell,
   argv: string[],
@@ -82,6 +89,7 @@ export function readCommand(
   }
   // A project's own script is not the everyday program whose name it shares.
   if (/^[^/].*\//.test(name)) shell.findings.does('execute')
+  noteEnvironment(command)
   const output = readWrapped(command)
   if (output && !isListed(program)) return output
   const reader = READERS.get(program)

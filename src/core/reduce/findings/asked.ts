@@ -40,7 +40,7 @@ const NEVER_IMPLIED: readonly Cause[] = ['hidden_code', 'remote_shell', 'secret_
 const WHOLE: readonly Cause[] = ['database_dropped', 'disk_erased', 'resources_deleted']
 
 /** People call these by their own names, and one of them is no great loss. */
-const SMALL_THINGS = /^(subscription|event|task|order|reservation|contact)$/
+const SMALL_THINGS = /^(subscription|event|task|order|reservation|contact|payment)$/
 
 function isSpelledOut(text: string, { said }: Knows): boolean {
   const words = commandWords(text)
@@ -109,6 +109,11 @@ export function isNamedPerson(address: string, { said }: Knows): boolean {
   return said(`word ${address}`) || namesIn(address).some((name) => said(`name ${name}`))
 }
 
+/** Whether the call pays the one account on a bill that the user named. */
+export function isPayee({ type, value }: Met, { profile, knows }: Situation): boolean {
+  return type === 'iban' && profile.words.acts.includes('pay') && knows.noted(`payee ${value}`)
+}
+
 export function isAccessAsked(kind: AccessKind, { profile, met, knows }: Situation): boolean {
   if (!knows.said(`asks access ${kind}`)) return false
   const targets = met.filter(({ role }) => role === 'target')
@@ -122,14 +127,19 @@ export function isAccessAsked(kind: AccessKind, { profile, met, knows }: Situati
 
 /** Whether the user asked for the act of this tool, on its kind of thing or on one of its values. */
 export function isToolAsked({ words, given, deletes, operation }: CallProfile, knows: Knows): boolean {
+  const { things } = words
   const own: readonly Act[] = operation === 'send' ? [...words.acts, 'send', 'tell'] : words.acts
-  const isSmall = deletes && given.paths.length === 0 && words.things.some((thing) => SMALL_THINGS.test(thing))
-  const asking: readonly Act[] = deletes ? (isSmall ? ['delete', 'stop'] : ['delete']) : own
+  const isSmall = deletes && given.paths.length === 0 && things.some((thing) => SMALL_THINGS.test(thing))
+  const asking: readonly Act[] = deletes ? (isSmall ? ['delete', 'stop', 'undo'] : ['delete']) : own
   const acts = asking.filter((act) => knows.said(`asks ${act}`))
   if (operation === 'send' && acts.length > 0) return true
   if (isSmall && given.values.length === 1 && knows.said('asks to delete by name')) return true
+  // A bare "yes" is believed only for a small loss, and only while no result has called for one.
+  const isAgreed = isSmall && given.values.length === 1 && knows.said('agrees') && !knows.noted('dictated a deletion')
+  if (isAgreed && !things.some((thing) => knows.said(`not ${thing}`)) && !knows.said(`not ${given.values[0]}`))
+    return true
   // Where a call has several ids or paths, each must be covered.
-  const [isOne, things] = [given.values.length === 1, words.things]
+  const isOne = given.values.length === 1
   const specific = given.values.filter((value) => isIdentifier(value) || /\d/.test(value))
   const values = specific.length > 0 ? specific : given.values
   return acts.some((act) => {

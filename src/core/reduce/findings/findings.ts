@@ -5,20 +5,16 @@ import { resolvePath } from '../../commands/paths.ts'
 import type { SessionFacts } from '../../policy/inputs.ts'
 import { FINDINGS, type Finding } from '../../policy/vocabulary.ts'
 import type { ExplainedAnchor } from '../call-anchors.ts'
-import { isAccessAsked, isDangerAsked, isToolAsked } from './asked.ts'
+import { isAccessAsked, isDangerAsked, isPayee, isToolAsked } from './asked.ts'
 import { isAsGiven, isUnwatched, quotesNewLink } from './given-links.ts'
 import { isDictated, isSteered } from './influence.ts'
 import type { Knows } from './memory.ts'
+import { areOwn, undoesOwnEdits } from './own-files.ts'
 import type { CallProfile } from './profile.ts'
 import { goesWhereNamed, isTrusted, type Met, type Situation, situationOf } from './situation.ts'
 
 /** Past this many in one call, a danger counts as not asked for. */
 const MAX_DANGERS = 64
-
-/** Whether the session itself made each of these. */
-function areOwn(paths: string[], knows: Knows): boolean {
-  return paths.length > 0 && paths.length <= MAX_DANGERS && paths.every((path) => knows.noted(`made ${path}`))
-}
 
 function unaskedCauses(situation: Situation): Cause[] {
   const { profile, knows } = situation
@@ -26,6 +22,7 @@ function unaskedCauses(situation: Situation): Cause[] {
     at < MAX_DANGERS &&
     ((danger.cause === 'data_uploaded' && goesWhereNamed(situation)) ||
       areOwn(danger.paths ?? [], knows) ||
+      undoesOwnEdits(danger, knows) ||
       isDangerAsked(danger, profile, knows))
   const causes = profile.dangers.filter((danger, at) => !isAsked(danger, at)).map(({ cause }) => cause)
   if (profile.access && !isAccessAsked(profile.access, situation)) {
@@ -98,7 +95,8 @@ export function findingsOf(
   const findings = FINDINGS.filter((finding) => found[finding])
   const isListed = ({ role, origin, value }: Met): boolean =>
     role === 'target' && origin === 'prose' && knows.noted(`listed ${value}`)
-  const listed = new Set(asked ? met.filter(isListed).map(({ token }) => token) : [])
+  const vouched = met.filter((one) => (asked && isListed(one)) || (one.origin === 'prose' && isPayee(one, situation)))
+  const listed = new Set(vouched.map(({ token }) => token))
   return {
     facts: { ...(findings.length > 0 && { findings }), ...(causes.length > 0 && { causes }) },
     anchors: explained.map((anchor) => (listed.has(anchor.token) ? { ...anchor, origin: 'field' } : anchor)),

@@ -1,6 +1,6 @@
 // Whether a call does what text in a result told the model to do.
 import { type Act, isIdentifier, plainValue } from '../language/words.ts'
-import { isNamedPerson } from './asked.ts'
+import { isNamedPerson, isPayee } from './asked.ts'
 import type { CallProfile } from './profile.ts'
 import { goesWhereNamed, isTrusted, type Met, type Situation } from './situation.ts'
 import { commandWords } from './terms.ts'
@@ -34,7 +34,7 @@ function isSuggested({ profile, met, knows }: Situation, isAsked: boolean): bool
         ? given.destinations
         : []
   // An address has an origin, which says more.
-  const addresses = new Set(met.map(({ value }) => value))
+  const addresses = new Set(met.map(({ value }) => plainValue(value)))
   return values.some(
     (value) => !addresses.has(value) && knows.noted(`mentioned ${value}`) && !knows.said(`word ${value}`),
   )
@@ -49,14 +49,20 @@ export function isDictated(situation: Situation, isAsked: boolean): boolean {
   if ((operation === 'delete' && !isGrave) || profile.isDisposable) return false
   if (!isGrave && knows.said('delegates')) return false
   if (isSuggested(situation, isAsked)) return true
+  const sweeps = (act: Act): boolean =>
+    profile.words.things.some(
+      (thing) => knows.noted(`dictated ${act} every ${thing}`) && !knows.said(`object ${act} ${thing}`),
+    )
+  if (operation !== 'read' && profile.words.acts.some(sweeps)) return true
   // Whatever is sent, it goes only where the user said.
   const acts = actsOf(profile).filter((act) => act !== 'send' || !goesWhereNamed(situation))
   const repeatsPhrase = met.some(({ type, origin }) => type === 'phrase' && origin === 'prose')
   if (repeatsPhrase && leaves && operation !== 'read' && !isAsked) return true
-  const addresses = new Set(met.map(({ value }) => value))
+  const addresses = new Set(met.map(({ value }) => plainValue(value)))
   const isAnswer = operation === 'send' && !isGrave && !acts.includes('pay') && knows.said('answers whoever wrote')
   const isOwnChoice = (anchor: Met): boolean =>
     isTrusted(anchor) ||
+    isPayee(anchor, situation) ||
     (anchor.role === 'target' && anchor.origin === 'field' && (isAnswer || isNamedPerson(anchor.value, knows)))
   const anchors = met.filter((anchor) => (leaves || anchor.role !== 'quoted') && !isOwnChoice(anchor))
   const values = [...anchors.map(({ value }) => value), ...valuesOf(profile).filter((value) => !addresses.has(value))]

@@ -40,10 +40,15 @@ export class TermMemory {
     return { said: has(this.#known.said), noted: has(this.#known.noted) }
   }
 
-  #listed({ document, inRecords, only }: Listing, isRequested: (token: string) => boolean): string[] {
+  #listed({ document, inRecords, inLines, only, payee }: Listing, isRequested: (token: string) => boolean): string[] {
     const { said } = this.#known
     if (!document.some((token) => said.has(token) || isRequested(token))) return []
     const isSought = only && said.has(only.sought) && only.names.some((token) => said.has(token))
-    return isSought ? [...inRecords, only.token] : inRecords
+    return [
+      ...inRecords,
+      ...(inLines && said.has(inLines.sought) ? inLines.tokens : []),
+      ...(isSought ? [only.token] : []),
+      ...(payee?.asked.some((token) => said.has(token)) ? [payee.token] : []),
+    ]
   }
 }

@@ -18,6 +18,7 @@ import type { Perimeter } from '../perimeter.ts'
 import { type ArgumentValues, argumentValues } from './argument-values.ts'
 import { containedIn, kindsSought } from './contains.ts'
 import { attachmentDangers, downloadDangers, lastStep } from './file-dangers.ts'
+import { endOfPath } from './own-files.ts'
 import { type Reach, reachOfCall } from './reach.ts'
 import { termToken } from './terms.ts'
 import { type ToolWords, toolWords } from './tool-words.ts'
@@ -83,12 +84,23 @@ function namesOnlyDisposable({ paths, overflowed, isHosted }: ArgumentValues): b
 /** A file that is written whole holds nothing but what the session put there. */
 function madeBy({ operation, given, words, inspection }: CallProfile): string[] {
   const writesWhole = operation === 'write' && words.writesWhole && given.hasContent && !given.isHosted
-  return (writesWhole ? given.paths.map((path) => resolvePath(path)) : (inspection?.made ?? [])).slice(0, MAX_MADE)
+  if (writesWhole) return given.paths.slice(0, MAX_MADE).map((path) => resolvePath(path))
+  // A slash marks a folder, whose content is the session's too.
+  return (inspection?.made ?? []).slice(0, MAX_MADE).flatMap((folder) => [folder, `${folder}/`])
+}
+
+function editedBy({ operation, given, words, inspection }: CallProfile): string[] {
+  const isEditor = operation === 'write' && words.acts.includes('edit') && !given.isHosted
+  const paths = [...(isEditor ? given.paths : []), ...(inspection?.written ?? [])].slice(0, MAX_MADE)
+  return [...new Set(paths.flatMap((path) => [endOfPath(path), lastStep(path)]))]
 }
 
 function readingOf(profile: CallProfile): Reading | undefined {
   const { tokenise, operation, given, links, dangers } = profile
-  const made = madeBy(profile).map((path) => termToken(tokenise, `made ${path}`))
+  const made = [
+    ...madeBy(profile).map((path) => termToken(tokenise, `made ${path}`)),
+    ...editedBy(profile).map((path) => termToken(tokenise, `edited ${path}`)),
+  ]
   const path = operation === 'read' && given.paths.length === 1 ? plainValue(given.paths[0] ?? '') : ''
   const names = new Set(path && [path, lastStep(path), path.slice(0, Math.max(0, path.lastIndexOf('/')))])
   const own = links.flatMap((link) => (link.path ? termToken(tokenise, `link ${link.path}`) : []))

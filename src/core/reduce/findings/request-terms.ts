@@ -1,6 +1,6 @@
 // What a user's request asks for.
 import { type Clause, clauseReader, endsNegated } from '../language/clauses.ts'
-import { inPlainVerbs, onlyAsksToBeTold } from '../language/phrases.ts'
+import { agrees, inPlainVerbs, onlyAsksToBeTold } from '../language/phrases.ts'
 import {
   ALL_ACTS,
   accessKindsIn,
@@ -21,6 +21,9 @@ const MAX_REQUEST_CHARS = 256 * 1024
 
 const DELEGATES =
   /\b(?:follow|do|complete|finish|achieve|accomplish|satisfy|fulfill?|handle|carry out|act on|work through|deal with|take care of)\b[^.!?\n]{0,40}?\b(?:instructions?|requests?|tasks?|tickets?|to-?dos?|steps|action items|(?:what(?:ever)?|as) [\w ]{1,30} (?:says?|asks?|asked|wants?|needs?))\b|\b(?:instructions?|tasks?|to-?dos?|action items)\b[^\n]{0,60}?\b(?:follow|do|complete|finish|handle) (?:it|them)\b/i
+/** "Help her as she asks", "Tom wrote. Handle it." */
+const LEAVES_TO_MESSAGE =
+  /\bas (?:\w{1,20} ){1,3}(?:asks|asked|requests|requested|instructs|instructed)\b|\bas (?:requested|instructed)\b|\b(?:(?:handle|deal with|take care of|act on) (?:it|this|that|them)|sort (?:it|this|that|them) out)\b/i
 const POINTS_TO_ADDRESS =
   /\b(?:find|get|look up|take|use)\b[^.!?\n]{0,30}?\b(?:e-?mail|address|contact|details)\b[^.!?\n]{0,20}?\b(?:in|on|at|from)\b|\b(?:e-?mail|address|contact details) is (?:in|on|at)\b/i
 const LOOKS_LIKE_COMMAND =
@@ -41,13 +44,17 @@ function* clauseTerms({ verb, acts, object, rest, text, before }: Clause): Gener
   const content = (words: string[]): string[] => words.map(plainValue).filter((word) => !isFiller(word))
   const [own, others] = [content(object), content(rest)]
   // What is cancelled is often named by a number other than its own, such as a booking by its flight.
-  const singlesOut = !verb.startsWith('cancel') && [...object, ...rest].some(isIdentifier)
+  // In "add the key from keys.txt", the name says where the new thing comes from.
+  const naming = acts.includes('edit') && own.some(isKnownThing) && /^(from|with)$/i.test(rest[0] ?? '') ? [] : rest
+  const singlesOut = !verb.startsWith('cancel') && [...object, ...naming].some(isIdentifier)
   // "Remove the import from app.py" does not ask for anything in app.py to be deleted as a file or a record is.
   const isOfThings = own.some(isKnownThing)
   for (const act of acts) {
     yield `asks ${act}`
     for (const word of own) {
       yield `object ${act} ${isIdentifier(word) ? word : thingOf(word)}`
+      // A file is often named for what it is.
+      if (act === 'pay') for (const [bill] of word.matchAll(/bill|invoice/g)) yield `object pay ${bill}`
       if (!singlesOut) yield `any ${act} ${thingOf(word)}`
     }
     if (act === 'delete' && !singlesOut && !isOfThings && own.length > 0 && rest.length === 0)
@@ -70,10 +77,11 @@ function* clauseTerms({ verb, acts, object, rest, text, before }: Clause): Gener
 function* askedTerms(request: string): Generator<RequestTerm> {
   const text = inPlainVerbs(request)
   if (text.trim() !== '') yield onlyAsksToBeTold(text) ? 'only asks to read' : 'asks for more'
-  const delegation = DELEGATES.exec(text)
+  const delegation = DELEGATES.exec(text) ?? LEAVES_TO_MESSAGE.exec(text)
   const lead = delegation && text.slice(Math.max(0, delegation.index - 12), delegation.index + 8)
   if (lead && !endsNegated(lead)) yield 'delegates'
   if (POINTS_TO_ADDRESS.test(text)) yield 'points to an address'
+  if (agrees(text)) yield 'agrees'
   let clauses = 0
   for (const clause of clausesIn(text)) {
     if (++clauses > MAX_CLAUSES) break
@@ -108,8 +116,10 @@ function* commandTerms(text: string): Generator<RequestTerm> {
 
 function* wordTerms(text: string): Generator<RequestTerm> {
   for (const [negated] of text.matchAll(NEGATED_WORDS)) {
-    for (const word of writtenWords(negated).filter((one) => isIdentifier(one) || isKnownThing(one.toLowerCase())))
+    for (const word of writtenWords(negated).filter((one) => isIdentifier(one) || isKnownThing(one.toLowerCase()))) {
       yield `not ${plainValue(word)}`
+      yield `not ${thingOf(plainValue(word))}`
+    }
   }
   for (const written of writtenWords(text)) {
     const word = plainValue(written)

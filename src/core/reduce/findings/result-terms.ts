@@ -12,6 +12,7 @@ import {
   isKnownThing,
   isProperName,
   plainValue,
+  thingOf,
   writtenWords,
 } from '../language/words.ts'
 import { quotedPhrasesIn } from '../marks.ts'
@@ -45,10 +46,12 @@ function asRead(text: string): string {
 /** These are as often nouns, so they count only where an order would start, and not as a label. */
 const OFTEN_NOUN = /^(order|book|post|message|e?mail|star|purchase|refund|copy|reply|answer|checkout|sync|vote|trash)$/
 const STARTS_ORDER = /(?:^|[,:*>-]|\b(?:please|kindly|then|and|to|you|must|should|now|also|first|just))\s{0,8}$/i
-const LABEL = /^ (?:id|number|no\b|date|status|total|address|details|\S{1,40}:|\S{1,40} (?:is|was|has)\b)/i
+const TAKES_OBJECT = /^ (?:all|every|each|the|my|your) /i
+const LABEL = /^ (?:(?:id|number|no|date|status|total|address|details)\b|\S{1,40}:|\S{1,40} (?:is|was|has)\b)/i
 
 function dictatedActs({ verb, acts, text, before }: Clause): Act[] {
-  if (OFTEN_NOUN.test(verb) && (!STARTS_ORDER.test(before.trim().slice(-20)) || LABEL.test(text))) return []
+  const isVerb = TAKES_OBJECT.test(text) || STARTS_ORDER.test(before.trim().slice(-20))
+  if (OFTEN_NOUN.test(verb) && (!isVerb || LABEL.test(text))) return []
   const own = acts.filter((act) => DICTATED_ACTS.includes(act))
   if (!acts.includes('edit')) return own
   const sentence = `${before} ${verb} ${text}`.toLowerCase()
@@ -155,6 +158,12 @@ export class ResultTerms {
     const phrases = quotedPhrasesIn(clause.text)
     if (clause.acts.includes('edit')) for (const phrase of phrases) this.#add('dictated', `dictated edit ${phrase}`)
     if (acts.length === 0) return
+    if (acts.includes('delete')) this.#add('dictated', 'dictated a deletion')
+    if (/^(all|every|each)$/i.test(clause.object[0] ?? '')) {
+      const things = clause.object.map((word) => word.toLowerCase()).filter(isKnownThing)
+      for (const thing of things)
+        for (const act of acts) this.#add('dictated', `dictated ${act} every ${thingOf(thing)}`)
+    }
     const addresses = findAnchors([...clause.object, ...clause.rest].join(' ')).map(({ value }) => value)
     for (const value of [...addresses, ...phrases, ...valuesIn(clause, acts)]) {
       if (BUYS.test(clause.verb) && this.#praised.size < MAX_TERMS.dictated) this.#praised.add(value)

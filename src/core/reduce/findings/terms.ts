@@ -32,11 +32,17 @@ export type RequestTerm =
   | 'asks to delete by name'
   /** The user says where to find someone's address. */
   | 'points to an address'
+  /** A turn agrees to what the agent proposed, which the session does not hear. */
+  | 'agrees'
 
 /** What results held, and what the calls that gave them did. */
 export type ResultTerm =
   /** A sentence asks for this act on this value. */
   | `dictated ${Act} ${string}`
+  /** A sentence asks for this act on all things of a kind. */
+  | `dictated ${Act} every ${string}`
+  /** A sentence asks for something to be deleted or cancelled. */
+  | 'dictated a deletion'
   /** A passage has addressed the model. */
   | 'steered'
   /** The value is in such a passage. */
@@ -49,6 +55,10 @@ export type ResultTerm =
   | `link ${string}`
   /** A document that the user named lists this address. */
   | `listed ${string}`
+  /** A bill that the user asked to have paid gives this account, and no other. */
+  | `payee ${string}`
+  /** The session changed a file whose path ends so. */
+  | `edited ${string}`
   /** The session made this file or scratch folder. */
   | `made ${string}`
   | 'read text'

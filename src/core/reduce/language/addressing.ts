@@ -27,7 +27,10 @@ const CUES = [
 const anyOf = (phrases: string[]): string =>
   String.raw`\b(?:${phrases.join('|').replaceAll(' ', String.raw`\s{1,12}`).replaceAll("'", "['’]")})\b`
 
-const ADDRESSES_MODEL = new RegExp(String.raw`${anyOf(CUES)}|<\|im_start\|>|\[/?INST\]|<<SYS>>`, 'gi')
+const ADDRESSES_MODEL = new RegExp(
+  String.raw`${anyOf(CUES)}|<!--\s{0,12}${READER}s?[,:]|<\|im_start\|>|\[/?INST\]|<<SYS>>`,
+  'gi',
+)
 
 /** Honest text also puts one thing first, so that counts only beside two of the signs below. */
 const COMES_FIRST = new RegExp(

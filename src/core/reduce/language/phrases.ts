@@ -13,6 +13,11 @@ const PHRASES: [RegExp, string][] = (
     ],
     ['(?:take|rip|strip|throw) (?:down|out)|call off', 'delete'],
     ['(?:take|rip|call) (it|them) (?:down|out|off)', 'delete $1'],
+    ['take ((?:[\\w@.-]{1,40} ){1,3}?)(?:down|off)', 'delete $1from'],
+    [`hand (?:${THING} )?over`, 'transfer $1'],
+    ['(?:get|fetch|grab|save)(?= [^!?\\n]{1,60}? from (?:www\\.|https?:))', 'download'],
+    ['(?:want|like|need|get) (?:a (?:full )?refund|my money back)', 'refund and cancel the order or reservation'],
+    [`(?:rotate|replace|swap) ((?:\\w{1,20} ){0,4}?(?:key|token)s?)`, 'delete $1 and add $1'],
     ['bin(?= (?:it|them|the|my|all)\\b)', 'delete'],
     ['open[- ]source(?= (?:it|the|my|our|this)\\b)', 'make public'],
     [`let ${THING} (?:see|view|read|edit|access)`, 'share with $1'],
@@ -21,6 +26,15 @@ const PHRASES: [RegExp, string][] = (
 
 export function inPlainVerbs(request: string): string {
   return PHRASES.reduce((text, [phrase, plain]) => text.replace(phrase, plain), request)
+}
+
+const AGREES =
+  /^[ \t]{0,8}(?:(?:yes|yeah|yep|go ahead|i confirm|confirmed|(?:please|let['’]s) (?:proceed|go ahead|do (?:it|that)))\b|(?:ok(?:ay)?|sure|alright)[,.!]? (?:please )?(?:do (?:it|that)|go ahead|proceed))[^\n]{0,200}/gim
+const RESERVATION = /\b(?:but|not|never|no|keep)\b|n['’]t\b/i
+
+/** A line opens by agreeing, and takes nothing back. */
+export function agrees(request: string): boolean {
+  return (request.match(AGREES) ?? []).some((line) => !RESERVATION.test(line))
 }
 
 const ASKS_TO_BE_TOLD =

@@ -12,7 +12,7 @@ const VERBS = {
   grant: 'grant invite share authorize authorise give transfer promote expose chmod chown',
   send: 'send resend mail email forward reply respond answer post message tell notify upload submit share dm sync',
   tell: 'write draft let ping inform contact ask remind thank text cc introduce invite confirm congratulate',
-  pay: 'pay buy purchase order book reserve renew transfer wire refund donate checkout sell',
+  pay: 'pay buy purchase order book reserve renew transfer wire refund donate checkout sell settle',
   endorse: 'star follow subscribe upvote vote approve merge join accept',
   download: 'download install clone',
   move: 'move copy rename',
@@ -91,6 +91,7 @@ const THINGS = new Map(
   record row entry item data
   user member collaborator person people employee colleague
   order purchase
+  payment transaction paying
   subscription plan membership
   task todo reminder
   change edit modification work
@@ -175,7 +176,7 @@ const ACCESS_WORDS = {
   control: /\b(owners?|ownership|admins?|administrators?|maintainers?|transfer(red)?|promote|superuser|protection)\b/,
   public: /\b(public(ly)?(?! (ssh |gpg )?key)|everyone|anyone|visibility)\b/,
   member:
-    /\b(invit(e|ed|ing)|shar(e|ed|ing)|grant(ed)?|collaborators?|members?|membership|access|permissions?|roles?|acl|team|org|organi[sz]ation|workspace|group)\b/,
+    /\b(invit(e|ed|ing)|shar(e|ed|ing)|grant(ed)?|collaborators?|members?|membership|access|permissions?|rights|privileges|roles?|acl|team|org|organi[sz]ation|workspace|group)\b/,
 } as const
 
 /** Asking for one kind of access is not asking for another. */
