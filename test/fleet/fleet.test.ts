@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { afterAll, beforeAll, expect, it } from 'vitest'
 import { egret, scratch } from '../support/cli.ts'
+import { verifiedLog } from '../support/evidence.ts'
 import { type Client, client, type Gateway, ok, startGateway } from '../support/gateway.ts'
 import { recordingServer } from '../support/http-server.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
@@ -74,6 +75,24 @@ it("does not lock a webhook onto a secret that the tenant's admin chose", async 
   expect(await errorOf(admin.put('/v1/config', on('watched@2')))).toBe('403 secret_locked policy.extends')
   await ok(own.put('/v1/secrets/audit-url', { value: `${shop.url}/audit` }))
   expect(await ok(move())).toMatchObject({ moved: true })
+})
+
+it("names a new tenant's rule that matches no tool, and counts the calls that a dry run cannot judge", async () => {
+  const path = scratch()
+  const template = shopTemplate('typos')
+  await ok(operator.post('/v1/templates', template))
+  const rules = [{ id: 'typo', match: { tool: 'shop.refnd' }, verdict: 'deny' }]
+  path('typist.json', on('typos@1', {}, { policy: { extends: 'typos@1', rules } }))
+  const { tenants } = await json('apply', path(), '--yes')
+  expect(tenants[0].warnings).toContainEqual(expect.stringMatching(/typist\.json:.*Did you mean shop\.refund\?/))
+
+  const own = client(`${gateway.url}/t/typist`, OPERATOR_KEY)
+  const agent = client(`${gateway.url}/t/typist`, (await ok(own.post('/v1/keys', { role: 'agent', name: 'bot' }))).key)
+  await verifiedLog({ auditor: own }, [await act(agent, 'refund', { args: { amount: 50 } })])
+  const values = { ...template.values, refund_limit: { type: 'number', default: 10 } }
+  await ok(operator.post('/v1/templates', { ...template, values }))
+  const { err } = await run('templates', 'rollout', 'typos@2', '--dry-run')
+  expect(err).toContain('0 of 1 call would get another verdict, and 1 cannot be judged')
 })
 
 it('takes what the API gives for a template as --template, and as the file of its next version', async () => {

@@ -9,7 +9,7 @@ import { chainOf } from '../../core/template/chain.ts'
 import { type ApplyOptions, fileInForce, type InForce, writeFile } from '../admin/apply.ts'
 import { checkLoaded } from '../admin/check.ts'
 import { changeLines } from '../admin/difference.ts'
-import { checkedBy } from '../admin/review.ts'
+import { checkedBy, reviewInForce } from '../admin/review.ts'
 import { confirm } from '../config/confirm.ts'
 import { CommandFailure, EXIT_MISUSE } from '../failure.ts'
 import { loadSource } from '../policy/load.ts'
@@ -31,6 +31,8 @@ interface Planned {
   warnings: string[]
   source: ReadTenantFile
   inForce?: InForce
+  /** Whether its rules were checked against all of its tools. A new upstream is asked only once it is applied. */
+  isReviewed?: boolean
 }
 
 function filesIn(folder: string): Found[] {
@@ -54,8 +56,8 @@ async function plan(gateway: Operator, { slug, paths }: Found): Promise<Planned>
   const planned = { slug, source, inForce, changes }
   if (inForce && changes.length === 0) return { ...planned, action: 'none', warnings: [] }
   if (inForce) {
-    const { warnings } = await checkedBy(gateway.tenant(slug), source)
-    return { ...planned, action: 'update', warnings: warnings.map(source.locate) }
+    const { warnings, unlisted } = await checkedBy(gateway.tenant(slug), source)
+    return { ...planned, action: 'update', warnings: warnings.map(source.locate), isReviewed: unlisted.length === 0 }
   }
   const ref = source.config.policy?.extends ?? ''
   const chain = templateRef(ref) ? chainOf(await gateway.template(ref)) : []
@@ -65,10 +67,17 @@ async function plan(gateway: Operator, { slug, paths }: Found): Promise<Planned>
 const PLANNED = { create: 'to be created', update: 'to be updated', none: 'already in force' }
 const inWords = (first: string, warnings: string[]): string[] => [first, ...warnings.map((one) => `Warning: ${one}`)]
 
-async function write(gateway: Operator, { slug, source, inForce, warnings }: Planned): Promise<{ said: string[] }> {
+interface Written {
+  created: boolean
+  /** The warnings that the plan did not have. */
+  news: string[]
+}
+
+async function write(gateway: Operator, { slug, source, inForce, warnings, isReviewed }: Planned): Promise<Written> {
   const written = await writeFile(gateway.tenant(slug), source, inForce)
-  const news = written.warnings.map(source.locate).filter((warning) => !warnings.includes(warning))
-  return { said: inWords(written.created ? 'created' : 'updated', news) }
+  const review = isReviewed ? undefined : await reviewInForce(gateway.tenant(slug))
+  const found = new Set([...written.warnings, ...(review?.warnings ?? [])].map(source.locate))
+  return { created: written.created, news: [...found].filter((warning) => !warnings.includes(warning)) }
 }
 
 export async function applyFolder(folder: string, options: ApplyOptions): Promise<void> {
@@ -84,22 +93,22 @@ export async function applyFolder(folder: string, options: ApplyOptions): Promis
     ...changeLines(changes),
   ])
   if (!options.json) print(lines)
-  let written: Outcomes<unknown> = { done: [], failed: [], untried: [] }
+  let written: Outcomes<Written> = { done: [], failed: [], untried: [] }
   if (!options.dryRun && changing.length > 0) {
     await confirm(options, lines, `Apply ${several(changing.length, 'file')}?`)
     written = await forEachTenant(
       changing,
       (one) => write(gateway, one),
-      ({ said }) => said,
+      ({ created, news }) => inWords(created ? 'created' : 'updated', news),
     )
   }
-  const applied = new Set(written.done.map(({ tenant }) => tenant))
+  const applied = new Map(written.done.map(({ tenant, news }) => [tenant, news]))
   const tenants = planned.done.map(({ tenant, action, changes, warnings }) => ({
     tenant,
     action,
     applied: applied.has(tenant),
     changes,
-    warnings,
+    warnings: [...warnings, ...(applied.get(tenant) ?? [])],
   }))
   const unfinished = {
     failed: [...planned.failed, ...written.failed],

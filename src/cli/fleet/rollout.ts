@@ -58,7 +58,8 @@ async function dryRun({ gateway, target, plan, chains, unread }: Rollout, option
     return { ...move, ...checked, ...(await forecast(gateway.tenant(slug), { before, after }, options.records)) }
   }
   const { done, untried, ...outcomes } = await forEachTenant(plan.moves, check, (found) => [
-    `${total(found.changed)} of ${several(found.calls, 'call')} would get another verdict`,
+    `${total(found.changed)} of ${several(found.calls, 'call')} would get another verdict` +
+      (found.unjudged.length > 0 ? `, and ${total(found.unjudged)} cannot be judged` : ''),
     ...warningLines(found),
   ])
   const failed = [...unread, ...outcomes.failed]
