@@ -29,7 +29,7 @@ it(`${TENANTS} tenants move while calls flow, survive a kill -9 halfway, and mov
   const agents = await openFleet(url, shop.url, TENANTS)
 
   let phase: 'forward' | 'killed' | 'resumed' | 'back' = 'forward'
-  const answers: { phase: string; outcome: string }[] = []
+  const answers: { phase: string; outcome: string; cause: unknown }[] = []
   let sent = 0
   const call = async () => {
     while (isCalling) {
@@ -39,7 +39,8 @@ it(`${TENANTS} tenants move while calls flow, survive a kill -9 halfway, and mov
       )
       // Only the kill excuses a call, and only from getting an answer at all.
       if (answer || ![began, phase].includes('killed')) {
-        answers.push({ phase, outcome: answer ? (answer.body.status ?? JSON.stringify(answer.body)) : 'no answer' })
+        const { status = 'no answer', failure, refusal, error } = answer?.body ?? {}
+        answers.push({ phase, outcome: status, cause: failure ?? refusal ?? error })
       }
       await sleep(100)
     }
