@@ -7,11 +7,13 @@ import { isMainThread, parentPort, Worker, workerData } from 'node:worker_thread
 if (isMainThread) {
   await (await import('../../scripts/build-worker.ts')).buildWorker()
   const [count = 50_000, first = 1] = process.argv.slice(2).map(Number)
+  // Seeds differ in cost, so each thread takes the next one that is free.
+  const next = new Int32Array(new SharedArrayBuffer(4)).fill(first)
   const threads = Math.min(count, availableParallelism())
   const shares = await Promise.all(
-    Array.from({ length: threads }, async (_, thread) => {
+    Array.from({ length: threads }, async () => {
       const worker = new Worker(import.meta.filename, {
-        workerData: { from: first + thread, to: first + count, step: threads },
+        workerData: { next, to: first + count, keepsStacks: count === 1 },
         resourceLimits: { maxYoungGenerationSizeMb: 128 },
       })
       return (await once(worker, 'message'))[0]
@@ -24,7 +26,9 @@ if (isMainThread) {
   const { simulateDoors } = await import('./doors/simulate.ts')
   const isolates = (await import('./doors/isolate.ts')).newIsolates()
   const share = { seeds: 0, actions: 0, faults: 0 }
-  for (let seed = workerData.from; seed < workerData.to; seed += workerData.step) {
+  const take = () => Atomics.add(workerData.next, 0, 1)
+  if (!workerData.keepsStacks) Error.stackTraceLimit = 0
+  for (let seed = take(); seed < workerData.to; seed = take()) {
     const { faults, outcomes } = await (seed % 25 === 0 ? simulateDoors(seed, isolates) : simulate(seed))
     share.seeds++
     share.actions += outcomes.length
