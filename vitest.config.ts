@@ -17,7 +17,7 @@ export default defineConfig({
           ...timeouts,
         },
       },
-      // What needs a browser, a killed server or real waiting.
+      // What needs a browser, other programs, a killed server or real waiting.
       { test: { name: 'long', include: ['test/**/*.long.test.ts'], ...timeouts } },
       {
         test: {

@@ -142,7 +142,7 @@ test("a ledger finds every chain's newest state, in a row of its own or among th
     const names = numbers(300).map((n) => `c${String(n).padStart(3, '0')}`)
     const put = (some: string[], next: number) => {
       const state = { next, hash: null, trail: { visits: 0, marks: [] } }
-      store.putArchived({ size: 0, reducer: new Uint8Array() }, new Map(some.map((name) => [name, state])))
+      store.putArchived({ size: 0, reducer: new Uint8Array() }, new Map(some.map((name) => [name, state])), [])
     }
     put(names, 1)
     put(names.slice(0, 10), 2)

@@ -128,22 +128,23 @@ describe.each(formats)('state stored in format %s', (format) => {
     expect(await ok(admin.get('/v1/config'))).toEqual(saved.config)
   })
 
-  it('keeps version 1 of its preset until its file names another, and is told of the newer one', async () => {
-    const wipe = { tool: 'shell.run', args: { command: 'git reset --hard' }, mode: 'caller' }
-    const apply = async (policy: object) => {
-      const { warnings } = await ok(admin.put('/v1/config', { ...saved.config, policy }))
-      const { verdict } = await ok(agent.post('/v1/actions', wipe))
-      return [verdict, warnings.some(({ message }: any) => message.includes('write extends: default@2'))]
-    }
-    const operator = client(`${gateway.url}/t/kept`, OPERATOR_KEY)
-    await ok(operator.put('/v1/config', { ...saved.config, policy: {} }))
-    expect(await apply({ extends: 'default' })).toEqual(['ALLOW', true])
-    expect(await apply({ extends: 'default@2' })).toEqual(['STEP_UP', false])
-    expect(await apply({})).toEqual(['STEP_UP', false])
-    expect(await apply({ extends: 'default@1' })).toEqual(['ALLOW', true])
-    await ok(operator.put('/v1/config', saved.config))
-    expect(await ok(admin.get('/v1/config/history/1'))).toMatchObject({ by: null, engine: 1, file: saved.config })
-  })
+  if (format === 'v1')
+    it('keeps version 1 of its preset until its file names another, and is told of the newer one', async () => {
+      const wipe = { tool: 'shell.run', args: { command: 'git reset --hard' }, mode: 'caller' }
+      const apply = async (policy: object) => {
+        const { warnings } = await ok(admin.put('/v1/config', { ...saved.config, policy }))
+        const { verdict } = await ok(agent.post('/v1/actions', wipe))
+        return [verdict, warnings.some(({ message }: any) => message.includes('write extends: default@2'))]
+      }
+      const operator = client(`${gateway.url}/t/kept`, OPERATOR_KEY)
+      await ok(operator.put('/v1/config', { ...saved.config, policy: {} }))
+      expect(await apply({ extends: 'default' })).toEqual(['ALLOW', true])
+      expect(await apply({ extends: 'default@2' })).toEqual(['STEP_UP', false])
+      expect(await apply({})).toEqual(['STEP_UP', false])
+      expect(await apply({ extends: 'default@1' })).toEqual(['ALLOW', true])
+      await ok(operator.put('/v1/config', saved.config))
+      expect(await ok(admin.get('/v1/config/history/1'))).toMatchObject({ by: null, engine: 1, file: saved.config })
+    })
 
   it('unwraps its secrets', async () => {
     const upstream = await recordingServer()

@@ -9,7 +9,8 @@ import { chromiumPath, launchChromium } from '../../../scripts/chromium.ts'
 import { verifyBundle } from '../../../src/core/verify/index.ts'
 import { listen } from '../../support/http-server.ts'
 
-const fixture = (name: string) => readFileSync(join(import.meta.dirname, '../../fixtures/v1', name), 'utf8')
+const fixture = (name: string, format = 'v1') =>
+  readFileSync(join(import.meta.dirname, '../../fixtures', format, name), 'utf8')
 const bundle = fixture('bundle.jsonl')
 const options = { keys: fixture('jwks.json'), checkpoint: fixture('checkpoint'), receipts: [fixture('receipt.json')] }
 const inNode = await verifyBundle(bundle, options)
@@ -18,6 +19,11 @@ const entryPoints = [join(import.meta.dirname, '../../../src/core/verify/index.t
 const built = await build({ entryPoints, bundle: true, minify: true, globalName: 'egret', write: false })
 const verifier = built.outputFiles[0]!.text
 const verifying = (stream: string) => `egret.verifyBundle(${stream}, ${JSON.stringify(options)})`
+
+it.each(['bundle.jsonl', 'session.jsonl'])('verifies the %s that was stored in format 2', async (name) => {
+  const stored = { keys: fixture('jwks.json', 'v2'), receipts: [fixture('receipt.json', 'v2')] }
+  expect(await verifyBundle(fixture(name, 'v2'), stored)).toMatchObject({ ok: true, undecided: [] })
+})
 
 it('is at most 24 KiB gzipped', async () => {
   const { outputFiles } = await build({ entryPoints, bundle: true, minify: true, format: 'esm', write: false })
