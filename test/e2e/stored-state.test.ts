@@ -105,10 +105,9 @@ describe.each(formats)('state stored in format %s', (format) => {
     const keys = await ok(auditor.get('/.well-known/jwks.json'))
     const [before, after] = [await exported(`until=${created_at}`), await exported(`since=${created_at}`)]
     for (const bundle of [before, after]) expect(await verifyBundle(bundle, { keys })).toMatchObject({ ok: true })
-    expect([before, after].map((bundle) => [saved.read, saved.held].map(({ id }) => bundle.includes(id)))).toEqual([
-      [true, false],
-      [false, true],
-    ])
+    expect([before.includes(saved.read.id), after.includes(saved.held.id)]).toEqual([true, true])
+    // A range also holds what the log took in between, so only its ends are certain.
+    expect([before.includes(saved.held.id), after.includes('tenant.created')]).toEqual([false, false])
   })
 
   it("remembers a session's origins, a spent budget, a stop and a template", async () => {

@@ -20,10 +20,13 @@ test('a seed replays the same run', async () => {
 })
 
 test.each([
-  ['a lease lasts a minute', /under a stop|replaced policy|revoked key/, 'LEASE_MS=5*', 'LEASE_MS=60*'],
+  ['a lease lasts a minute', /under a stop|replaced policy|revoked key/, '&&age<5e3&&', '&&age<6e4&&'],
   ['a door drops the idempotency key', /ran twice|two actions/, '("idempotency-key")', '("other-key")'],
 ])('it notices when %s', async (_bug, caughtAs, right, wrong) => {
-  const isolates = newIsolates((bundle) => bundle.replaceAll(right, wrong))
+  const isolates = newIsolates((bundle) => {
+    expect(bundle.includes(right), `The bundle no longer has ${right}`).toBe(true)
+    return bundle.replaceAll(right, wrong)
+  })
   for (let seed = 1; seed <= 100; seed++) {
     if (caughtAs.test(await simulateDoors(seed, isolates).then(() => '', String))) return
   }
