@@ -1,5 +1,7 @@
 // Whether a call costs more with many rules, tools or tenants, or late in a long session.
+
 import { setTimeout as sleep } from 'node:timers/promises'
+import { ok } from '../support/gateway.ts'
 import { openTenant, startEgret } from './egret.ts'
 import { type Call, drive, median, rounded } from './load.ts'
 import { type Child, cpuMs } from './processes.ts'
@@ -78,7 +80,12 @@ export async function scale({ url }: Child) {
   const { pid, side, first } = small
   let made = 0
   const young: Call = () => first.tenant.call('api', `young-${Math.floor(made++ / (CALLS_PER_ROUND + 9))}`)
+  const onEngine1 = await side('engine-1', { ...tenantFile(url), policy: { extends: 'default@1' } })
+  const [plain, trying] = [await side('plain'), await side('trying')]
+  await ok(trying.tenant.operator.put('/v1/config/candidate', withRules(url, 10)))
   const ratios = [
+    await pair('default@2, against default@1', onEngine1, plain),
+    await pair('a candidate, against none', plain, trying),
     await pair('a session past its 10,000th call, against its 10th', { pid, call: young }, first),
     await pair('1,000 rules', await side('rules-10', withRules(url, 10)), await side('rules', withRules(url, 1000))),
     await pair('2,000 tools', await side('tools-10', withTools(url, 10)), await side('tools', withTools(url, 2000))),
