@@ -73,6 +73,22 @@ export async function drive(call: Call, { clients, sessions }: Shape, limit: { m
   } satisfies Sample
 }
 
+/**
+ * Each target's p50 for one client. A shared host's speed drifts by a quarter between turns of a second, so the
+ * targets take turns call by call, and meet the same drift.
+ */
+export async function alternate(targets: Call[], sessions: number, calls: number): Promise<number[]> {
+  const timed = targets.map((call) => ({ call, latencies: [] as number[] }))
+  for (let sent = 0; sent < calls; sent++) {
+    for (const { call, latencies } of sent % 2 ? timed.toReversed() : timed) {
+      const before = performance.now()
+      await call(sent % sessions)
+      latencies.push(performance.now() - before)
+    }
+  }
+  return timed.map(({ latencies }) => median(latencies))
+}
+
 /** Starts calls at a fixed rate, whether or not earlier ones have been answered. */
 export async function pace(call: (index: number) => Promise<unknown>, perSecond: number, seconds: number) {
   const started = performance.now()

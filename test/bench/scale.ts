@@ -3,12 +3,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ok } from '../support/gateway.ts'
 import { openTenant, startEgret } from './egret.ts'
-import { type Call, drive, median, rounded } from './load.ts'
+import { alternate, type Call, drive, median, rounded } from './load.ts'
 import { type Child, cpuMs } from './processes.ts'
 import { INPUT_SCHEMA, tenantFile } from './workload.ts'
 
 const ROUNDS = 5
 const CALLS_PER_ROUND = 400
+const ALTERNATING_CALLS = 1000
 /** The flush, the queue's wait for a batch, and the append. */
 const DELIVERY_MS = 2000
 
@@ -19,25 +20,35 @@ interface Side {
 
 const times = <Item>(count: number, make: (index: number) => Item) => Array.from({ length: count }, (_, i) => make(i))
 
-/** Each round gives both sides the same calls from one client. The ratios are medians of the rounds' own. */
-async function pair(name: string, few: Side, many: Side, sessions = 1) {
-  console.error(name)
+/** CPU time can only be read for a whole turn. The ratio is the median of the rounds' own. */
+async function cpuRatio(few: Side, many: Side, sessions: number) {
   const turn = async ({ pid, call }: Side) => {
     await drive(call, { clients: 1, sessions }, { calls: Math.max(9, sessions) })
     const before = cpuMs(pid)
-    const { p50_ms } = await drive(call, { clients: 1, sessions }, { calls: CALLS_PER_ROUND })
+    await drive(call, { clients: 1, sessions }, { calls: CALLS_PER_ROUND })
     // Delivery is part of this side's cost, and must not land in the other's turn.
     await sleep(DELIVERY_MS)
-    return { p50_ms, cpu_ms: (cpuMs(pid) - before) / CALLS_PER_ROUND }
+    return cpuMs(pid) - before
   }
-  const rounds = []
-  while (rounds.length < ROUNDS) rounds.push({ few: await turn(few), many: await turn(many) })
+  const ratios = []
+  while (ratios.length < ROUNDS) {
+    const ofFew = await turn(few)
+    ratios.push((await turn(many)) / ofFew)
+  }
+  return median(ratios)
+}
+
+async function pair(name: string, few: Side, many: Side, sessions = 1) {
+  console.error(name)
+  const cpu = await cpuRatio(few, many, sessions)
+  const [fewMs, manyMs] = await alternate([few.call, many.call], sessions, ALTERNATING_CALLS)
+  await sleep(DELIVERY_MS)
   return {
     name,
-    few_p50_ms: rounded(median(rounds.map((round) => round.few.p50_ms))),
-    many_p50_ms: rounded(median(rounds.map((round) => round.many.p50_ms))),
-    p50_ratio: rounded(median(rounds.map((round) => round.many.p50_ms / round.few.p50_ms))),
-    cpu_ratio: rounded(median(rounds.map((round) => round.many.cpu_ms / round.few.cpu_ms))),
+    few_p50_ms: rounded(fewMs!),
+    many_p50_ms: rounded(manyMs!),
+    p50_ratio: rounded(manyMs! / fewMs!),
+    cpu_ratio: rounded(cpu),
   }
 }
 
