@@ -1,6 +1,5 @@
 // For more tools than a model can read: the endpoint lists one tool that finds them and one that calls them. A search
 // is a list, and decides nothing. A call is unwrapped at the door, so the gate sees only the tool inside.
-import MiniSearch from 'minisearch'
 import * as z from 'zod'
 import { hashText } from '../../core/crypto/hash.ts'
 import { writeJson } from '../../core/json/exact.ts'
@@ -11,14 +10,13 @@ import { BoundedMap } from '../../tenancy/bounded-map.ts'
 import { type ShownTool, UpstreamLists } from '../upstream-lists.ts'
 import { fromUpstreams, listedName, listedTool, servedTargets } from './lists.ts'
 import type { McpVisit, Peer } from './peer.ts'
+import { ToolIndex } from './tool-index.ts'
 
 export const SEARCH_TOOL = 'search_tools'
 export const CALL_TOOL = 'call_tool'
 
-/** How much of a description is searched. Its start says what the tool does. */
-const INDEXED_CHARS = 300
 /** Weighed by the number of tools. */
-const indexes = new BoundedMap<MiniSearch>(5000)
+const indexes = new BoundedMap<ToolIndex>(5000)
 
 const searchSchema = z.object({
   query: z.string().trim().min(1).max(200).describe('A few words for what you want to do, or the name of a tool.'),
@@ -61,29 +59,11 @@ export function innerCall(args: unknown): z.output<typeof callSchema> {
   return validate(callSchema, args ?? {}, 'invalid_arguments')
 }
 
-/** `listPullRequests`, `list_pull_requests` and "list a pull request" share their words. */
-function wordsOf(phrase: string): string[] {
-  return phrase.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').split(/[^\p{L}\p{N}]+/u)
-}
-
-function termOf(word: string): string | null {
-  const term = word.toLowerCase()
-  return /^(an?|the|of|to|for|in|on|and|my|)$/.test(term)
-    ? null
-    : term.replace(/(?<=..)ies$/, 'y').replace(/(?<=..[^s])s$/, '')
-}
-
-function indexOf({ tenant }: McpVisit, tools: ShownTool[]): MiniSearch {
+function indexOf({ tenant }: McpVisit, tools: ShownTool[]): ToolIndex {
   const key = hashText([tenant.id, tenant.documentHashes.config, tools.map(({ name, hash }) => [name, hash])].join())
   const known = indexes.get(key)
   if (known) return known
-  const index = new MiniSearch({ fields: ['name', 'title', 'description'], tokenize: wordsOf, processTerm: termOf })
-  for (const [id, { name, definition }] of tools.entries()) {
-    const description = String(definition.description ?? '').slice(0, INDEXED_CHARS)
-    // A description's first sentence is its title, where it has no other.
-    const title = String(definition.title ?? description.split(/\.\s|\n/, 1)[0]).slice(0, INDEXED_CHARS)
-    index.add({ id, name, title, description })
-  }
+  const index = new ToolIndex(tools)
   indexes.set(key, index, tools.length + 1)
   return index
 }
@@ -94,13 +74,9 @@ export async function search(visit: McpVisit, peer: Peer, args: unknown): Promis
   const { items, unavailable, _meta } = await fromUpstreams(visit, (target) =>
     lists.tools(target, visit.caller.name, () => true),
   )
-  const hits = indexOf(visit, items).search(query, {
-    boost: { name: 2, title: 2 },
-    prefix: (term) => term.length > 3,
-    fuzzy: (term) => term.length > 4 && 1,
-    weights: { prefix: 0.3, fuzzy: 0.2 },
-  })
-  const found = hits.flatMap(({ id }) => items[id] ?? [])
+  const found = indexOf(visit, items)
+    .search(query)
+    .flatMap((id) => items[id] ?? [])
   const named = items.filter((tool) => tool.name === query || tool.definition.name === query)
   const exposed = /^\S+$/.test(query) ? found.filter((tool) => listedName(visit, tool) === query) : []
   const matches = [...new Set([...exposed, ...named, ...found])]
