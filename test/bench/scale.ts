@@ -1,7 +1,10 @@
-// Whether a call costs more with many rules, tools or tenants, or late in a long session.
+// Whether a call costs more with many rules, tools or tenants, late in a long session, or with a feature on.
 
+import { text } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ok } from '../support/gateway.ts'
+import { listen } from '../support/http-server.ts'
+import { TestWitness } from '../support/witness.ts'
 import { openTenant, startEgret } from './egret.ts'
 import { alternate, type Call, drive, median, rounded } from './load.ts'
 import { type Child, cpuMs } from './processes.ts'
@@ -86,6 +89,24 @@ async function warmGateway(upstreamUrl: string) {
   return { pid, side, first }
 }
 
+/** A tenant with a collector and a witness, which answer or hang. */
+async function observed({ side }: Awaited<ReturnType<typeof warmGateway>>, upstreamUrl: string, slug: 'up' | 'down') {
+  const witness = new TestWitness('witness.example')
+  const { url, close } = await listen(async (request, response) => {
+    const sent = await text(request)
+    if (slug === 'down') return
+    const { status, body } = request.url!.startsWith('/v1/') ? { status: 200, body: '{}' } : witness.answer(sent)
+    response.writeHead(status).end(body)
+  })
+  const made = await side(slug, {
+    ...tenantFile(upstreamUrl),
+    telemetry: { otlp: url },
+    witnesses: [{ url, key: witness.key }],
+  })
+  witness.logKey = (await ok(made.tenant.operator.get('/v1/witnesses'))).log_key
+  return { ...made, close }
+}
+
 export async function scale({ url }: Child) {
   const [small, large] = [await warmGateway(url), await warmGateway(url)]
   const { pid, side, first } = small
@@ -114,5 +135,10 @@ export async function scale({ url }: Child) {
   const [ten, thousand] = [await tenantsOf(small, 10), await tenantsOf(large, 1000)]
   ratios.push(await pair('1,000 tenants, 10 of them calling', ten, thousand, 10))
   ratios.push(await pair('1,000 tenants, 200 of them calling', ten, thousand, 200))
+
+  // Last, because what a collector is still owed is retried for as long as the gateway runs.
+  const [up, down] = [await observed(small, url, 'up'), await observed(small, url, 'down')]
+  ratios.push(await pair('a collector and a witness that hang, against ones that answer', up, down))
+  await Promise.all([up.close(), down.close()])
   return { ratios }
 }
