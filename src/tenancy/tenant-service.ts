@@ -18,42 +18,19 @@ import type { ApprovedTargets } from '../gate/remembered/approved.ts'
 import type { Stop } from '../gate/tenant.ts'
 import type { Env } from '../platform/env.ts'
 import { type Author, SYSTEM } from './caller.ts'
-import { CANDIDATE, candidateHead, candidateNamed, ending, promotedBy, proposal } from './candidate.ts'
-import { checkReplaces, historyBlobs, listRevisions, readRevision, revisionInForce } from './config-history.ts'
+import { CANDIDATE, candidateHead, candidateNamed, ending, proposal } from './candidate.ts'
+import { listRevisions, readRevision, revisionInForce } from './config-history.ts'
+import { bindingOf, type ConfigWrite, engineInForce, replaceConfig, writeFirstConfig } from './config-write.ts'
 import { endWindow, isLive, leasedStop, leasedWindow, liftStop, openWindow, placeStop } from './controls.ts'
 import { Deletion, type TenantObjects } from './deletion.ts'
 import { KeyAdmin } from './key-admin.ts'
-import { type Lease, mergedName, type Snapshot, tenantNotFound } from './lease.ts'
+import type { Lease, Snapshot } from './lease.ts'
 import { eraseName } from './name-erasure.ts'
-import {
-  CATALOGUE_SOURCE,
-  checkPreconditions,
-  etagOf,
-  type Preconditions,
-  withCandidatePublication,
-  withPublication,
-} from './publish.ts'
-import { type Extension, templateBinding } from './required-template.ts'
-import { NO_SECRETS } from './secrets.ts'
+import { CATALOGUE_SOURCE, checkPreconditions, etagOf, withCandidatePublication, withPublication } from './publish.ts'
+import type { Extension } from './required-template.ts'
 import { type Ending, type NewSignIn, type SignIn, type SignInRef, SignIns } from './sign-ins.ts'
 import { listStanding, makeStanding, revokeStanding } from './standing-approvals.ts'
-import { createTenantKeys } from './tenant-keys.ts'
 import { type AdminEvent, type TenantState, TenantStore } from './tenant-store.ts'
-
-/** A tenant file that has been checked, as it was written, and its expanded policy in RFC 8785 form. */
-export interface ConfigWrite extends Preconditions, Extension {
-  config: string
-  /** The file with what it inherits, where that is more than a policy. */
-  merged?: string
-  policy: string
-  /** Creates the tenant under this slug, unless it exists. */
-  createAs?: string
-  /** The candidate that this file is. */
-  promotes?: string
-  /** The revision that this file was, and the one that must be in force. */
-  restores?: number
-  replaces?: number
-}
 
 export interface DocumentsWrite {
   /** JSON values by name; null removes one. A name under `catalogue/` adds its `tools` to the catalogue. */
@@ -101,9 +78,8 @@ export class TenantService {
     return { text: this.#store.text('config') ?? '', etag: this.#etag() }
   }
 
-  /** The engine of the policy in force, which a preset that is named without a version keeps. */
   engine(): Engine {
-    return JSON.parse(this.#store.text('policy') ?? '{}').v
+    return engineInForce(this.#store)
   }
 
   writeConfig(
@@ -112,38 +88,17 @@ export class TenantService {
   ): Promise<{ lease: Lease; etag: string; created: boolean; revision: number }> {
     return this.#inTurn(async () => {
       const store = this.#store
-      const documents = { config: write.config, [mergedName('config')]: write.merged ?? null, policy: write.policy }
       const created = !store.exists
       checkPreconditions(write, created ? undefined : this.#etag())
-      const binding = created ? templateBinding(author, {}, write, NO_SECRETS) : this.#binding(author, write)
-      if (!created) {
-        if (write.replaces !== undefined) checkReplaces(store, write.replaces)
-        const promotes = promotedBy(store, write)
-        const ended = promotes === undefined ? undefined : ending(promotes, 'promoted')
-        const change = await withPublication(store, {
-          state: write.move ? { ...binding.state, rollout: this.#rolloutAfter(write.move) } : binding.state,
-          documents: { ...documents, ...ended?.documents },
-          events: [...(binding.events ?? []), ...(ended?.events ?? [])],
-          blobs: historyBlobs(store, author, { ...write, promotes }),
-        })
-        if (change.events?.length || change.state) store.commit(author, change)
-      } else if (write.createAs === undefined || this.#deletion.hasBegun) {
-        throw tenantNotFound()
-      } else {
-        const credentials = await createTenantKeys(store.id, store.keyring)
-        const data = { kid: credentials.signing.kid, public_key: credentials.published[0]?.x ?? '' }
-        const first = { ...documents, credentials: JSON.stringify(credentials) }
-        const events = [{ event: 'tenant.created', data, detail: { slug: write.createAs } }, ...(binding.events ?? [])]
-        const change = { ...binding, documents: first, events, blobs: historyBlobs(store, author, write) }
-        store.create(write.createAs, author, await withPublication(store, change))
-      }
+      if (created) await writeFirstConfig(store, author, write, this.#deletion.hasBegun ? undefined : write.createAs)
+      else await replaceConfig(store, author, write)
       return { lease: this.lease(), etag: this.#etag(), created, revision: revisionInForce(store).revision }
     })
   }
 
   /** Throws what `writeConfig` would of the operator's locks. */
   checkExtension(author: Author, extension: Extension): void {
-    this.#binding(author, extension)
+    bindingOf(this.#store, author, extension)
   }
 
   /** `rollout` is the move that brought the tenant to its template, if one did. */
@@ -329,14 +284,6 @@ export class TenantService {
 
   alarm(): Promise<void> {
     return this.#deletion.hasBegun ? this.#deletion.proceed() : this.#store.journal.onAlarm(() => undefined)
-  }
-
-  #binding(author: Author, extension: Extension): ReturnType<typeof templateBinding> {
-    return templateBinding(author, this.#store.state, extension, this.#store.read('secrets', NO_SECRETS))
-  }
-
-  #rolloutAfter({ from, to, back }: NonNullable<Extension['move']>): TenantState['rollout'] {
-    return back ? undefined : { from, to, engine: this.engine() }
   }
 
   #etag(): string {
