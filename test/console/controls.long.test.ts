@@ -187,4 +187,25 @@ describe.skipIf(!chromiumPath)('an admin', () => {
     await page.getByText('could not be listed').waitFor()
     expect(await list('/v1/upstreams')).toMatchObject([{ breaker: { state: 'closed', failures: 0 } }])
   })
+
+  it('still sees a used-up budget after 1,005 sessions have used another', async () => {
+    const { open, call } = await scene({
+      budgets: [
+        { id: 'reads', per: 'principal', calls: 5, match: { tool: 'mail.read' } },
+        { id: 'refunds', per: 'session', amount: 9000, currency: 'EUR' },
+      ],
+      policy: { extends: 'none', rules: [{ id: 'all', verdict: 'allow' }] },
+    })
+    for (let i = 0; i < 5; i++) await call('mail.read', {}, { principal: 'ada@acme.example' })
+    for (let n = 1; n <= 1005; n++) {
+      const amount = n === 1005 ? '80.00' : '12.50'
+      await call('pay.refund', { amount, currency: 'EUR' }, { mode: 'caller', session: `ticket-${n}` })
+    }
+    const page = await open('/controls/health')
+    const rows = await page.locator('.card', { hasText: 'Budgets' }).locator('tbody tr').allTextContents()
+    expect(rows.slice(0, 2)).toEqual([
+      'readsprincipal ada@acme.example5 of 5 callsNever',
+      'refundssession ticket-100580.00 EUR of 90.00 EURNever',
+    ])
+  }, 180_000)
 })
