@@ -8,6 +8,7 @@ export default defineConfig({
   test: {
     globalSetup: ['test/support/build-worker.ts'],
     maxWorkers: 3,
+    silent: 'passed-only',
     projects: [
       {
         test: {

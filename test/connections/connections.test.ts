@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
+import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -14,6 +14,7 @@ import { officialClient } from '../support/oauth-client.ts'
 import { startProvider, userAgent } from '../support/oidc.ts'
 import { readBackOf } from '../support/read-back.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
+import { filesHolding } from '../support/state-folder.ts'
 import { countedHops, withHopCount } from './hops.ts'
 import { startCode, startNotes } from './support.ts'
 import { CONFIRM_URL, call, confirmAs, consent, fieldOf } from './user.ts'
@@ -276,7 +277,7 @@ describe('refreshing', () => {
         audience: 'code',
       },
     ])
-    expect(storedText()).not.toContain(jwt)
+    expect(filesHolding(stateDir, new RegExp(jwt))).toEqual([])
 
     expect((await call(tenant, 'oz')).refusal).toEqual({ by: 'gateway', code: 'not_connected' })
     await ok(tenant.platform.put('/v1/connections/code', { principal: 'oz', subject_token: 'from-the-backend' }))
@@ -285,11 +286,6 @@ describe('refreshing', () => {
     expect((await ned.delete('/v1/connections/code?principal=oz')).status).toBe(403)
   })
 })
-
-function storedText() {
-  const files = readdirSync(stateDir, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())
-  return files.map((file) => readFileSync(join(file.parentPath, file.name), 'latin1')).join('')
-}
 
 describe('listing and revoking', () => {
   it('pages through the API and the command, and revokes at the provider', async () => {
@@ -365,10 +361,11 @@ describe('listing and revoking', () => {
     expect(await ok(shared.admin.post('/v1/erasures', { principal: 'sam.marker' }))).toMatchObject({ connections: 2 })
     expect(await listed(shared, '?principal=Sam.Marker')).toEqual([])
     await vi.waitFor(() => expect(code.revoked).toContain(tokens.refresh_token))
-    const everything = (storedText() + gateway.logs.join()).toLowerCase()
-    expect(everything.includes(shared.slug)).toBe(true)
     const secrets = ['sam.marker', 'nightjar', ...code.refresh.keys(), tokens.access_token, ...notes.tokensSeen]
-    expect(secrets.filter((secret) => everything.includes(secret.toLowerCase()))).toEqual([])
+    const anySecret = new RegExp(secrets.map((secret) => secret.replace(/\W/g, '\\$&')).join('|'), 'i')
+    expect(filesHolding(stateDir, new RegExp(shared.slug))).not.toEqual([])
+    expect(filesHolding(stateDir, anySecret)).toEqual([])
+    expect(gateway.logs.join()).not.toMatch(anySecret)
   })
 })
 

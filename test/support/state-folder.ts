@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join, relative } from 'node:path'
-import { gunzipSync } from 'node:zlib'
+import { constants, gunzipSync } from 'node:zlib'
 
 const isGzip = (bytes: Buffer) => bytes[0] === 0x1f && bytes[1] === 0x8b
+// The gateway may still be writing the file.
+const gunzipSoFar = (bytes: Buffer) => gunzipSync(bytes, { finishFlush: constants.Z_SYNC_FLUSH })
 
 function search(stateDir: string, pattern: RegExp): string[] {
   return readdirSync(stateDir, { recursive: true, withFileTypes: true })
@@ -11,7 +13,7 @@ function search(stateDir: string, pattern: RegExp): string[] {
     .filter((path) => {
       const bytes = readFileSync(path)
       // V8 stores some text as UTF-16.
-      return pattern.test((isGzip(bytes) ? gunzipSync(bytes) : bytes).toString('latin1').replaceAll('\0', ''))
+      return pattern.test((isGzip(bytes) ? gunzipSoFar(bytes) : bytes).toString('latin1').replaceAll('\0', ''))
     })
     .map((path) => relative(stateDir, path))
 }
