@@ -9,7 +9,7 @@ import { clearFlash, flashCookie, flashOf } from './flash.ts'
 import { type ConsoleVisit, type Done, type Fields, type Page, type View, withQuery } from './page.ts'
 import { htmlResponse, redirect } from './respond.ts'
 import { signInPage } from './sign-in.tsx'
-import { DoneNotice, RefusedNotice } from './ui/forms.tsx'
+import { DoneNotice, WithRefusal } from './ui/forms.tsx'
 import { Layout, PublicLayout } from './ui/layout.tsx'
 import { Empty } from './ui/parts.tsx'
 import { type Html, Text } from './ui/text.tsx'
@@ -82,8 +82,7 @@ export function failure(c: DoorContext, visit: ConsoleVisit, thrown: unknown): R
   const { title, content } = failureView(c, error)
   return send(
     <Layout visit={visit} title={title}>
-      {visit.refused && <RefusedNotice refused={visit.refused} />}
-      {content}
+      <WithRefusal refused={visit.refused}>{content}</WithRefusal>
     </Layout>,
     error,
     SIGNED_IN,
@@ -100,8 +99,7 @@ async function show(c: DoorContext, page: Page, visit: ConsoleVisit, done?: Done
     return send(
       <Layout visit={{ ...visit, changedTools }} title={view.title}>
         {done && <DoneNotice done={done} />}
-        {refused && <RefusedNotice refused={refused} />}
-        {view.content}
+        <WithRefusal refused={refused}>{view.content}</WithRefusal>
       </Layout>,
       c.req.method === 'POST' ? refused?.error : undefined,
       SIGNED_IN,

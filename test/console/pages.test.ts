@@ -189,6 +189,16 @@ describe('controls', () => {
     }
   })
 
+  it('gives the focus to the field at fault, and to a notice only where no field shows the fault', async () => {
+    const { admin } = await scene()
+    const focused = async (fields: Record<string, string>) => {
+      const { html } = await admin.submit('/controls', 'open', { kind: 'shadow', duration: '1h', ...fields })
+      return html.match(/<[^>]* autofocus[^>]*>/g)?.map((tag) => /id="(.*?)"/.exec(tag)?.[1])
+    }
+    expect(await focused({ duration: 'a while', reason: 'Trial' })).toEqual(['open-duration'])
+    expect(await focused({ csrf: 'stale', reason: 'aria-invalid="true"' })).toEqual(['refused'])
+  })
+
   it('opens and ends a window, and keeps what was typed into one that is refused', async () => {
     const { call, admin } = await scene({ policy: { extends: 'none' } })
     const refused = await admin.submit('/controls', 'open', { kind: 'break_glass', duration: '3d', reason: 'Outage' })

@@ -13,7 +13,7 @@ import type { Refused } from '../page.ts'
 import { htmlResponse, redirect } from '../respond.ts'
 import { failureView } from '../serve.tsx'
 import { KeyField } from '../sign-in.tsx'
-import { RefusedNotice } from '../ui/forms.tsx'
+import { WithRefusal } from '../ui/forms.tsx'
 import { Document, PublicLayout } from '../ui/layout.tsx'
 import { Notice } from '../ui/parts.tsx'
 import type { Html } from '../ui/text.tsx'
@@ -66,8 +66,9 @@ async function tenantsPage(c: DoorContext, visit: OperatorVisit, refused?: Refus
   return send(
     <Document base={BASE} title="Tenants" bar={bar}>
       <main id="content">
-        {refused && <RefusedNotice refused={refused} />}
-        <Tenants visit={visit} query={{ search, cursor }} page={page} />
+        <WithRefusal refused={refused}>
+          <Tenants visit={visit} query={{ search, cursor }} page={page} />
+        </WithRefusal>
       </main>
       <script type="module" src={assetPath(BASE, 'console.js')} />
     </Document>,

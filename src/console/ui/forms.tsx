@@ -1,4 +1,5 @@
 // Forms that act once and lose nothing. A `Form` and its fields find for themselves what was typed and what was wrong.
+import { html } from 'hono/html'
 import { type Child, createContext, useContext, type PropsWithChildren as With } from 'hono/jsx'
 import type { EgretError } from '../../core/errors.ts'
 import { faultText, refuseFaults } from '../../core/validate.ts'
@@ -181,8 +182,22 @@ export function DoneNotice({ done: { said, tone = 'good', link } }: { done: Done
   )
 }
 
-/** The stylesheet hides this where a field shows the fault, and hides the reason where its form still holds it. */
-export function RefusedNotice({ refused: { error, typed } }: { refused: Refused }): Html {
+/**
+ * A page's content, under a notice of the refusal unless one of its fields shows the fault. A notice that was sent and
+ * then hidden would take the focus from that field whenever the page arrives in pieces.
+ */
+export function WithRefusal({ refused, children }: With<{ refused: Refused | undefined }>): Html {
+  const content = html`${children}`
+  return (
+    <>
+      {refused && !String(content).includes('aria-invalid="true"') && <RefusedNotice refused={refused} />}
+      {content}
+    </>
+  )
+}
+
+/** The stylesheet hides the reason where its form still holds it. */
+function RefusedNotice({ refused: { error, typed } }: { refused: Refused }): Html {
   return (
     <div id="refused" class="outcome" tabindex={-1} autofocus>
       <Notice tone="bad">
