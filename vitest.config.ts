@@ -2,7 +2,8 @@ import { cloudflareTest } from '@cloudflare/vitest-plugin'
 import { defineConfig } from 'vitest/config'
 import { TEST_SECRETS } from './test/support/secrets.ts'
 
-const timeouts = { testTimeout: 60_000, hookTimeout: 60_000 }
+// A poll waits for a thing to happen and does not time it, so a busy machine must not run it out.
+const timeouts = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 20_000 } } }
 
 export default defineConfig({
   test: {

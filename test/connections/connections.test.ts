@@ -173,9 +173,7 @@ describe('connecting', () => {
     await ok(tenant.admin.delete('/v1/connections/code?principal=ann'))
     await ok(tenant.approver.post(`/v1/actions/${id}/answer`, { decision: 'approve' }))
     const link = await linkOf(tenant, 'ann')
-    await vi.waitFor(async () =>
-      expect((await ok(tenant.agent.get(`/v1/actions/${id}`))).refusal?.connect_url).toBe(link),
-    )
+    await expect.poll(async () => (await ok(tenant.agent.get(`/v1/actions/${id}`))).refusal?.connect_url).toBe(link)
     expect(code.sent('/me')).toEqual([])
   })
 
@@ -307,9 +305,7 @@ describe('listing and revoking', () => {
     expect((await egret('connections', 'revoke', 'code', 'a')).code).toBe(0)
     expect((await egret('connections', 'revoke', 'code', 'a')).err).toContain('connection_not_found')
     expect([ran.status, (await call(tenant, 'a')).refusal.code]).toEqual(['executed', 'not_connected'])
-    await vi.waitFor(() =>
-      expect(code.revoked).toEqual(expect.arrayContaining([tokens!.refresh_token, tokens!.access_token])),
-    )
+    await expect.poll(() => code.revoked).toEqual(expect.arrayContaining([tokens!.refresh_token, tokens!.access_token]))
     await vi.waitFor(async () => {
       const { records } = await verifiedLog(tenant, [ran])
       const revoked = records.filter(({ event }) => event === 'connection.revoked')
@@ -323,7 +319,7 @@ describe('listing and revoking', () => {
 
     await ok(client(gateway.url, OPERATOR_KEY).delete(`/v1/tenants/${tenant.slug}`))
     const owners = () => new Set(code.revoked.map((token) => token.split('.')[1]))
-    await vi.waitFor(() => expect([...owners()]).toEqual(expect.arrayContaining(people)), 5000)
+    await expect.poll(() => [...owners()]).toEqual(expect.arrayContaining(people))
   })
 
   it("shows a user their own connections, and revokes no one else's", async () => {
@@ -338,7 +334,7 @@ describe('listing and revoking', () => {
     const before = notes.revocations
     await browser.open(page.url, { csrf: fieldOf(page, 'csrf'), connection: fieldOf(page, 'connection') })
     expect(await listed(shared, '?principal=pat')).toEqual([])
-    await vi.waitFor(() => expect(notes.revocations).toBe(before + 1))
+    await expect.poll(() => notes.revocations).toBe(before + 1)
   })
 
   it('revokes the tokens of a refresh that a revocation overtakes', async () => {
@@ -350,7 +346,7 @@ describe('listing and revoking', () => {
       return answer
     }
     expect((await call(shared, 'ray')).refusal.code).toBe('not_connected')
-    await vi.waitFor(() => expect(code.revoked).toContain(issued.refresh_token))
+    await expect.poll(() => code.revoked).toContain(issued.refresh_token)
   })
 
   it('never stores a token, a name or a private definition in the clear, and erases every spelling', async () => {
@@ -360,7 +356,7 @@ describe('listing and revoking', () => {
     expect(JSON.stringify(await ok(shared.admin.get('/v1/tools?principal=sam.marker')))).toContain('Nightjar')
     expect(await ok(shared.admin.post('/v1/erasures', { principal: 'sam.marker' }))).toMatchObject({ connections: 2 })
     expect(await listed(shared, '?principal=Sam.Marker')).toEqual([])
-    await vi.waitFor(() => expect(code.revoked).toContain(tokens.refresh_token))
+    await expect.poll(() => code.revoked).toContain(tokens.refresh_token)
     const secrets = ['sam.marker', 'nightjar', ...code.refresh.keys(), tokens.access_token, ...notes.tokensSeen]
     const anySecret = new RegExp(secrets.map((secret) => secret.replace(/\W/g, '\\$&')).join('|'), 'i')
     expect(filesHolding(stateDir, new RegExp(shared.slug))).not.toEqual([])

@@ -1,7 +1,7 @@
 // Both sides of OAuth at once, with real providers, the official MCP client and Chromium.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Page } from 'playwright-core'
-import { afterAll, describe, expect, it, vi } from 'vitest'
+import { afterAll, describe, expect, it } from 'vitest'
 import { chromiumPath, expectAccessible, useConsole } from '../console/browser.ts'
 import { ok } from '../support/gateway.ts'
 import { recordingServer } from '../support/http-server.ts'
@@ -96,7 +96,7 @@ describe.skipIf(!chromiumPath)('in Chromium', () => {
     await expectAccessible(ann.page, 'connections')
     await ann.page.getByRole('button', { name: 'Revoke notes' }).click()
     await ann.page.getByText('Not connected').waitFor()
-    await vi.waitFor(() => expect(notes.revocations).toBe(1), 5000)
+    await expect.poll(() => notes.revocations).toBe(1)
     expect(textOf(await ann.call('notes__get_notes'))).toBe('the notes of ann-at-notes')
     await connecting
     expect(links).toHaveLength(2)
