@@ -9,7 +9,6 @@ import { type ActionPlace, parseActionId } from '../../core/ids.ts'
 import { dateOrTime, listOf, wholeList } from '../../core/wire/common.ts'
 import { sessionId } from '../../core/wire/requests.ts'
 import { noSuchAction } from '../../gate/action/action.ts'
-import { FLUSH_DELAY_MS } from '../../gate/journal/journal.ts'
 import { sessionLocator } from '../../gate/locator.ts'
 import { cosignedCheckpoint, type ExportRequest, exportBundle, rangeWithin } from '../../ledger/export.ts'
 import { parseTilePath, TILE_WIDTH, tilePath } from '../../ledger/tiles.ts'
@@ -19,6 +18,7 @@ import { logError } from '../../platform/log.ts'
 import { tenantObject } from '../../tenancy/clients.ts'
 import type { Visit } from '../reach.ts'
 import { defineRoute, type Route } from './route.ts'
+import { SETTLE_MS } from './settle.ts'
 
 const READERS = ['auditor', 'admin'] as const
 const TEXT = 'text/plain; charset=utf-8'
@@ -26,8 +26,6 @@ const BUNDLE = 'application/x-ndjson'
 const TILE = 'application/octet-stream'
 /** A tile never changes, but a deleted tenant's slug can be given to another. */
 const TILE_CACHING = 'public, max-age=3600'
-/** How long a call that was just answered takes to reach the log when the queue is well. */
-const SETTLE_MS = FLUSH_DELAY_MS + 200
 
 const size = z
   .string()

@@ -1,8 +1,11 @@
 import { base64 } from '@scure/base'
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest'
+import { readWranglerFile } from '../../../src/cli/wrangler-file.ts'
 import { leafHash, verifyConsistency } from '../../../src/core/crypto/merkle.ts'
 import { parseCheckpoint } from '../../../src/core/evidence/checkpoint.ts'
 import { verifyBundle, verifyProof } from '../../../src/core/verify/index.ts'
+import { SETTLE_MS } from '../../../src/doors/api/settle.ts'
+import { FLUSH_DELAY_MS } from '../../../src/gate/journal/journal.ts'
 import { splitHashes, unpackEntries } from '../../../src/ledger/tiles.ts'
 import { type Gateway, ok, startGateway, type TestTenant } from '../../support/gateway.ts'
 import { recordingServer } from '../../support/http-server.ts'
@@ -74,6 +77,11 @@ describe('GET /v1/evidence', () => {
       counts: { records: 170 },
     })
     expect(bundle).not.toContain('"salt"')
+  })
+
+  it("waits for a session's flush and the queue's batch before it exports the whole log", () => {
+    const consumer = readWranglerFile().queues.consumers.find(({ queue }) => queue === 'egret-evidence')!
+    expect(SETTLE_MS).toBeGreaterThan(FLUSH_DELAY_MS + consumer.max_batch_timeout * 1000)
   })
 
   it("holds a session's call as soon as it is answered", async () => {
