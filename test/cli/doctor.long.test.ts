@@ -14,6 +14,8 @@ import { OPERATOR_KEY, TEST_SECRETS } from '../support/secrets.ts'
 
 const { EGRET_ALLOW_LOOPBACK: _, ...vars } = TEST_SECRETS
 const SHORT = { wait: 8, maxLatency: 60_000 }
+/** Where a sound queue must get through while other gateways start. */
+const PATIENT = { wait: 20 }
 vi.setConfig({ maxConcurrency: 10, testTimeout: 120_000 })
 
 let sound: Gateway
@@ -116,7 +118,7 @@ it.concurrent('finds a missing bucket, and an outbound queue that nothing consum
     r2Buckets: [],
     queueConsumers: without(worker.queueConsumers, 'egret-outbound'),
   })
-  expect(await faultsOfBroken(adjust)).toEqual({
+  expect(await faultsOfBroken(adjust, PATIENT)).toEqual({
     bindings: 'LOG is missing.',
     outbound: saying('has not come through the outbound'),
     bucket: saying('are not in R2'),
@@ -155,7 +157,7 @@ it.concurrent('finds KV that refuses writes, and a bucket that loses them', asyn
     ...worker,
     modules: [{ type: 'ESModule', path: join(worker.modulesRoot, 'dist/broken.js'), contents }, ...worker.modules],
   })
-  expect(Object.keys(await faultsOfBroken(adjust))).toEqual(['bindings', 'bucket', 'bundle'])
+  expect(Object.keys(await faultsOfBroken(adjust, PATIENT))).toEqual(['bindings', 'bucket', 'bundle'])
 })
 
 it.concurrent.each([

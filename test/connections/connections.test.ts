@@ -463,6 +463,7 @@ describe("whose name a principal's is", async () => {
     const page = await ann.open(`${tenant.url}/connections`)
     await ann.open(page.url, { csrf: fieldOf(page, 'csrf'), connection: fieldOf(page, 'connection') })
     expect(await listed(tenant)).toEqual([])
+    await expect.poll(() => code.revoked).toHaveLength(2)
   })
 
   it("does not take the provider's sub for a name that a backend gave", async () => {

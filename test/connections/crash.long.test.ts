@@ -2,12 +2,13 @@ import { expect, it, onTestFinished, vi } from 'vitest'
 import { startServer } from '../crash/server.ts'
 import { scratch } from '../support/cli.ts'
 import { createTenant, ok } from '../support/gateway.ts'
+import { freePort } from '../support/http-server.ts'
 import { startCode } from './support.ts'
 import { call } from './user.ts'
 
 it('a kill -9 during refreshes loses only the connection that its provider had given up', async () => {
   const stateDir = scratch()()
-  let server = await startServer(stateDir, '0')
+  let server = await startServer(stateDir, String(await freePort()))
   const code = await startCode()
   onTestFinished(async () => void (await Promise.all([server.kill(), code.close()])))
   const tenant = await code.tenant({ tenant: (config) => createTenant(server.url, config) as any })

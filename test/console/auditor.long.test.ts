@@ -7,7 +7,7 @@ import { said } from '../support/mcp.ts'
 import { act } from '../support/shop.ts'
 import { shopConfig } from '../support/shop-config.ts'
 import { chromiumPath, expectAccessible, PHONE, useConsole } from './browser.ts'
-import { mailScene, STRANGER } from './support.ts'
+import { follow, mailScene, STRANGER } from './support.ts'
 
 const textOf = (page: Page, selector = 'main') => page.locator(selector).innerText()
 const totals = async (page: Page) => (await textOf(page, '.figures')).replace(/\s+/g, ' ')
@@ -93,7 +93,7 @@ describe.skipIf(!chromiumPath)('an auditor, in Chromium', () => {
     ]
     const expected = { Today: on(dates[8]!), '24 hours': 2, '7 days': 4, '30 days': 6, '90 days': 8 }
     for (const [name, count] of Object.entries(expected)) {
-      await page.getByRole('link', { name }).click()
+      await follow(page.getByRole('link', { name }))
       expect(await counts(), name).toEqual([count, count])
     }
     const clock = new Date(calls[8].created_at).toLocaleTimeString('en-GB', { timeZone })
@@ -101,7 +101,7 @@ describe.skipIf(!chromiumPath)('an auditor, in Chromium', () => {
     await expectAccessible(page, 'activity-90d')
 
     for (const name of ['From', 'To']) await page.getByLabel(name, { exact: true }).fill(dates[2]!)
-    await page.getByRole('button', { name: 'Filter' }).click()
+    await follow(page.getByRole('button', { name: 'Filter' }))
     await page.getByText(/00:00:00 to .*23:59:59/).waitFor()
     expect(await counts()).toEqual([on(dates[2]!), on(dates[2]!)])
   })
@@ -129,11 +129,11 @@ describe.skipIf(!chromiumPath)('an auditor, in Chromium', () => {
     const listed = (await page.locator('tbody td:nth-child(2)').allInnerTexts()).reverse()
     expect(listed).toEqual(['Allow', 'Deny', 'Deny', 'Deny', 'Deny (advisory)'])
     await expectAccessible(page, 'activity')
-    await page.locator('.figures a', { hasText: 'Deny' }).click()
+    await follow(page.locator('.figures a', { hasText: 'Deny' }))
     expect(await page.locator('tbody tr').count()).toBe(3)
-    await page.getByRole('alert').getByRole('link').click()
+    await follow(page.getByRole('alert').getByRole('link'))
     expect(await page.locator('tbody tr').allInnerTexts()).toEqual([expect.stringContaining('Caller ran it anyway')])
-    await page.locator('tbody a.strong').click()
+    await follow(page.locator('tbody a.strong'))
     expect(await page.getByRole('alert').innerText()).toContain('reports that it ran this call')
     expect(await textOf(page)).toMatch(/amount_over: 500\.00 EUR[\s\S]*990\.00 EUR/)
     expect(await textOf(page)).not.toContain('Kept from running')

@@ -30,6 +30,7 @@ describe.skipIf(!chromiumPath)('in Chromium', () => {
       await page.getByLabel('Key').fill(key)
       await page.keyboard.press('Enter')
       await page.getByRole('button', { name: 'Sign out' }).waitFor()
+      await page.waitForLoadState()
     }
     return page
   }

@@ -48,6 +48,7 @@ export function useConsole() {
         await page.getByLabel('Key').fill(key)
         await page.keyboard.press('Enter')
         await page.getByRole('button', { name: 'Sign out' }).waitFor()
+        await page.waitForLoadState()
       }
       return page
     },

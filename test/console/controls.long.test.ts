@@ -20,8 +20,7 @@ describe.skipIf(!chromiumPath)('an admin', () => {
   const button = (page: Page, name: string | RegExp) => page.getByRole('button', { name }).first()
   /** What the page says was done, where that is on the screen. */
   async function said(page: Page) {
-    const { y } = (await page.locator('#done').boundingBox())!
-    expect(y >= 0 && y < 700).toBe(true)
+    await expect.poll(async () => (await page.locator('#done').boundingBox())!.y).toSatisfy((y) => y >= 0 && y < 700)
     return page.locator('#done').textContent()
   }
 

@@ -4,6 +4,7 @@ import type { Page } from 'playwright-core'
 import { describe, expect, it } from 'vitest'
 import { HOUR } from '../../src/core/duration.ts'
 import { egret, scratch } from '../support/cli.ts'
+import { verifiedLog } from '../support/evidence.ts'
 import { ok } from '../support/gateway.ts'
 import { times } from '../support/shop.ts'
 import { chromiumPath, expectAccessible, PHONE, useConsole } from './browser.ts'
@@ -32,6 +33,7 @@ describe.skipIf(!chromiumPath)('evidence, in Chromium', () => {
     const file = scratch()
     const early = await call('early')
     await site.setClockBack(0)
+    await verifiedLog(tenant, [early])
     const page = await site.open(`${base}/evidence`, tenant.auditor.key, PHONE)
     const [archive] = await Promise.all([
       download(page, 'Download the evidence', file('evidence.zip')),

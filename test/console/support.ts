@@ -62,6 +62,11 @@ export async function signedIn(tenant: TestTenant, key: string) {
   return visitor(tenant, { cookie: headers.get('set-cookie')!.split(';')[0]! })
 }
 
+/** A click returns once the next page begins, and a count made then may see only part of it. */
+export async function follow(link: Locator) {
+  await Promise.all([link.page().waitForEvent('load'), link.click()])
+}
+
 /** Two clicks at one spot, 300 ms apart, whatever is there by the second. It waits for what either may have sent. */
 export async function doubleClick(page: Page, target: Locator) {
   await target.click({ trial: true })

@@ -17,7 +17,7 @@ test("a burst of held calls keeps to Slack's rate limit, and each is posted once
 
 test('an outage and a channel that the app has not joined lose nothing, and an expiry is shown', async () => {
   const section = { channel: CHANNEL, direct_messages: true, approvers: ['ann@acme.test'] }
-  const { shop, slack } = await shopWithSlack(openShop, section, { expires: '7s' })
+  const { shop, slack } = await shopWithSlack(openShop, section, { expires: '15s' })
   Object.assign(slack, { failures: 1, isInChannel: false })
   await act(shop.agent, 'refund')
   await expect.poll(() => shop.gateway.logs.join(), WAIT).toContain('slack_not_in_channel')

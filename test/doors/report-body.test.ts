@@ -1,6 +1,7 @@
 import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { readReport } from '../../src/doors/report-body.ts'
+import { seeded } from '../support/damage.ts'
 
 /** Reads a body of no declared length, which comes `size` bytes at a time. */
 function read(text: string, size = 4096) {
@@ -26,7 +27,7 @@ it('reads any report as JSON.parse does, wherever its chunks end', async () => {
       expect(await read(text, size)).toEqual(JSON.parse(text))
     },
   )
-  await fc.assert(property)
+  await fc.assert(property, seeded(100))
 })
 
 it("prefers the caller's digest of a large result, and drops it where the result was mended", async () => {

@@ -173,9 +173,9 @@ describe.concurrent('an upstream', () => {
       response.end()
       return HANDLED
     }
-    const { agent } = await tenantOf(server.url, { timeout: '2s', max_timeout: '6s' })
+    const { agent } = await tenantOf(server.url, { timeout: '5s', max_timeout: '15s' })
     const act = (steps: number) => ok(agent.post('/v1/actions', { tool: 's.echo', args: { steps } }))
-    t.expect(await Promise.all([act(12), act(60)])).toMatchObject([
+    t.expect(await Promise.all([act(28), act(120)])).toMatchObject([
       { status: 'executed' },
       { status: 'unknown', failure: { code: 'upstream_timeout' } },
     ])

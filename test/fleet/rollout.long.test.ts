@@ -5,7 +5,7 @@ import { expect, it, onTestFinished } from 'vitest'
 import { startServer } from '../crash/server.ts'
 import { egret, scratch } from '../support/cli.ts'
 import { client, ok } from '../support/gateway.ts'
-import { recordingServer } from '../support/http-server.ts'
+import { freePort, recordingServer } from '../support/http-server.ts'
 import { OPERATOR_KEY } from '../support/secrets.ts'
 import { openFleet } from './support.ts'
 
@@ -19,7 +19,7 @@ it(`${TENANTS} tenants move while calls flow, survive a kill -9 halfway, and mov
 }, async () => {
   const stateDir = scratch()('state')
   const shop = await recordingServer(() => ({}))
-  let server = await startServer(stateDir, '0')
+  let server = await startServer(stateDir, String(await freePort()))
   let isCalling = true
   onTestFinished(async () => {
     isCalling = false

@@ -15,7 +15,7 @@ import { act, times, useShops } from '../support/shop.ts'
 const openShop = useShops()
 const test = it.concurrent
 const PATIENTLY = { timeout: 20_000 }
-const REFUND = { args: { order: 'A-17', amount: 500 } }
+const REFUND = { args: { order: 'A-17-marker', amount: 500 } }
 const READ = {
   tool: 'shop.get_order',
   args: { order: 'args.order' },
@@ -66,7 +66,7 @@ test('settles a refund whose answer was lost, without resending it, and its bund
   const { report, of, types, bundle } = await verifiedLog(shop, [settled])
   expect(types(lost)).toEqual(['decision', 'release', 'outcome', 'amendment'])
   expect(report).toMatchObject({ findings: [], counts: { read_backs: { verified: 1 } } })
-  expect(bundle).not.toContain('A-17')
+  expect(bundle).not.toContain('A-17-marker')
 
   const chain = (): Promise<string> => ok(shop.auditor.get('/deedglass/v1/deeds.jsonl'))
   await expect.poll(chain, PATIENTLY).toContain('amendment')

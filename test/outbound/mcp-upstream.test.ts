@@ -115,7 +115,7 @@ describe('a call', () => {
     ['is answered with nonsense', streaming((id) => message({ id, result: 5 })), 'upstream_malformed'],
     ['is never answered', () => HANDLED, 'upstream_timeout'],
   ])('that %s is unknown, and is not sent again', async (_name, handler, code) => {
-    const { server, act } = await setUp({ timeout: code === 'upstream_timeout' ? '1s' : '20s' })
+    const { server, act } = await setUp({ timeout: code === 'upstream_timeout' ? '5s' : '20s' })
     server.on['tools/call'] = handler
     expect(await act()).toMatchObject({ status: 'unknown', failure: { code } })
     expect(server.calls()).toHaveLength(1)

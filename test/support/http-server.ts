@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { text } from 'node:stream/consumers'
@@ -13,11 +14,21 @@ export async function listen(handle: (request: IncomingMessage, response: Server
   }
 }
 
-/** For a server that must be told its port. */
+// Each test process has its own ports, below those that the system gives out, so a free one stays free until it is used.
+let nextPort = 20_000 + 500 * Number(process.env.VITEST_POOL_ID ?? 0)
+
+/** For a server that must be told its port, or that starts again on the same one. */
 export async function freePort(): Promise<number> {
-  const probe = await listen(() => undefined)
-  await probe.close()
-  return Number(new URL(probe.url).port)
+  const port = nextPort++
+  const probe = createServer().listen(port, '127.0.0.1')
+  try {
+    await once(probe, 'listening')
+  } catch (error: any) {
+    if (error.code === 'EADDRINUSE') return freePort()
+    throw error
+  }
+  await once(probe.close(), 'close')
+  return port
 }
 
 export interface Received {

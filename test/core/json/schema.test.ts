@@ -2,6 +2,7 @@ import { Validator } from '@cfworker/json-schema'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { schemaFault } from '../../../src/core/json/schema.ts'
+import { seeded } from '../../support/damage.ts'
 
 const faultOf = (schema: object, value: unknown, root = {}) =>
   schemaFault({ ...root, properties: { v: schema } }, { v: value })
@@ -97,5 +98,5 @@ test('it agrees with another validator where servers do not differ', () => {
     const [copy, plain] = JSON.parse(JSON.stringify([given, instance]))
     expect(faultOf(copy, plain) === null).toBe(new Validator(copy, '2020-12').validate(plain).valid)
   }
-  fc.assert(fc.property(schema, value, agrees), { numRuns: 500 })
+  fc.assert(fc.property(schema, value, agrees), seeded(500))
 })
